@@ -1,0 +1,264 @@
+version: "2"
+
+run:
+  build-tags: [asyncapi, generated, packaging]
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0
+
+formatters:
+  enable: [gofmt, goimports]
+  settings:
+    goimports:
+      local-prefixes: [github.com/natscontract/terraform-provider-natscontract]
+
+linters:
+  default: standard
+  enable:
+    - asasalint
+    - bidichk
+    - bodyclose
+    - copyloopvar
+    - depguard
+    - durationcheck
+    - errname
+    - errorlint
+    - exhaustive
+    - forbidigo
+    - gocheckcompilerdirectives
+    - gochecknoinits
+    - gocognit
+    - gocritic
+    - gosec
+    - intrange
+    - makezero
+    - misspell
+    - modernize
+    - nilerr
+    - nilnesserr
+    - nolintlint
+    - predeclared
+    - reassign
+    - revive
+    - unconvert
+    - unparam
+    - usestdlibvars
+    - usetesting
+    - wastedassign
+
+  exclusions:
+    presets: [std-error-handling]
+    rules:
+      # Tests hold made-up credentials and open up their own scratch files.
+      - path: _test\.go$
+        linters: [gosec, forbidigo]
+      - path-except: ^internal/(plan|topology|report)/
+        linters: [forbidigo]
+
+  settings:
+    exhaustive:
+      default-signifies-exhaustive: true
+    forbidigo:
+      forbid:
+        - pattern: ^time\.(Now|Since|Until|Sleep|After)$
+          msg: the pure core has no clock
+    gocognit:
+      min-complexity: 30
+    gosec:
+      excludes:
+        - G104 # errcheck's job.
+        - G115 # The server's counters are unsigned and Terraform's are signed; none comes near 2^63.
+        - G204 # The tooling runs the CLI that its user names.
+        - G304 # Reading the files that the user names is the product's job.
+        - G404 # Test data and benchmarks are seeded on purpose.
+        - G702 # As G204.
+        - G703 # As G304.
+      config:
+        # Lock files and generated code are meant to be committed and shared.
+        G301: "0755"
+        G302: "0644"
+        G306: "0644"
+    nolintlint:
+      require-explanation: true
+      require-specific: true
+    revive:
+      rules:
+        - name: blank-imports
+        - name: context-as-argument
+          arguments: [{allowTypesBefore: '*testing.T,*testing.B,testing.TB'}]
+        - name: context-keys-type
+        - name: dot-imports
+        - name: error-naming
+        - name: error-return
+        - name: error-strings
+        - name: errorf
+        - name: increment-decrement
+        - name: indent-error-flow
+        - name: package-comments
+        - name: range
+        - name: receiver-naming
+        - name: superfluous-else
+        - name: time-naming
+        - name: unreachable-code
+        - name: unused-parameter
+        - name: var-declaration
+        - name: var-naming
+
+    # What each package must not know. A name that ends in $ is one package; any other is a prefix.
+    depguard:
+      rules:
+        old-sdk:
+          files:
+            - "$all"
+          deny:
+            - pkg: github.com/hashicorp/terraform-plugin-sdk
+              desc: use terraform-plugin-framework
+        terraform:
+          files:
+            - "**/internal/**"
+            - "!$test"
+            - "!**/internal/provider/**"
+            - "!**/internal/bench/**"
+            - "!**/internal/demo/**"
+            - "!**/internal/tfcli/**"
+          deny:
+            - pkg: github.com/hashicorp/terraform-
+              desc: only the provider, main.go and the test tooling know Terraform
+            - pkg: github.com/natscontract/terraform-provider-natscontract/internal/provider
+              desc: only main.go serves the provider
+        test-tooling:
+          files:
+            - "$all"
+            - "!$test"
+            - "!**/internal/bench/**"
+            - "!**/internal/demo/**"
+            - "!**/internal/testbroker/**"
+            - "!**/internal/tfcli/**"
+            - "!**/internal/**/*test/*.go"
+          deny:
+            - pkg: github.com/nats-io/nats-server
+              desc: never part of the provider binary
+            - pkg: github.com/hashicorp/terraform-plugin-testing
+              desc: never part of the provider binary
+            - pkg: testing$
+              desc: never part of the provider binary
+            - pkg: github.com/natscontract/terraform-provider-natscontract/internal/bench
+              desc: never part of the provider binary
+            - pkg: github.com/natscontract/terraform-provider-natscontract/internal/demo
+              desc: never part of the provider binary
+            - pkg: github.com/natscontract/terraform-provider-natscontract/internal/testbroker
+              desc: never part of the provider binary
+            - pkg: github.com/natscontract/terraform-provider-natscontract/internal/tfcli
+              desc: never part of the provider binary
+        writer:
+          files:
+            - "$all"
+            - "!$test"
+            - "!**/internal/apply/**"
+            - "!**/internal/broker/write/**"
+          deny:
+            - pkg: github.com/natscontract/terraform-provider-natscontract/internal/broker/write
+              desc: only apply holds the writer
+        apply:
+          files:
+            - "$all"
+            - "!$test"
+            - "!**/internal/apply/**"
+            - "!**/internal/provider/**"
+            - "!**/internal/bench/**"
+          deny:
+            - pkg: github.com/natscontract/terraform-provider-natscontract/internal/apply
+              desc: only the provider applies
+        projections:
+          files:
+            - "**/internal/**"
+            - "!$test"
+            - "!**/internal/catalog/**"
+            - "!**/internal/generate/**"
+            - "!**/internal/provider/**"
+            - "!**/internal/cli/**"
+            - "!**/internal/bench/**"
+          deny:
+            - pkg: github.com/natscontract/terraform-provider-natscontract/internal/catalog
+              desc: nothing in the plan path imports a projection
+            - pkg: github.com/natscontract/terraform-provider-natscontract/internal/generate
+              desc: nothing in the plan path imports a projection
+        subject:
+          list-mode: strict
+          files:
+            - "**/internal/subject/**"
+            - "!$test"
+          allow:
+            - $gostd
+        document:
+          files:
+            - "**/internal/document/**"
+            - "!$test"
+          deny:
+            - pkg: github.com/nats-io
+              desc: document knows nothing of NATS
+            - pkg: github.com/natscontract/terraform-provider-natscontract/internal/subject
+              desc: document knows nothing of NATS
+            - pkg: github.com/natscontract/terraform-provider-natscontract/internal/topology
+              desc: document knows nothing of NATS
+            - pkg: github.com/natscontract/terraform-provider-natscontract/internal/contract
+              desc: document knows nothing of NATS
+        offline:
+          files:
+            - "**/internal/document/**"
+            - "**/internal/contract/**"
+            - "**/internal/topology/**"
+            - "**/internal/live/**"
+            - "**/internal/plan/**"
+            - "**/internal/report/**"
+            - "**/internal/seed/**"
+            - "**/internal/compat/**"
+            - "**/internal/permissions/**"
+            - "**/internal/catalog/**"
+            - "**/internal/generate/**"
+            - "!$test"
+          deny:
+            - pkg: github.com/nats-io/nats.go
+              desc: this package works without a connection
+            - pkg: net$
+              desc: this package works without a connection
+            - pkg: net/http
+              desc: this package works without a connection
+            - pkg: github.com/natscontract/terraform-provider-natscontract/internal/broker
+              desc: this package works without a connection
+            - pkg: github.com/natscontract/terraform-provider-natscontract/internal/observe
+              desc: this package works without a connection
+            - pkg: github.com/natscontract/terraform-provider-natscontract/internal/loss
+              desc: this package works without a connection
+            - pkg: github.com/natscontract/terraform-provider-natscontract/internal/preview
+              desc: this package works without a connection
+        pure:
+          files:
+            - "**/internal/subject/**"
+            - "**/internal/topology/**"
+            - "**/internal/live/**"
+            - "**/internal/plan/**"
+            - "**/internal/report/**"
+            - "!$test"
+          deny:
+            - pkg: os
+              desc: this package takes values and returns values
+            - pkg: io/fs
+              desc: this package takes values and returns values
+            - pkg: log
+              desc: this package takes values and returns values
+            - pkg: github.com/natscontract/terraform-provider-natscontract/internal/document
+              desc: this package takes values and returns values
+            - pkg: github.com/natscontract/terraform-provider-natscontract/internal/contract
+              desc: this package takes values and returns values
+        broker:
+          files:
+            - "**/internal/broker/**"
+            - "**/internal/observe/**"
+            - "!$test"
+          deny:
+            - pkg: github.com/natscontract/terraform-provider-natscontract/internal/document
+              desc: the broker layer knows no contracts
+            - pkg: github.com/natscontract/terraform-provider-natscontract/internal/contract
+              desc: the broker layer knows no contracts
