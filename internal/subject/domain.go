@@ -25,11 +25,11 @@ const (
 
 // Pattern describes tokens by their shape. The lengths include the prefix.
 type Pattern struct {
-	Prefix      string   `json:"prefix,omitempty"`
-	Alphabet    Alphabet `json:"alphabet"`
-	FirstLetter bool     `json:"first_letter,omitempty"` // A letter must follow the prefix.
-	MinLength   int      `json:"min_length"`
-	MaxLength   int      `json:"max_length"`
+	Prefix      string
+	Alphabet    Alphabet
+	FirstLetter bool // A letter must follow the prefix.
+	MinLength   int
+	MaxLength   int
 }
 
 // Domain is a non-empty set of tokens. The zero Domain holds every valid token.
