@@ -1,0 +1,33 @@
+package live
+
+// Target is the place that a connection reaches.
+type Target struct {
+	// Account and User come from the server; both are empty where identity was not asked for.
+	Account, User string
+	// AccountName is the readable name of an operator-mode account, where the server gives one.
+	AccountName string
+	// Domain is the JetStream domain that answered, and APIPrefix the configured prefix, if any.
+	Domain, APIPrefix string
+	// Server, ServerVersion and Cluster describe the server that we are connected to.
+	Server, ServerVersion, Cluster string
+}
+
+// Account is the answer to $JS.API.INFO. When that is denied the rest is zero, and the planner does without.
+type Account struct {
+	Observation
+	APILevel int
+	// Tiers has the key "" for an account without tiers, else "R1", "R3" and so on.
+	Tiers map[string]Tier
+}
+
+// Tier holds use and limits as the server reports them; a limit of -1 is none.
+type Tier struct {
+	Memory, Storage                 int64
+	ReservedMemory, ReservedStorage int64
+	Streams                         int64
+
+	MaxMemory, MaxStorage                       int64
+	MaxStreams, MaxConsumers, MaxAckPending     int64
+	MemoryMaxStreamBytes, StorageMaxStreamBytes int64
+	MaxBytesRequired                            bool
+}

@@ -1,0 +1,51 @@
+// Package pack turns a document into a short, versioned, opaque string. Terraform copies, normalises
+// and stores every value several times a run, so large values travel compressed.
+package pack
+
+import (
+	"bytes"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	// The standard library's output varies with the Go release, and a changed string is a change in plan.
+	"github.com/klauspost/compress/gzip"
+)
+
+// MaxSize is the largest document that Decode unpacks.
+const MaxSize = 256 << 20
+
+// Encode returns "<format>:<packed document>". A format ends in a dot and its version.
+func Encode(format string, document []byte) string {
+	var packed bytes.Buffer
+	// Neither a valid level nor a write to memory can fail.
+	w, _ := gzip.NewWriterLevel(&packed, gzip.BestSpeed)
+	_, _ = w.Write(document)
+	_ = w.Close()
+	return format + ":" + base64.RawStdEncoding.EncodeToString(packed.Bytes())
+}
+
+// Decode is the reverse of Encode. Its errors never quote the input.
+func Decode(format, encoded string) (string, error) {
+	body, ok := strings.CutPrefix(encoded, format+":")
+	if !ok {
+		if strings.HasPrefix(encoded, format[:strings.LastIndexByte(format, '.')+1]) {
+			return "", errors.New("it was written by a newer release of the provider; upgrade the provider")
+		}
+		return "", errors.New("it is not a value that this provider wrote")
+	}
+	var document strings.Builder
+	r, err := gzip.NewReader(base64.NewDecoder(base64.RawStdEncoding, strings.NewReader(body)))
+	if err == nil {
+		_, err = io.Copy(&document, io.LimitReader(r, MaxSize+1))
+	}
+	switch {
+	case err != nil:
+		return "", errors.New("it was cut short or edited")
+	case document.Len() > MaxSize:
+		return "", fmt.Errorf("it holds more than %d MiB", MaxSize>>20)
+	}
+	return document.String(), nil
+}

@@ -1,0 +1,120 @@
+package topology
+
+import "math"
+
+var (
+	text       = Type{Form: Text}
+	flag       = Type{Form: Bool}
+	count      = Type{Form: Count}
+	countLimit = Type{Form: Count, Limit: true}
+	duration   = Type{Form: Duration}
+	timestamp  = Type{Form: Time}
+	textMap    = Type{Form: Map}
+)
+
+func oneOf(values ...string) Type { return Type{Form: Enum, Values: values} }
+
+func listOf(elem Type) Type { return Type{Form: List, Elem: &elem} }
+
+func recordOf[T any](rows ...*Field) Type { return Type{Form: Record, Table: NewTable[T](rows...)} }
+
+var transformType = recordOf[Transform](
+	&Field{Name: "src", Type: text, Doc: "Filter for the subjects to map; all when left out."},
+	&Field{Name: "dest", Type: text, Doc: "Subject to map them to, with `{{wildcard(1)}}` and the other mapping functions."},
+)
+
+var sourceType = recordOf[Source](
+	&Field{Name: "name", Type: text, Doc: "Name of the origin."},
+	&Field{Name: "opt_start_seq", Type: count, Doc: "First sequence to copy."},
+	&Field{Name: "opt_start_time", Type: timestamp, Doc: "Time to start copying from."},
+	&Field{Name: "filter_subject", Type: text, Doc: "Copy only these subjects."},
+	&Field{Name: "subject_transforms", Type: listOf(transformType), Doc: "Copy only these subjects, and map them."},
+	&Field{Name: "external", Doc: "Where the origin is, when in another account or domain.", Type: recordOf[ExternalOrigin](
+		&Field{Name: "api", Type: text, Doc: "API prefix of the origin, such as `$JS.hub.API`."},
+		&Field{Name: "deliver", Type: text, Doc: "Prefix of the subject that copies arrive on."},
+	)},
+	&Field{Name: "consumer", Since: V2_14, Doc: "Durable consumer on the origin to copy through.", Type: recordOf[SourceConsumer](
+		&Field{Name: "name", Type: text, Doc: "Name of the consumer."},
+		&Field{Name: "deliver_subject", Type: text, Doc: "Its delivery subject."},
+	)},
+)
+
+// StreamTable has one row for each wire field of a stream.
+var StreamTable = NewTable[Stream](
+	&Field{Name: "name", Type: text, Effect: Fixed,
+		Doc: "Name of the stream.", Change: "Another name is another stream; the old one is released."},
+	&Field{Name: "description", Type: text, Effect: InPlace, Doc: "Free text, at most 4 KiB."},
+	&Field{Name: "subjects", Type: listOf(text), Default: "the name, unless a mirror or sourced", Effect: Judged,
+		Doc: "Subjects that the stream captures.", Change: "Capturing less needs `subject-removal`."},
+	&Field{Name: "retention", Type: oneOf(RetentionLimits, RetentionInterest, RetentionWorkQueue), Default: "`limits`", Effect: Judged,
+		Doc: "When messages are removed.", Change: "Between `limits` and `interest` needs `retention-change`; to or from `workqueue` is a migration."},
+	&Field{Name: "storage", Type: oneOf(StorageFile, StorageMemory), Default: "`file`", Effect: Fixed, Doc: "Where messages are kept."},
+	&Field{Name: "num_replicas", Type: Type{Form: Count, Max: 5}, Default: "1", Effect: Judged,
+		Doc: "Number of copies.", Change: "Lowering needs `replica-change`; above 1 is blocked without a cluster."},
+	&Field{Name: "max_consumers", Type: countLimit, Default: "unlimited", Effect: Judged,
+		Doc: "Most consumers.", Change: "Lowering needs `limit-reduction`; any change is a migration before server 2.12.5."},
+	&Field{Name: "max_msgs", Type: countLimit, Default: "unlimited", Effect: Judged,
+		Doc: "Most messages stored.", Change: "Lowering needs `limit-reduction`."},
+	&Field{Name: "max_bytes", Type: Type{Form: Size, Limit: true}, Default: "unlimited", Effect: Judged,
+		Doc: "Most bytes stored.", Change: "Lowering needs `limit-reduction`; any change on an object store needs `artifact-cap`."},
+	&Field{Name: "max_age", Type: duration, Default: "unlimited", Effect: Judged,
+		Doc: "Age at which a message is removed.", Change: "Lowering needs `limit-reduction`; on a bucket, setting or lowering needs `ttl-enforcement`."},
+	&Field{Name: "max_msgs_per_subject", Type: countLimit, Default: "unlimited", Effect: Judged,
+		Doc: "Most messages stored on one subject.", Change: "Lowering needs `limit-reduction`."},
+	&Field{Name: "max_msg_size", Type: Type{Form: Size, Limit: true, Max: math.MaxInt32}, Default: "unlimited", Effect: Judged,
+		Doc: "Largest message accepted.", Change: "Lowering needs `limit-reduction`; larger stored messages stay."},
+	&Field{Name: "discard", Type: oneOf(DiscardOld, DiscardNew), Default: "`old`", Effect: Judged,
+		Doc: "Whether a full stream removes old messages or refuses new ones.", Change: "`new` to `old` needs `limit-reduction`."},
+	&Field{Name: "discard_new_per_subject", Type: flag, Effect: Judged,
+		Doc: "Refuse new messages on a full subject too.", Change: "Turning it off needs `limit-reduction`; becoming write-once needs `contract-hardening`."},
+	&Field{Name: "duplicate_window", Type: duration, Default: "the smallest of 2m, `max_age` and the server's limit", Effect: InPlace,
+		Doc: "How long message ids are remembered."},
+	&Field{Name: "first_seq", Type: count, Effect: Judged,
+		Doc: "Sequence of the first message.", Change: "Raising is a migration: the server accepts it and empties the stream at its next restart."},
+	&Field{Name: "compression", Type: oneOf("none", "s2"), Default: "`none`", Effect: InPlace, Doc: "Compression of stored blocks."},
+	&Field{Name: "no_ack", Type: flag, Effect: InPlace, Doc: "Send no publish acknowledgments."},
+	&Field{Name: "allow_direct", Type: flag, Effect: InPlace, Doc: "Let any replica answer message reads."},
+	&Field{Name: "allow_rollup_hdrs", Type: flag, Effect: InPlace, Doc: "Let a message replace those before it."},
+	&Field{Name: "placement", Effect: Judged, Doc: "Servers that may hold the stream.",
+		Change: "On a cluster a move needs `replica-change`, and an apply without a replica or retention change.",
+		Type: recordOf[Placement](
+			&Field{Name: "cluster", Type: text, Doc: "Name of the cluster."},
+			&Field{Name: "tags", Type: listOf(text), Doc: "Tags that each server must have."},
+			&Field{Name: "preferred", Type: text, Internal: true, Doc: "Preferred leader; the server takes it only in a step-down request."},
+		)},
+	&Field{Name: "mirror", Type: sourceType, Effect: Judged,
+		Doc: "Stream that this one is an exact copy of.", Change: "Removing it needs `one-way` and server 2.12; adding or editing is a migration."},
+	&Field{Name: "mirror_direct", Type: flag, Default: "the origin's `allow_direct`", Effect: InPlace,
+		Doc: "Let the mirror answer direct reads for its origin.", Change: "Not compared where the origin is in the same account and domain: the server derives it."},
+	&Field{Name: "sources", Type: listOf(sourceType), Effect: Judged,
+		Doc: "Streams that this one copies from.", Change: "Editing or removing an entry, or adding one that drains its origin, needs `source-change`."},
+	&Field{Name: "subject_transform", Type: transformType, Effect: Judged,
+		Doc: "Mapping of subjects before storing.", Change: "Needs `delivery-change` where the stream has consumers or a per-subject limit; new messages only."},
+	&Field{Name: "republish", Effect: InPlace, Doc: "Send stored messages on to Core subscribers.", Type: recordOf[Republish](
+		&Field{Name: "src", Type: text, Doc: "Filter for the subjects to republish; all when left out."},
+		&Field{Name: "dest", Type: text, Doc: "Subject to republish on."},
+		&Field{Name: "headers_only", Type: flag, Doc: "Leave the payload out."},
+	)},
+	&Field{Name: "sealed", Type: flag, Effect: OneWay,
+		Doc: "Accept no more messages, for good.", Change: "Also clears `max_age` and rollups, and sets `discard: new` and both deny flags. Blocked at creation."},
+	&Field{Name: "deny_delete", Type: flag, Effect: OneWay, Doc: "Refuse requests to delete a message."},
+	&Field{Name: "deny_purge", Type: flag, Effect: OneWay, Doc: "Refuse requests to purge."},
+	&Field{Name: "consumer_limits", Effect: Judged, Doc: "Defaults and ceilings for the stream's consumers.",
+		Change: "Setting or lowering `inactive_threshold` needs `delivery-change`, lowering `max_ack_pending` needs `limit-reduction`; blocked while a consumer exceeds them.",
+		Type: recordOf[ConsumerLimits](
+			&Field{Name: "inactive_threshold", Type: duration, Doc: "Idle time after which a consumer is deleted."},
+			&Field{Name: "max_ack_pending", Type: count, Doc: "Most unacknowledged messages of a consumer."},
+		)},
+	&Field{Name: "allow_msg_ttl", Type: flag, Since: V2_11, Effect: OneWay,
+		Doc: "Honour the `Nats-TTL` header.", Change: "Stored messages that carry the header may expire at once."},
+	&Field{Name: "subject_delete_marker_ttl", Type: duration, Since: V2_11, Effect: InPlace,
+		Doc: "How long a marker stays where a subject's last message expired.", Change: "Turns on `allow_msg_ttl` and rollups."},
+	&Field{Name: "allow_msg_counter", Type: flag, Since: V2_12, Effect: Fixed, Doc: "Make each subject a counter."},
+	&Field{Name: "allow_atomic", Type: flag, Since: V2_12, Effect: InPlace, Doc: "Accept atomic batches."},
+	&Field{Name: "allow_msg_schedules", Type: flag, Since: V2_12, Effect: OneWay, Doc: "Accept scheduled messages.", Change: "Turns on rollups."},
+	&Field{Name: "persist_mode", Type: oneOf("default", "async"), Default: "`default`", Since: V2_12, Effect: Fixed,
+		Doc: "Whether writes are flushed before they are acknowledged."},
+	&Field{Name: "allow_batched", Type: flag, Since: V2_14, Effect: InPlace, Doc: "Accept fast batches."},
+	&Field{Name: "metadata", Type: textMap, Effect: InPlace,
+		Doc: "Free keys and values.", Change: "`_nats.*` keys and the owner mark are not compared."},
+)
