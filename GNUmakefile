@@ -2,16 +2,16 @@
 # TF_ACC_TERRAFORM_PATH chooses between Terraform and OpenTofu.
 
 # The version that install and dist give the provider: the latest tag, if there is one.
-VERSION ?= $(or $(patsubst v%,%,$(shell git describe --tags --abbrev=0 --match 'v*' 2>/dev/null)),0.1.0)
+VERSION := $(or $(patsubst v%,%,$(shell git describe --tags --abbrev=0 --match 'v*' 2>/dev/null)),0.1.0)
 # What test runs, and with which extra flags, such as -run TestDrift.
-PACKAGES ?= ./...
+PACKAGES := ./...
 TESTFLAGS ?=
 # The server releases of test-matrix.
 NATS_VERSIONS ?= 2.11.17 2.12.15 2.14.11
 # Flags for bench; -help lists them.
 BENCHFLAGS ?=
 # Where dist writes.
-DIST ?= dist
+DIST := dist
 
 # Every target compiles with the same settings, so all share one build cache.
 export CGO_ENABLED := 0

@@ -39,10 +39,10 @@ func TestPackaging(t *testing.T) {
 	clone := t.TempDir()
 	checkout, err := tfcli.Checkout()
 	check(t, err)
-	run(t, clone, "git", "clone", "--quiet", "file://"+checkout, ".")
-	run(t, clone, "git", "tag", "--force", "v"+version)
+	run(t, clone, "git", "clone", "--quiet", "--no-tags", "file://"+checkout, ".")
+	run(t, clone, "git", "tag", "v"+version)
 
-	run(t, clone, "make", "dist", "VERSION="+version)
+	run(t, clone, "make", "dist")
 	dist := filepath.Join(clone, "dist")
 
 	for name, host := range registryHosts {
@@ -52,7 +52,7 @@ func TestPackaging(t *testing.T) {
 			w := tftest.With(t, cli, nil)
 			check(t, os.Remove(w.ConfigFile()))
 			w.Setenv("TF_CLI_CONFIG_FILE", "")
-			run(t, clone, "make", append(goSettings(t), "install", "HOME="+w.Home, "VERSION="+version)...)
+			run(t, clone, "make", append(goSettings(t), "install", "HOME="+w.Home)...)
 			wantInitAndApply(t, w)
 		})
 		t.Run(name+" applies from the dist package", func(t *testing.T) {
@@ -68,6 +68,8 @@ func TestPackaging(t *testing.T) {
 
 	t.Run("dist and goreleaser write what the registries require", func(t *testing.T) {
 		wantRelease(t, dist)
+		// goreleaser takes the project's name from the remote, and does not contact it.
+		run(t, clone, "git", "remote", "set-url", "origin", "http://127.0.0.1/natscontract/terraform-provider-natscontract.git")
 		run(t, clone, "goreleaser", "check")
 		run(t, clone, "goreleaser", "release", "--clean", "--skip=publish,sign,validate", "--config", thisPlatformOnly(t, clone))
 		wantRelease(t, dist)
