@@ -1,0 +1,121 @@
+package broker
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/tidwall/gjson"
+
+	"github.com/natscontract/terraform-provider-natscontract/internal/live"
+)
+
+// IdentitySubject is the request by which a server tells a connection its account and user.
+const IdentitySubject = "$SYS.REQ.USER.INFO"
+
+const verifyTimeout = 10 * time.Second
+
+// Verify asks afresh where the connection leads, and fails unless that agrees with the credentials and Settings.Expect.
+func (c *Conn) Verify(ctx context.Context) (live.Target, error) {
+	ctx, cancel := context.WithTimeout(ctx, verifyTimeout)
+	defer cancel()
+	nc := c.x.nc
+	target := live.Target{
+		APIPrefix: c.settings.APIPrefix,
+		Server:    nc.ConnectedServerName(), ServerVersion: nc.ConnectedServerVersion(), Cluster: nc.ConnectedClusterName(),
+	}
+	var err error
+	if c.settings.needsIdentity() {
+		err = c.identify(ctx, &target) // Its reply also proves the inbox.
+	} else {
+		err = c.x.confirmInbox(ctx)
+	}
+	if err == nil {
+		target.Domain, err = c.domain(ctx)
+	}
+	if err == nil && c.Closed() { // A closed client describes no server, which would read as another target.
+		err = connectionLost()
+	}
+	if err == nil {
+		err = c.settings.Expect.check(target)
+	}
+	if err != nil {
+		return live.Target{}, err
+	}
+	return target, nil
+}
+
+func (s Settings) needsIdentity() bool {
+	return !s.SkipIdentity && (s.Auth != Auth{} || s.TLS.hasClientCertificate() || s.Expect.Account != "" || s.Expect.User != "")
+}
+
+func (c *Conn) identify(ctx context.Context, target *live.Target) error {
+	const waiver = "or set verify_identity = false to go on without knowing the account"
+	o := c.x.do(ctx, &call{msg: nats.Msg{Subject: IdentitySubject}}, true)
+	data := gjson.GetBytes(o.body, "data")
+	switch {
+	case o.err != nil && o.err.Subject == IdentitySubject:
+		return o.err.reworded("cannot verify the identity: %s, %s", o.err, waiver)
+	case o.err != nil && (o.err.Class == Policy || errors.Is(o.err, ErrClosed)):
+		return o.err.reworded("cannot verify the identity: %s", o.err)
+	case data.Get("account").Str == "":
+		return failure(Transient, "cannot verify the identity: the server does not answer %s; make that service available to this user, %s",
+			IdentitySubject, waiver)
+	}
+	target.Account, target.AccountName = data.Get("account").Str, data.Get("account_name").Str
+	if c.settings.Token == "" { // Some releases report the token itself as the user.
+		target.User = data.Get("user").Str
+	}
+	if c.user != "" && target.User != c.user {
+		return failure(Policy, "wrong identity: the server, in account %q, does not know this connection as the user that the credentials name; "+
+			"check that they are meant for this server, %s", target.Account, waiver).because(ErrWrongTarget)
+	}
+	return nil
+}
+
+// domain avoids asking JetStream where it can, so that the answer does not vary with permissions or cluster health.
+func (c *Conn) domain(ctx context.Context) (string, error) {
+	if c.prefix != defaultPrefix {
+		return c.settings.Domain, nil
+	}
+	if local, _ := c.x.nc.ConnectedServerJetStream(); local {
+		return c.x.nc.ConnectedDomain(), nil
+	}
+	info, err := c.Reader().read(ctx, "INFO", nil, nil)
+	if errors.Is(err, ErrDenied) {
+		return c.x.nc.ConnectedDomain(), nil
+	}
+	return info.Get("domain").Str, err
+}
+
+func (e Expect) check(t live.Target) error {
+	var wrong []string
+	differ := func(what, expected, actual, shown string) {
+		if expected != "" && expected != actual {
+			wrong = append(wrong, fmt.Sprintf("expected %s %q, but reached %s", what, expected, shown))
+		}
+	}
+	account := describe("account", t.Account)
+	if cmp.Or(t.AccountName, t.Account) != t.Account {
+		account += fmt.Sprintf(" (named %q; expect takes the public key, as names need not be unique)", t.AccountName)
+	}
+	differ("account", e.Account, t.Account, account)
+	differ("user", e.User, t.User, describe("user", t.User))
+	differ("cluster", e.Cluster, t.Cluster, describe("cluster", t.Cluster))
+	differ("domain", e.Domain, t.Domain, describe("domain", t.Domain))
+	if wrong == nil {
+		return nil
+	}
+	return failure(Policy, "wrong target: %s; check the servers, credentials and domain, or correct expect", strings.Join(wrong, "; ")).because(ErrWrongTarget)
+}
+
+func describe(what, name string) string {
+	if name == "" {
+		return "no " + what
+	}
+	return fmt.Sprintf("%s %q", what, name)
+}

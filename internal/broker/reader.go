@@ -1,0 +1,141 @@
+package broker
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/natscontract/terraform-provider-natscontract/internal/live"
+)
+
+// Reader can only read. Each method retries transient failures until its context ends, and reports absence as an
+// error of class Absent.
+type Reader struct{ conn *Conn }
+
+// Target is where the connection leads.
+func (r *Reader) Target() live.Target { return r.conn.target }
+
+// Account reads the account's JetStream limits and use.
+func (r *Reader) Account(ctx context.Context) (live.Account, error) {
+	var account live.Account
+	_, err := r.read(ctx, "INFO", nil, func(reply gjson.Result) (err *Error) {
+		account, err = decodeAccount(reply)
+		return err
+	})
+	return account, err
+}
+
+// Stream reads one stream. One without a leader is a transient failure, since its figures may be stale.
+func (r *Reader) Stream(ctx context.Context, name string) (*live.Stream, error) {
+	stream, _, err := r.streamInfo(ctx, name, nil)
+	return stream, err
+}
+
+// DeletedSequences reads a stream together with the sequences, between its first and last, that hold no message.
+func (r *Reader) DeletedSequences(ctx context.Context, name string) (*live.Stream, []uint64, error) {
+	stream, reply, err := r.streamInfo(ctx, name, []byte(`{"deleted_details":true}`))
+	if err != nil {
+		return nil, nil, err
+	}
+	var deleted []uint64
+	reply.Get("state.deleted").ForEach(func(_, sequence gjson.Result) bool {
+		deleted = append(deleted, sequence.Uint())
+		return true
+	})
+	return stream, deleted, nil
+}
+
+func (r *Reader) streamInfo(ctx context.Context, name string, body []byte) (*live.Stream, gjson.Result, error) {
+	if !isToken(name) {
+		return nil, gjson.Result{}, invalidName()
+	}
+	var stream *live.Stream
+	reply, err := r.read(ctx, "STREAM.INFO."+name, body, func(reply gjson.Result) *Error {
+		got := decodeStream(reply)
+		stream = got.value
+		return got.settled(name)
+	})
+	if err != nil {
+		return nil, reply, err
+	}
+	return stream, reply, nil
+}
+
+// Consumer reads one consumer. CodeOf tells an absent consumer from an absent stream.
+func (r *Reader) Consumer(ctx context.Context, stream, name string) (*live.Consumer, error) {
+	if !isToken(stream) || !isToken(name) {
+		return nil, invalidName()
+	}
+	var consumer *live.Consumer
+	_, err := r.read(ctx, "CONSUMER.INFO."+stream+"."+name, nil, func(reply gjson.Result) *Error {
+		got := decodeConsumer(reply, stream)
+		consumer = got.value
+		return got.settled(name)
+	})
+	if err != nil {
+		return nil, err
+	}
+	return consumer, nil
+}
+
+// MessageQuery selects one stored message: by Sequence; by LastBySubject; or the first at or after Sequence or
+// StartTime that matches NextBySubject. StartTime alone finds the first message stored at or after it.
+type MessageQuery struct {
+	Sequence      uint64    `json:"seq,omitempty"`
+	NextBySubject string    `json:"next_by_subj,omitempty"`
+	StartTime     time.Time `json:"start_time,omitzero"`
+	LastBySubject string    `json:"last_by_subj,omitempty"`
+}
+
+// Message reads one stored message from the stream's leader. CodeOf tells an absent message from an absent stream.
+func (r *Reader) Message(ctx context.Context, stream string, query MessageQuery) (*live.Message, error) {
+	if !isToken(stream) {
+		return nil, invalidName()
+	}
+	if !query.StartTime.IsZero() && query.NextBySubject == "" {
+		// Otherwise the server loads exactly the sequence that it finds for the time, which may have been deleted.
+		query.NextBySubject = ">"
+	}
+	body, err := json.Marshal(query)
+	if err != nil {
+		return nil, failure(Input, "the start time is out of range")
+	}
+	var message *live.Message
+	_, err = r.read(ctx, "STREAM.MSG.GET."+stream, body, func(reply gjson.Result) (err *Error) {
+		message, err = decodeMessage(reply.Get("message"))
+		return err
+	})
+	return message, err
+}
+
+// read asks until accept, if given, takes the reply, the failure is not transient, or the context ends.
+func (r *Reader) read(ctx context.Context, api string, body []byte, accept func(gjson.Result) *Error) (gjson.Result, error) {
+	const firstPause, longestPause = 25 * time.Millisecond, 500 * time.Millisecond
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	var earlier *Error
+	for pause := firstPause; ; pause = min(2*pause, longestPause) {
+		call := r.conn.apiCall(api, body)
+		o := r.conn.x.do(ctx, call, true)
+		reply, err := r.conn.interpret(call, o)
+		if err == nil && accept != nil {
+			err = accept(reply)
+		}
+		switch {
+		case err == nil:
+			return reply, nil
+		case err.Class != Transient || errors.Is(err, ErrClosed):
+			return gjson.Result{}, err
+		case !o.cutOff || earlier == nil: // What the server said earlier explains more than the deadline does.
+			earlier = err
+		}
+		select {
+		case <-ctx.Done():
+			return gjson.Result{}, earlier
+		case <-time.After(pause):
+		}
+	}
+}

@@ -1,0 +1,212 @@
+package observe
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"slices"
+
+	"github.com/natscontract/terraform-provider-natscontract/internal/broker"
+	"github.com/natscontract/terraform-provider-natscontract/internal/live"
+)
+
+// errand is what a scope wants of one stream, besides the stream itself.
+type errand struct {
+	consumers    []string
+	allConsumers bool
+}
+
+type errands map[string]*errand
+
+func (e errands) of(stream string) *errand {
+	if e[stream] == nil {
+		e[stream] = &errand{}
+	}
+	return e[stream]
+}
+
+func (p *Pass) streamCollection() *collection[*live.Stream] {
+	return &collection[*live.Stream]{
+		pass: p, page: p.reader.StreamPage, info: p.reader.Stream,
+		names: func(ctx context.Context) ([]string, error) { return p.reader.StreamNames(ctx, "") },
+	}
+}
+
+func (p *Pass) consumerCollection(stream string) *collection[*live.Consumer] {
+	return &collection[*live.Consumer]{
+		pass: p,
+		page: func(ctx context.Context, offset int) (broker.Page[*live.Consumer], error) {
+			return p.reader.ConsumerPage(ctx, stream, offset)
+		},
+		names: func(ctx context.Context) ([]string, error) { return p.reader.ConsumerNames(ctx, stream) },
+		info: func(ctx context.Context, name string) (*live.Consumer, error) {
+			return p.reader.Consumer(ctx, stream, name)
+		},
+	}
+}
+
+// readObjects reads streams and consumers. Each stream's consumers follow that stream alone, so a slow stream delays
+// no other.
+func (p *Pass) readObjects(ctx context.Context, scope live.Scope) {
+	todo := errands{}
+	for _, name := range scope.Streams {
+		todo.of(name)
+	}
+	for _, id := range scope.Keys {
+		todo.of(id.Stream())
+	}
+	for _, name := range scope.ConsumersOf {
+		todo.of(name).allConsumers = true
+	}
+	for _, id := range scope.Consumers {
+		e := todo.of(id.Parent)
+		e.consumers = append(e.consumers, id.Name)
+	}
+	if scope.AllStreams || scope.AllConsumers {
+		p.addAllStreams(ctx, todo, scope.AllConsumers)
+	}
+	p.addCapturing(ctx, todo, scope.Capturing)
+
+	names := slices.Sorted(maps.Keys(todo))
+	unread := 0
+	for _, name := range names {
+		if p.snapshot.Streams[name] == nil {
+			unread++
+		}
+	}
+	if unread > few {
+		p.streams.list(ctx, unread)
+	}
+	bulk := len(scope.Consumers) > few
+	each(len(names), func(i int) {
+		stream := p.readStream(ctx, names[i])
+		p.readConsumers(ctx, names[i], stream, todo[names[i]], bulk)
+	})
+}
+
+func (p *Pass) addAllStreams(ctx context.Context, todo errands, withConsumers bool) {
+	var names []string
+	names, p.snapshot.StreamsListed = p.streams.all(ctx)
+	for _, name := range names {
+		e := todo.of(name)
+		e.allConsumers = e.allConsumers || withConsumers
+	}
+}
+
+// addCapturing adds the streams that overlap filters: by asking for each filter, or where that is dearer or not
+// allowed, by reading every stream.
+func (p *Pass) addCapturing(ctx context.Context, todo errands, asked []string) {
+	var filters []string
+	for _, filter := range asked {
+		if !p.captured[filter] {
+			p.captured[filter] = true
+			filters = append(filters, filter)
+		}
+	}
+	if len(filters) == 0 {
+		return
+	}
+	if len(filters) > few || p.streams.exhausted {
+		p.addAllStreams(ctx, todo, false)
+	}
+	result := p.snapshot.StreamsListed
+	if result != present {
+		found, errs := make([][]string, len(filters)), make([]error, len(filters))
+		each(len(filters), func(i int) {
+			found[i], errs[i] = within(ctx, p.patience(), func(ctx context.Context) ([]string, error) {
+				return p.reader.StreamNames(ctx, filters[i])
+			})
+		})
+		for _, name := range slices.Concat(found...) {
+			todo.of(name)
+		}
+		err := cmp.Or(errs...)
+		if result = p.outcome(err); forbidden(err) {
+			if p.addAllStreams(ctx, todo, false); p.snapshot.StreamsListed == present {
+				result = present
+			}
+		}
+	}
+	if earlier := p.snapshot.CapturingListed; earlier == notAsked || earlier == present {
+		p.snapshot.CapturingListed = result
+	}
+}
+
+func (p *Pass) readStream(ctx context.Context, name string) *live.Stream {
+	p.mu.Lock()
+	stream := p.snapshot.Streams[name]
+	p.mu.Unlock()
+	if stream != nil {
+		return stream
+	}
+	stream, observation := p.streams.find(ctx, name)
+	if observation != present {
+		stream = &live.Stream{Object: live.Object{Observation: observation}}
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.snapshot.Streams[name] = stream
+	return stream
+}
+
+func (p *Pass) readConsumers(ctx context.Context, name string, stream *live.Stream, e *errand, bulk bool) {
+	if len(e.consumers) == 0 && !e.allConsumers {
+		return
+	}
+	p.mu.Lock()
+	if p.snapshot.Consumers[name] == nil {
+		p.snapshot.Consumers[name] = make(map[string]*live.Consumer, len(e.consumers))
+	}
+	known := p.snapshot.Consumers[name] // Only this call writes to it.
+	listed, hasListed := p.snapshot.ConsumersListed[name]
+	p.mu.Unlock()
+
+	unread := func(names []string) []string {
+		slices.Sort(names)
+		return slices.DeleteFunc(slices.Compact(names), func(name string) bool { return known[name] != nil })
+	}
+	wanted, listing := unread(e.consumers), e.allConsumers && !hasListed
+	consumers := p.consumerCollection(name)
+	find := consumers.find
+	switch {
+	case stream.State != live.Present && stream.State != live.Denied: // A user may be allowed a consumer and not its stream.
+		find = func(context.Context, string) (*live.Consumer, live.Observation) { return nil, stream.Observation }
+		if listed = stream.Observation; listed == notFound {
+			listed = present
+		}
+	case listing:
+		var all []string
+		all, listed = consumers.all(ctx)
+		wanted = unread(append(wanted, all...))
+	case bulk && len(wanted) > 0 && stream.ConsumerCount <= len(wanted)*listRatio && !p.consumerListDenied.Load():
+		if consumers.list(ctx, len(wanted)); errors.Is(consumers.listErr, broker.ErrDenied) {
+			p.consumerListDenied.Store(true)
+		}
+		if consumers.whole && len(consumers.seen) == len(consumers.listed) { // It saves a later ConsumersOf the request.
+			wanted, listed, listing = unread(slices.AppendSeq(wanted, maps.Keys(consumers.listed))), present, true
+		}
+	}
+
+	wanted = slices.DeleteFunc(wanted, func(name string) bool {
+		if consumer := consumers.listed[name]; consumer != nil {
+			known[name] = consumer
+		}
+		return known[name] != nil
+	})
+	found := make([]*live.Consumer, len(wanted))
+	each(len(wanted), func(i int) {
+		var observation live.Observation
+		if found[i], observation = find(ctx, wanted[i]); observation != present {
+			found[i] = &live.Consumer{Object: live.Object{Observation: observation}}
+		}
+	})
+	for i, consumer := range found {
+		known[wanted[i]] = consumer
+	}
+	if listing {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		p.snapshot.ConsumersListed[name] = listed
+	}
+}
