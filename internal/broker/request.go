@@ -170,7 +170,7 @@ func (x *exchange) do(ctx context.Context, c *call, resend bool) outcome {
 		delete(x.waiting, c.msg.Reply)
 	}()
 
-	for patience := silence; ctx.Err() == nil; patience *= 2 {
+	for patience := silence; !ended(ctx); patience *= 2 {
 		select {
 		case x.slots <- struct{}{}:
 			o, settled := x.attempt(ctx, c, resend, patience)
@@ -187,6 +187,9 @@ func (x *exchange) do(ctx context.Context, c *call, resend bool) outcome {
 }
 
 func (x *exchange) attempt(ctx context.Context, c *call, resend bool, patience time.Duration) (o outcome, settled bool) {
+	if ended(ctx) {
+		return outcome{}, false
+	}
 	switch err := x.nc.PublishMsg(&c.msg); {
 	case errors.Is(err, nats.ErrMaxPayload):
 		return outcome{err: failure(Input, "the request is larger than the server's max_payload")}, true
@@ -216,4 +219,11 @@ func (x *exchange) attempt(ctx context.Context, c *call, resend bool, patience t
 			timer.Reset(silence - quiet)
 		}
 	}
+}
+
+// ended also looks at the clock. Contexts that share a deadline are cancelled one after another, and the slot that
+// the first gives up must not let the next send a request that has no time left.
+func ended(ctx context.Context) bool {
+	deadline, ok := ctx.Deadline()
+	return ctx.Err() != nil || ok && !time.Now().Before(deadline)
 }

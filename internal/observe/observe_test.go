@@ -260,7 +260,7 @@ func TestUserAllowedOnlyInfoObservesEverythingNamed(t *testing.T) {
 	wantObservation(t, snapshot.ConsumersListed["S0000"], live.Denied, "$JS.API.CONSUMER.LIST.S0000")
 }
 
-// The budget is longer than the test may run, so a denial that waited for it would fail the test.
+// A denial that was left to run into its timeout would be observed as failed.
 func TestDenialNamesItsSubjectWithoutWaiting(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct {
