@@ -41,6 +41,7 @@ type Broker struct {
 
 	dir      string
 	leafPort int
+	admin    []nats.Option
 }
 
 // Start is New for a test: it fails the test on error and closes the broker when the test ends.
@@ -64,7 +65,7 @@ func New(options ...Option) (*Broker, error) {
 	if err != nil {
 		return nil, err
 	}
-	b := &Broker{dir: dir}
+	b := &Broker{dir: dir, admin: s.admin}
 	if err := b.start(s); err != nil {
 		b.Close()
 		return nil, err
@@ -81,7 +82,7 @@ func (b *Broker) start(s setup) error {
 			return err
 		}
 	}
-	if err := b.connect(s.admin); err != nil {
+	if err := b.connect(); err != nil {
 		return fmt.Errorf("connecting as administrator (a server with users needs the Admin option): %w", err)
 	}
 	if s.noJetStream {
@@ -99,12 +100,12 @@ func (b *Broker) start(s setup) error {
 	return nil
 }
 
-func (b *Broker) connect(admin []nats.Option) error {
+func (b *Broker) connect() error {
 	options := append([]nats.Option{
 		nats.MaxReconnects(-1), nats.ReconnectWait(10 * time.Millisecond), nats.ReconnectJitter(0, 0),
 		nats.Timeout(patience), nats.DontRandomize(), nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {}),
 		func(o *nats.Options) error { o.Servers = b.URLs(); return nil },
-	}, admin...)
+	}, b.admin...)
 	var err error
 	if b.Conn, err = nats.Connect("", options...); err != nil {
 		return err
@@ -129,25 +130,8 @@ func (b *Broker) WaitReady() error {
 		if len(b.Servers) == 1 {
 			return nil
 		}
-		return b.probePlacement()
+		return b.probeCluster()
 	})
-}
-
-// probePlacement exists because a cluster elects its leader before that leader knows enough of its peers to use them.
-func (b *Broker) probePlacement() error {
-	const name = "TESTBROKER_PROBE"
-	running := 0
-	for _, server := range b.Servers {
-		if server.Running() {
-			running++
-		}
-	}
-	config := map[string]any{"name": name, "storage": "memory", "num_replicas": running, "max_bytes": 1024}
-	if _, err := b.request(2*time.Second, "STREAM.CREATE."+name, config); err != nil {
-		return err
-	}
-	_, err := b.request(2*time.Second, "STREAM.DELETE."+name, nil)
-	return err
 }
 
 // URL is the address of the first server.
