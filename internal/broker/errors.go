@@ -3,6 +3,7 @@ package broker
 import (
 	"errors"
 	"fmt"
+	"slices"
 )
 
 // Class says how a failure is handled.
@@ -81,7 +82,7 @@ func failure(class Class, format string, args ...any) *Error {
 // because returns a copy of e that also has the given causes.
 func (e *Error) because(causes ...error) *Error {
 	extended := *e
-	extended.causes = append(causes, e.causes...)
+	extended.causes = slices.Concat(causes, e.causes)
 	return &extended
 }
 

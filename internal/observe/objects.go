@@ -3,11 +3,9 @@ package observe
 import (
 	"cmp"
 	"context"
-	"errors"
 	"maps"
 	"slices"
 
-	"github.com/natscontract/terraform-provider-natscontract/internal/broker"
 	"github.com/natscontract/terraform-provider-natscontract/internal/live"
 )
 
@@ -30,19 +28,6 @@ func (p *Pass) streamCollection() *collection[*live.Stream] {
 	return &collection[*live.Stream]{
 		pass: p, page: p.reader.StreamPage, info: p.reader.Stream,
 		names: func(ctx context.Context) ([]string, error) { return p.reader.StreamNames(ctx, "") },
-	}
-}
-
-func (p *Pass) consumerCollection(stream string) *collection[*live.Consumer] {
-	return &collection[*live.Consumer]{
-		pass: p,
-		page: func(ctx context.Context, offset int) (broker.Page[*live.Consumer], error) {
-			return p.reader.ConsumerPage(ctx, stream, offset)
-		},
-		names: func(ctx context.Context) ([]string, error) { return p.reader.ConsumerNames(ctx, stream) },
-		info: func(ctx context.Context, name string) (*live.Consumer, error) {
-			return p.reader.Consumer(ctx, stream, name)
-		},
 	}
 }
 
@@ -148,65 +133,4 @@ func (p *Pass) readStream(ctx context.Context, name string) *live.Stream {
 	defer p.mu.Unlock()
 	p.snapshot.Streams[name] = stream
 	return stream
-}
-
-func (p *Pass) readConsumers(ctx context.Context, name string, stream *live.Stream, e *errand, bulk bool) {
-	if len(e.consumers) == 0 && !e.allConsumers {
-		return
-	}
-	p.mu.Lock()
-	if p.snapshot.Consumers[name] == nil {
-		p.snapshot.Consumers[name] = make(map[string]*live.Consumer, len(e.consumers))
-	}
-	known := p.snapshot.Consumers[name] // Only this call writes to it.
-	listed, hasListed := p.snapshot.ConsumersListed[name]
-	p.mu.Unlock()
-
-	unread := func(names []string) []string {
-		slices.Sort(names)
-		return slices.DeleteFunc(slices.Compact(names), func(name string) bool { return known[name] != nil })
-	}
-	wanted, listing := unread(e.consumers), e.allConsumers && !hasListed
-	consumers := p.consumerCollection(name)
-	find := consumers.find
-	switch {
-	case stream.State != live.Present && stream.State != live.Denied: // A user may be allowed a consumer and not its stream.
-		find = func(context.Context, string) (*live.Consumer, live.Observation) { return nil, stream.Observation }
-		if listed = stream.Observation; listed == notFound {
-			listed = present
-		}
-	case listing:
-		var all []string
-		all, listed = consumers.all(ctx)
-		wanted = unread(append(wanted, all...))
-	case bulk && len(wanted) > 0 && stream.ConsumerCount <= len(wanted)*listRatio && !p.consumerListDenied.Load():
-		if consumers.list(ctx, len(wanted)); errors.Is(consumers.listErr, broker.ErrDenied) {
-			p.consumerListDenied.Store(true)
-		}
-		if consumers.whole && len(consumers.seen) == len(consumers.listed) { // It saves a later ConsumersOf the request.
-			wanted, listed, listing = unread(slices.AppendSeq(wanted, maps.Keys(consumers.listed))), present, true
-		}
-	}
-
-	wanted = slices.DeleteFunc(wanted, func(name string) bool {
-		if consumer := consumers.listed[name]; consumer != nil {
-			known[name] = consumer
-		}
-		return known[name] != nil
-	})
-	found := make([]*live.Consumer, len(wanted))
-	each(len(wanted), func(i int) {
-		var observation live.Observation
-		if found[i], observation = find(ctx, wanted[i]); observation != present {
-			found[i] = &live.Consumer{Object: live.Object{Observation: observation}}
-		}
-	})
-	for i, consumer := range found {
-		known[wanted[i]] = consumer
-	}
-	if listing {
-		p.mu.Lock()
-		defer p.mu.Unlock()
-		p.snapshot.ConsumersListed[name] = listed
-	}
 }
