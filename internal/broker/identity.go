@@ -37,6 +37,8 @@ func (c *Conn) Verify(ctx context.Context) (live.Target, error) {
 	if err == nil {
 		target.Domain, err = c.domain(ctx)
 	}
+	local, _ := nc.ConnectedServerJetStream()
+	target.Remote = !local || target.APIPrefix != "" || target.Domain != nc.ConnectedDomain()
 	if err == nil && c.Closed() { // A closed client describes no server, which would read as another target.
 		err = connectionLost()
 	}

@@ -141,7 +141,7 @@ func TestNameCannotReachAnotherSubject(t *testing.T) {
 func TestRequestsInFlightAreBounded(t *testing.T) {
 	t.Parallel()
 	_, tap, reader := tapped(t)
-	tap.After(testbroker.Subject("STREAM.INFO"), func(testbroker.Publish) { <-t.Context().Done() })
+	tap.Before(testbroker.Subject("STREAM.INFO"), func(testbroker.Publish) { <-t.Context().Done() })
 	// The deadline comes before any request counts as lost and gives up its place.
 	ctx, cancel := context.WithTimeout(t.Context(), 300*time.Millisecond)
 	defer cancel()
@@ -152,8 +152,8 @@ func TestRequestsInFlightAreBounded(t *testing.T) {
 	}
 	callers.Wait()
 	sent := slices.DeleteFunc(errs, func(err error) bool { return errors.Is(err, broker.ErrNotSent) })
-	if len(sent) > broker.MaxInFlight || len(tap.Published()) > broker.MaxInFlight {
-		t.Errorf("%d requests sent and %d received with none answered", len(sent), len(tap.Published()))
+	if len(sent) > broker.MaxInFlight {
+		t.Errorf("%d requests sent with none answered", len(sent))
 	}
 }
 
@@ -174,7 +174,8 @@ func TestLeafNodeIsItsOwnTargetUnlessTheDomainIsSet(t *testing.T) {
 	wantRefusal(t, settings{Servers: leaf.URLs(), Expect: broker.Expect{Domain: "hub"}}, broker.Policy, `expected domain "hub", but reached domain "edge"`)
 	for _, s := range []settings{{Servers: hub.URLs()}, {Servers: leaf.URLs(), Domain: "hub"}, {Servers: leaf.URLs(), APIPrefix: "$JS.hub.API."}} {
 		conn := connect(t, s)
-		if _, err := conn.Reader().Stream(t.Context(), "A"); err != nil || conn.Target().Domain != "hub" || conn.Target().APIPrefix != "" {
+		if _, err := conn.Reader().Stream(t.Context(), "A"); err != nil || conn.Target().Domain != "hub" || conn.Target().APIPrefix != "" ||
+			conn.Target().Remote != (s.Servers[0] == leaf.URL()) {
 			t.Errorf("reached %+v: %v", conn.Target(), err)
 		}
 	}

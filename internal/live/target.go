@@ -10,6 +10,8 @@ type Target struct {
 	Domain, APIPrefix string
 	// Server, ServerVersion and Cluster describe the server that we are connected to.
 	Server, ServerVersion, Cluster string
+	// Remote is set when JetStream may run elsewhere than on that server or its cluster.
+	Remote bool
 }
 
 // Account is the answer to $JS.API.INFO. When that is denied the rest is zero, and the planner does without.

@@ -92,11 +92,17 @@ func (w *Writer) remove(ctx context.Context, api string, names ...string) error 
 // Expect 0 for a key without any entry, and the tombstone's revision for a deleted one. Losing a race is
 // broker.ErrConflict.
 func (w *Writer) PutKey(ctx context.Context, bucket, key string, value []byte, expected uint64) (uint64, error) {
-	reply, err := w.conn.Send(ctx, mutation.Request{
-		Subject: live.KeySubject(bucket, key),
-		Header:  nats.Header{nats.ExpectedLastSubjSeqHdr: {strconv.FormatUint(expected, 10)}},
-		Body:    value,
-	})
+	return w.publish(ctx, bucket, key, nats.Header{}, value, expected)
+}
+
+// DeleteKey is PutKey for a tombstone. The key's history stays.
+func (w *Writer) DeleteKey(ctx context.Context, bucket, key string, expected uint64) (uint64, error) {
+	return w.publish(ctx, bucket, key, nats.Header{"KV-Operation": {"DEL"}}, nil, expected)
+}
+
+func (w *Writer) publish(ctx context.Context, bucket, key string, header nats.Header, value []byte, expected uint64) (uint64, error) {
+	header.Set(nats.ExpectedLastSubjSeqHdr, strconv.FormatUint(expected, 10))
+	reply, err := w.conn.Send(ctx, mutation.Request{Subject: live.KeySubject(bucket, key), Header: header, Body: value})
 	if err != nil {
 		return 0, err
 	}

@@ -122,6 +122,14 @@ func TestKeyIsWrittenOnlyAtTheExpectedRevision(t *testing.T) {
 			if entry, err := kv.Get(t.Context(), "a.b"); err != nil || string(entry.Value()) != "second" || entry.Revision() != 2 {
 				t.Errorf("a client reads %v, %v", entry, err)
 			}
+			_, err = w.DeleteKey(t.Context(), bucket, "a.b", 1)
+			wantRefused(t, err, broker.ErrConflict)
+			if _, err := w.DeleteKey(t.Context(), bucket, "a.b", 2); err != nil {
+				t.Fatal(err)
+			}
+			if _, err := kv.Get(t.Context(), "a.b"); !errors.Is(err, jetstream.ErrKeyNotFound) {
+				t.Errorf("after the deletion a client gets %v", err)
+			}
 		})
 	}
 }
