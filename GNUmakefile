@@ -6,8 +6,8 @@ VERSION := $(or $(patsubst v%,%,$(shell git describe --tags --abbrev=0 --match '
 # What test runs, and with which extra flags, such as -run TestDrift.
 PACKAGES := ./...
 TESTFLAGS ?=
-# The server releases of test-matrix.
-NATS_VERSIONS ?= 2.11.17 2.12.15 2.14.11
+# The server releases of test-matrix. 2.14.11 needs Go 1.27.
+NATS_VERSIONS ?= 2.11.17 2.12.15 2.14.10
 # Flags for bench; -help lists them.
 BENCHFLAGS ?=
 # Where dist writes.
@@ -22,6 +22,7 @@ provider := $(CURDIR)/bin/$(name)
 platform = $(shell go env GOOS)_$(shell go env GOARCH)
 versioned = $(name)_v$(VERSION)$(shell go env GOEXE)
 release = $(name)_$(VERSION)
+matrix_packages := ./internal/apply/... ./internal/broker/... ./internal/observe/...
 tool := internal/tools/tool.sh
 with_cli = cli=$$($(tool) cli) && echo "==> Using $$cli" && \
 	export TF_ACC_TERRAFORM_PATH="$$cli" NATSCONTRACT_TEST_PROVIDER="$(provider)"
@@ -76,10 +77,10 @@ dist: versioned ## Write an unsigned release package for one platform to dist/
 	cd "$(DIST)" && $(if $(shell command -v sha256sum),sha256sum,shasum -a 256) \
 		$(release)_*.zip $(release)_manifest.json >$(release)_SHA256SUMS
 
-test-matrix: build ## Run the apply tests against older NATS servers
+test-matrix: build ## Run the tests that talk to a broker against older NATS servers
 	@$(with_cli) && for version in $(NATS_VERSIONS); do \
 		server=$$($(tool) nats-server $$version) && echo "==> Testing against nats-server $$version" && \
-		NATSCONTRACT_TEST_SERVER="$$server" $(go_test) ./internal/apply/... || exit 1; \
+		NATSCONTRACT_TEST_SERVER="$$server" $(go_test) $(matrix_packages) || exit 1; \
 	done
 
 test-generated: ## Compile and test the generated Rust and TypeScript libraries
