@@ -39,13 +39,7 @@ func (d *Definitions) Object(id ID) *Object {
 
 // Backing returns the stream or store whose stream has a name, or nil.
 func (d *Definitions) Backing(stream string) *Object {
-	if name, ok := strings.CutPrefix(stream, BucketPrefix); ok {
-		return cmp.Or(d.Object(ID{Kind: KindBucket, Name: name}), d.Object(StreamID(stream)))
-	}
-	if name, ok := strings.CutPrefix(stream, ObjectStorePrefix); ok {
-		return cmp.Or(d.Object(ID{Kind: KindObjectStore, Name: name}), d.Object(StreamID(stream)))
-	}
-	return d.Object(StreamID(stream))
+	return cmp.Or(d.Object(IDOfStream(stream)), d.Object(StreamID(stream)))
 }
 
 const definitionsFormat = "natscontract.definitions.1"

@@ -35,6 +35,17 @@ type ID struct {
 // StreamID returns the id of a plain stream.
 func StreamID(name string) ID { return ID{Kind: KindStream, Name: name} }
 
+// IDOfStream returns the id of the store that a stream's name suggests, or else of the stream.
+func IDOfStream(name string) ID {
+	if bucket, ok := strings.CutPrefix(name, BucketPrefix); ok && bucket != "" {
+		return ID{Kind: KindBucket, Name: bucket}
+	}
+	if store, ok := strings.CutPrefix(name, ObjectStorePrefix); ok && store != "" {
+		return ID{Kind: KindObjectStore, Name: store}
+	}
+	return StreamID(name)
+}
+
 // ConsumerID returns the id of a consumer.
 func ConsumerID(stream, name string) ID { return ID{KindConsumer, stream, name} }
 

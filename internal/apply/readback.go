@@ -1,0 +1,74 @@
+package apply
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/natscontract/terraform-provider-natscontract/internal/broker"
+	"github.com/natscontract/terraform-provider-natscontract/internal/live"
+	"github.com/natscontract/terraform-provider-natscontract/internal/plan"
+	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
+)
+
+// settleTime is how long a cluster may take to show a config that it has accepted. Copying messages
+// to new replicas is not bound by it, only by the apply's timeout.
+const settleTime = 10 * time.Second
+
+// poll calls check, with growing pauses, until it says that it is done or the context ends. It returns the last error.
+func poll(ctx context.Context, check func() (done bool, err error)) error {
+	const firstPause, longestPause = 5 * time.Millisecond, 250 * time.Millisecond
+	for pause := firstPause; ; pause = min(2*pause, longestPause) {
+		done, err := check()
+		if done {
+			return err
+		}
+		select {
+		case <-ctx.Done():
+			return fmt.Errorf("%w (%w)", err, ctx.Err())
+		case <-time.After(pause):
+		}
+	}
+}
+
+// readBack waits until a write is in effect. On a cluster the reply can come before that.
+func (r *run) readBack(ctx context.Context, step plan.Step) (seen *live.Object, err error) {
+	row, giveUp := step.Row, time.Now().Add(settleTime)
+	err = poll(ctx, func() (bool, error) {
+		var err error
+		seen, err = r.read(ctx, row.ID)
+		absent, late := broker.ClassOf(err) == broker.Absent, time.Now().After(giveUp)
+		switch {
+		case row.Action == plan.Delete && absent:
+			return true, nil
+		case err != nil:
+			return late || !absent, fmt.Errorf("it could not be read back: %w", err)
+		case row.Action == plan.Delete:
+			return late, errors.New("it is still there")
+		}
+		if unmet := step.Unmet(seen.Config); unmet != 0 {
+			return late, fmt.Errorf("it reads back with other values in %s", strings.Join(row.FieldNames(unmet), ", "))
+		}
+		if topology.Owner(seen.Config) != row.Object.Contract {
+			return late, errors.New("it reads back without its owner mark")
+		}
+		if !replicasReady(step, seen.Cluster) {
+			return false, errors.New("its replicas are not all in place")
+		}
+		return true, nil
+	})
+	return seen, err
+}
+
+func replicasReady(step plan.Step, cluster live.Cluster) bool {
+	// Any other write is in effect once the leader shows it, even with a replica down.
+	if step.Changed&step.Want.Table().Set("num_replicas", "placement") == 0 {
+		return true
+	}
+	if stream, ok := step.Want.(*topology.Stream); ok && int64(cluster.Followers)+1 != stream.Replicas {
+		return false
+	}
+	return !cluster.Moving && cluster.Lagging == 0
+}

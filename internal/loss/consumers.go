@@ -1,0 +1,93 @@
+package loss
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/natscontract/terraform-provider-natscontract/internal/live"
+	"github.com/natscontract/terraform-provider-natscontract/internal/plan"
+	"github.com/natscontract/terraform-provider-natscontract/internal/subject"
+	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
+)
+
+func backlog(c *live.Consumer) uint64 { return c.Pending + c.AckPending }
+
+// passed bounds the stored messages that lie behind a consumer's position.
+func passed(stream *live.Stream, c *live.Consumer) uint64 {
+	notAhead := stream.Messages - min(stream.Messages, c.Pending)
+	// A replicated consumer reports its last delivery, and may have scanned further.
+	if c.Cluster.Followers > 0 {
+		return notAhead
+	}
+	if c.Delivered < stream.FirstSeq {
+		return 0
+	}
+	return min(notAhead, c.Delivered-stream.FirstSeq+1)
+}
+
+// stillWanted is a lower bound on the messages that some consumer keeps in an interest stream,
+// whatever else this apply does.
+func (c counter) stillWanted() uint64 {
+	consumers, _ := plan.ConsumersOf(c.snapshot, c.row.ID.Stream())
+	var wanted uint64
+	for name, consumer := range consumers {
+		row := c.plan.Row(topology.ConsumerID(c.row.ID.Stream(), name))
+		if (row == nil || row.Verdict != plan.GuardRequired) && !consumer.Consumer().Direct {
+			wanted = max(wanted, backlog(consumer))
+		}
+	}
+	return wanted
+}
+
+func (c counter) allBacklogs() uint64 {
+	consumers, known := plan.ConsumersOf(c.snapshot, c.row.ID.Stream())
+	if !known.Known() {
+		return c.stream.Messages
+	}
+	var total uint64
+	for _, consumer := range consumers {
+		total += backlog(consumer)
+	}
+	return total
+}
+
+// unprocessed works out each consumer's share of the removed messages; oldest says that those are exactly the oldest ones.
+func (c counter) unprocessed(removed plan.Count, oldest bool) []plan.Unprocessed {
+	consumers, _ := plan.ConsumersOf(c.snapshot, c.row.ID.Stream())
+	var shares []plan.Unprocessed
+	for name, consumer := range consumers {
+		share := atMost(min(backlog(consumer), removed.Messages))
+		if oldest {
+			share = shareOfOldest(c.stream, consumer, removed.Messages)
+		}
+		if share.Messages > 0 {
+			shares = append(shares, plan.Unprocessed{Consumer: name, Count: share})
+		}
+	}
+	slices.SortFunc(shares, func(a, b plan.Unprocessed) int {
+		return cmp.Or(cmp.Compare(b.Messages, a.Messages), cmp.Compare(a.Consumer, b.Consumer))
+	})
+	return shares
+}
+
+func shareOfOldest(stream *live.Stream, c *live.Consumer, removed uint64) plan.Count {
+	survivors := stream.Messages - removed
+	lastRemoved := stream.FirstSeq + removed + stream.NumDeleted - 1 // At the latest.
+	switch {
+	case survivors == 0:
+		return plan.Count{Messages: backlog(c), Exact: true}
+	case c.AckFloor >= lastRemoved:
+		return atMost(0)
+	case !seesAll(stream.Stream(), c.Consumer()):
+		return atMost(min(backlog(c), removed))
+	case c.Pending >= survivors:
+		return plan.Count{Messages: backlog(c) - survivors, Exact: true}
+	default:
+		return atMost(min(c.AckPending, lastRemoved-c.AckFloor, removed))
+	}
+}
+
+func seesAll(stream *topology.Stream, c *topology.Consumer) bool {
+	filters := c.Filters()
+	return len(filters) == 0 || !slices.ContainsFunc(stream.Stored(), func(s string) bool { return !subject.Covers(filters, s) })
+}

@@ -1,0 +1,96 @@
+package plan
+
+import (
+	"slices"
+
+	"github.com/natscontract/terraform-provider-natscontract/internal/live"
+	"github.com/natscontract/terraform-provider-natscontract/internal/seed"
+	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
+)
+
+// KeyChange is what a row does to a key.
+type KeyChange struct {
+	// Revision is the one observed, and the one that a write expects; 0 where the key has no entry.
+	Revision uint64
+	// Fields names the seed's fields that change.
+	Fields []string
+	// Value is what to write. It must never be printed or stored.
+	Value []byte
+
+	seed topology.Seed
+	// ours names the fields whose values are ours once Value is written.
+	ours []string
+}
+
+// wholeValue stands, among field names, for a value that is a plain string.
+const wholeValue = ""
+
+func (p *Plan) addKeys(bucket *topology.Object) {
+	if len(bucket.Seeds) == 0 {
+		return
+	}
+	schema, err := seed.CompileSchema(bucket.Schema)
+	for _, s := range bucket.Seeds {
+		row := p.judgeKey(bucket, s, schema)
+		if err != nil {
+			row.block("its bucket's schema cannot be used", "Run check on the contract.")
+		}
+		p.add(row)
+	}
+}
+
+func (p *Plan) judgeKey(bucket *topology.Object, s topology.Seed, schema *seed.Schema) *Row {
+	id := topology.KeyID(bucket.ID.Name, s.Key)
+	key, record, holder := p.Snapshot.Key(id), p.Request.Memory.managed(id), p.Snapshot.Object(id)
+	row := &Row{
+		ID: id, Verdict: InSync, Object: bucket, Observation: key.Observation, Managed: record != nil,
+		Key: &KeyChange{Revision: key.Revision, seed: s},
+	}
+	if !key.Known() {
+		row.unobserved("", key.Observation)
+		return row
+	}
+	exists := key.State == live.Present && !key.Deleted
+	merged, err := seed.Merge(s, key.Value, exists, schema)
+	row.Key.Fields = merged.Changed
+	switch {
+	case err == nil && !merged.Write:
+		return row
+	case row.External():
+		row.Verdict, row.Reasons = ExternalDrift, []Reason{{Text: "it does not hold its seed", Next: externalNext}}
+		return row
+	case err != nil:
+		row.Action = Update
+		row.block(err.Error(), "Correct the stored value, or the seed or schema; or name the row in hold.")
+		return row
+	}
+
+	if exists && record != nil && record.Revision == key.Revision && record.Created == holder.Created.UnixNano() {
+		row.Key.ours = record.Written
+	}
+	overwritten := namesOrWhole(merged.Overwritten)
+	foreign := merged.Overwrites && slices.ContainsFunc(overwritten, func(f string) bool { return !slices.Contains(row.Key.ours, f) })
+	row.Key.Value = merged.Value
+	row.Key.ours = slices.Compact(slices.Sorted(slices.Values(slices.Concat(row.Key.ours, namesOrWhole(merged.Changed)))))
+
+	row.Verdict, row.Action = ToCreate, Create
+	switch {
+	case exists:
+		row.Verdict, row.Action = ToUpdate, Update
+		if foreign {
+			row.guard(Guard{Kind: KeyOverwrite, Effect: "it replaces a value that this provider did not last write"})
+		}
+	case key.Deleted:
+		row.guard(Guard{Kind: Recreate, Effect: "the key was deleted, or has expired"})
+	case record != nil && record.Durable && holder.State == live.Present:
+		row.guard(Guard{Kind: Recreate, Effect: "the key was applied before and has vanished"})
+	}
+	return row
+}
+
+func namesOrWhole(fields []string) []string {
+	if len(fields) == 0 {
+		return []string{wholeValue}
+	}
+	return fields
+}

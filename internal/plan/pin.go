@@ -1,0 +1,53 @@
+package plan
+
+import (
+	"cmp"
+
+	"github.com/natscontract/terraform-provider-natscontract/internal/live"
+)
+
+// Pin is the part of a target that an object's identity depends on.
+type Pin struct {
+	// Account is empty where the server was not asked who we are.
+	Account   string `json:"account,omitempty"`
+	Domain    string `json:"domain,omitempty"`
+	APIPrefix string `json:"api_prefix,omitempty"`
+}
+
+// PinOf returns the pin of a target.
+func PinOf(t live.Target) Pin {
+	return Pin{Account: t.Account, Domain: t.Domain, APIPrefix: t.APIPrefix}
+}
+
+// updated keeps a known account when the target does not say which it is.
+func (p *Pin) updated(t live.Target) Pin {
+	pin := PinOf(t)
+	if p != nil {
+		pin.Account = cmp.Or(pin.Account, p.Account)
+	}
+	return pin
+}
+
+// Differs reports in which parts a target is another than the pinned one. An account that is not known differs from none.
+func (p *Pin) Differs(t live.Target) (account, place bool) {
+	if p == nil {
+		return false, false
+	}
+	return p.Account != "" && t.Account != "" && p.Account != t.Account, p.Domain != t.Domain || p.APIPrefix != t.APIPrefix
+}
+
+// Describe names the pinned target.
+func (p *Pin) Describe() string {
+	text := "an unidentified account"
+	if p.Account != "" {
+		text = "account " + Quote(p.Account)
+	}
+	switch {
+	case p.APIPrefix != "":
+		return text + " under API prefix " + Quote(p.APIPrefix)
+	case p.Domain != "":
+		return text + " in domain " + Quote(p.Domain)
+	default:
+		return text + " with no domain"
+	}
+}

@@ -1,0 +1,202 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/natscontract/terraform-provider-natscontract/internal/live"
+	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
+)
+
+// Verdict is what a row means for apply.
+type Verdict string
+
+// The verdicts.
+const (
+	InSync            Verdict = "in-sync"
+	ToCreate          Verdict = "create"
+	ToUpdate          Verdict = "update"
+	GuardRequired     Verdict = "guard-required"
+	MigrationRequired Verdict = "migration-required"
+	Blocked           Verdict = "blocked"
+	Unobserved        Verdict = "unobserved"
+	ExternalDrift     Verdict = "external-drift"
+	Held              Verdict = "held"
+	Release           Verdict = "release"
+)
+
+// Verdicts lists every verdict, in the order that reports use.
+var Verdicts = []Verdict{InSync, ToCreate, ToUpdate, GuardRequired, MigrationRequired, Blocked, Unobserved, ExternalDrift, Held, Release}
+
+// Action is the request that would bring an object into line.
+type Action string
+
+// The actions.
+const (
+	None   Action = ""
+	Create Action = "create"
+	Update Action = "update"
+	Delete Action = "delete"
+)
+
+// Reason is why a row is refused, held or drifted. Its text names fields and objects, never values.
+type Reason struct {
+	// Text is a clause that fits a row's line, and Next the sentences that say what to do.
+	Text, Next string
+	// Field is the field whose declared value explains the clause, if any.
+	Field *topology.Field
+}
+
+// Row is the judgment of one object.
+type Row struct {
+	ID          topology.ID
+	Verdict     Verdict
+	Action      Action
+	Observation live.Observation
+	// Object is the declaration, the bucket's for a key, and nil for what is no longer declared.
+	Object *topology.Object
+	// Live is what was seen of a stream, store or consumer.
+	Live *live.Object
+	topology.Resolution
+	// Key is set on the rows of keys.
+	Key *KeyChange
+
+	Guards  []Guard
+	Reasons []Reason
+	// Notes are sentences for a warning. They never affect the verdict.
+	Notes []string
+	// Managed is set when an earlier apply of this topology left the object in sync.
+	Managed bool
+	// Remade is set when the object was deleted and created again since then.
+	Remade bool
+	// NewOwner is set when the write takes the object over from another contract.
+	NewOwner bool
+
+	// Digest identifies this change, here and this time. It is set where a row overwrites or needs approval.
+	Digest string
+	// Approved says that the token is in approvals, and Allowed how many messages may then be lost.
+	Approved bool
+	Allowed  uint64
+}
+
+// External reports whether the object is only compared.
+func (r *Row) External() bool { return r.Object != nil && r.Object.Authority == topology.External }
+
+// Writes reports whether apply writes the row, given approval where it needs one.
+func (r *Row) Writes() bool {
+	return r.Verdict == ToCreate || r.Verdict == ToUpdate || r.Verdict == GuardRequired
+}
+
+// Refused reports whether the row stops an apply.
+func (r *Row) Refused() bool {
+	return r.stuck() && !r.External() || r.Verdict == GuardRequired && !r.Approved
+}
+
+// stuck reports whether no approval could get the row applied.
+func (r *Row) stuck() bool {
+	return r.Verdict == MigrationRequired || r.Verdict == Blocked || r.Verdict == Unobserved
+}
+
+// Token is what approves a guarded row; empty on any other.
+func (r *Row) Token() string {
+	if r.Verdict != GuardRequired {
+		return ""
+	}
+	return r.ID.String() + "@" + r.Digest
+}
+
+// Has reports whether the row is under a guard.
+func (r *Row) Has(kind GuardKind) bool {
+	return slices.ContainsFunc(r.Guards, func(g Guard) bool { return g.Kind == kind })
+}
+
+// FieldName returns the name under which the author writes a field.
+func (r *Row) FieldName(f *topology.Field) string { return topology.OptionName(r.ID.Kind, f.Name) }
+
+// FieldNames returns the author's names for a set of fields.
+func (r *Row) FieldNames(set topology.FieldSet) []string {
+	var names []string
+	for f := range topology.NewConfig(r.ID.Kind).Table().In(set) {
+		if name := r.FieldName(f); !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// severity orders the verdicts that findings can raise a row to.
+var severity = map[Verdict]int{GuardRequired: 1, Blocked: 2, MigrationRequired: 3, Unobserved: 4, Held: 5}
+
+func (r *Row) raise(v Verdict) {
+	if severity[v] > severity[r.Verdict] {
+		r.Verdict = v
+	}
+}
+
+func (r *Row) refuse(v Verdict, reason Reason) {
+	r.raise(v)
+	if !slices.Contains(r.Reasons, reason) {
+		r.Reasons = append(r.Reasons, reason)
+	}
+}
+
+func (r *Row) block(text, next string) { r.refuse(Blocked, Reason{Text: text, Next: next}) }
+
+func (r *Row) guard(g Guard) {
+	r.raise(GuardRequired)
+	r.Guards = append(r.Guards, g)
+}
+
+// unobserved refuses the row because something that it rests on was not seen; what is empty for the object itself.
+func (r *Row) unobserved(what string, o live.Observation) {
+	next := "Plan again once the broker is healthy."
+	switch o.State {
+	case live.Denied:
+		next = "Allow that subject for the provider's user."
+	case live.Unvisited:
+		next = "Plan again, with a longer observation_timeout if the broker is slow."
+	case live.Mismatch:
+		next = "Look at the object on the broker, or name it in hold."
+	default:
+	}
+	parts := slices.DeleteFunc([]string{string(o.State), what, o.Reason}, func(s string) bool { return s == "" })
+	r.refuse(Unobserved, Reason{Text: strings.Join(parts, ": "), Next: next})
+}
+
+func (r *Row) hold(reason string) {
+	r.Verdict, r.Guards, r.Reasons = Held, nil, []Reason{{Text: reason}}
+}
+
+func (r *Row) note(format string, args ...any) {
+	r.Notes = append(r.Notes, fmt.Sprintf(format, args...))
+}
+
+func (r *Row) streams() (have, want *topology.Stream) {
+	have, _ = r.Have.(*topology.Stream)
+	want, _ = r.Want.(*topology.Stream)
+	return have, want
+}
+
+func (r *Row) consumers() (have, want *topology.Consumer) {
+	have, _ = r.Have.(*topology.Consumer)
+	want, _ = r.Want.(*topology.Consumer)
+	return have, want
+}
+
+func (r *Row) changes(names ...string) bool {
+	return r.Want != nil && r.Changed&r.Want.Table().Set(names...) != 0
+}
+
+// Quote makes any text safe and short enough for one line. It uses single quotes, which Terraform does not escape.
+func Quote(text string) string {
+	const longest = 120
+	if runes := []rune(text); len(runes) > longest {
+		text = string(runes[:longest]) + "..."
+	}
+	quoted := strconv.QuoteToGraphic(text)
+	return "'" + strings.ReplaceAll(quoted[1:len(quoted)-1], `\"`, `"`) + "'"
+}
+
+func list(items []string) string { return strings.Join(items, ", ") }

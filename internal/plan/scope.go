@@ -1,0 +1,95 @@
+package plan
+
+import (
+	"github.com/natscontract/terraform-provider-natscontract/internal/live"
+	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
+)
+
+// Scope returns what must be observed before Draft.
+func Scope(request Request) live.Scope {
+	var scope live.Scope
+	add := func(id topology.ID) {
+		switch id.Kind {
+		case topology.KindConsumer:
+			scope.Consumers = append(scope.Consumers, id)
+		case topology.KindKey:
+			scope.Keys = append(scope.Keys, id)
+		default:
+			scope.Streams = append(scope.Streams, id.Stream())
+		}
+	}
+	for _, o := range request.Definitions.Objects {
+		add(o.ID)
+		for _, seed := range o.Seeds {
+			add(topology.KeyID(o.ID.Name, seed.Key))
+		}
+	}
+	for _, id := range request.Retire {
+		add(id)
+	}
+	for id, record := range request.Memory.Objects {
+		if id.Kind == topology.KindConsumer && !record.Released && request.Definitions.Object(id) == nil {
+			add(id)
+		}
+	}
+	return scope
+}
+
+// Needs returns what must be observed besides, now that the draft shows what changes. It is empty
+// when nothing does, so a plan without changes pays for none of it.
+func (p *Plan) Needs() live.Scope {
+	var scope live.Scope
+	for _, row := range p.Rows {
+		if !row.Writes() || row.ID.Kind == topology.KindKey {
+			continue
+		}
+		name := row.ID.Stream()
+		if _, known := ConsumersOf(p.Snapshot, name); !known.Known() && p.concernsSiblings(row) {
+			scope.ConsumersOf = append(scope.ConsumersOf, name)
+		}
+		if _, want := row.streams(); want != nil {
+			scope.Capturing = append(scope.Capturing, claimedSubjects(row)...)
+			for _, origin := range want.Origins() {
+				if origin.External == nil {
+					scope.Streams = append(scope.Streams, origin.Name)
+				}
+			}
+			scope.AllStreams = scope.AllStreams || p.needsReservations(row)
+		}
+	}
+	return scope
+}
+
+// concernsSiblings reports whether the row's verdict or loss depends on every consumer of its stream.
+func (p *Plan) concernsSiblings(row *Row) bool {
+	if row.ID.IsStream() {
+		return row.Verdict == GuardRequired || row.changes("consumer_limits")
+	}
+	return !hasRetention(p.resultingStream(row.ID.Parent), topology.RetentionLimits)
+}
+
+// ConsumersOf returns the live consumers of a stream by name. They are all of them if the observation is known.
+func ConsumersOf(snapshot *live.Snapshot, stream string) (map[string]*live.Consumer, live.Observation) {
+	seen := snapshot.Stream(stream)
+	if seen.State != live.Present {
+		return nil, seen.Observation
+	}
+	present := map[string]*live.Consumer{}
+	known, listed := snapshot.ConsumersListed[stream]
+	for name, c := range snapshot.Consumers[stream] {
+		if c.State == live.Present {
+			present[name] = c
+		} else if !c.Known() {
+			known = c.Observation
+		}
+	}
+	switch {
+	case known.State == live.Present:
+	case len(present) >= seen.ConsumerCount:
+		// The stream's own count vouches for a user who may not list.
+		known = seen.Observation
+	case !listed && known.State == "":
+		known = live.Observation{State: live.Unvisited, Reason: "they were not read"}
+	}
+	return present, known
+}

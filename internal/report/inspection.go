@@ -1,0 +1,199 @@
+package report
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/natscontract/terraform-provider-natscontract/internal/live"
+	"github.com/natscontract/terraform-provider-natscontract/internal/markdown"
+	"github.com/natscontract/terraform-provider-natscontract/internal/plan"
+)
+
+// Inspection is a read-only comparison, as the data source and the inspect command publish it.
+type Inspection struct {
+	// InSync is set when every declared object was seen, and seen as declared.
+	InSync bool `json:"in_sync"`
+	// Complete is set when nothing that a verdict rests on went unobserved.
+	Complete bool `json:"complete"`
+	// Counts has an entry for every verdict.
+	Counts map[plan.Verdict]int `json:"counts"`
+	// Rows holds the objects that are not in sync, by id.
+	Rows map[string]InspectionRow `json:"rows"`
+	// Matching holds the ids of the objects that are in sync.
+	Matching []string `json:"matching"`
+	// Uncompared counts live settings that the provider does not know and that decide no verdict.
+	Uncompared int `json:"uncompared"`
+	// Undeclared holds the ids of live objects that no contract claims.
+	Undeclared []string  `json:"undeclared"`
+	ObservedAt time.Time `json:"observed_at"`
+	Server     Server    `json:"server"`
+	// Account is empty where the server was not asked.
+	Account string `json:"account"`
+	// Limits are sentences on what the inspection does not show.
+	Limits []string `json:"limits"`
+
+	order []string
+}
+
+// InspectionRow is one object that is not in sync.
+type InspectionRow struct {
+	Verdict     plan.Verdict `json:"verdict"`
+	Observation live.State   `json:"observation"`
+	Guards      []string     `json:"guards"`
+	Fields      []string     `json:"fields"`
+	Reason      string       `json:"reason"`
+}
+
+// Server describes the server that answered.
+type Server struct {
+	Name    string `json:"name"`
+	Version string `json:"version"`
+	Cluster string `json:"cluster"`
+	Domain  string `json:"domain"`
+}
+
+// Inspect projects a plan whose snapshot covers its UndeclaredScope.
+func Inspect(p *plan.Plan, showValues bool) *Inspection {
+	detail, target := NamesOnly, p.Snapshot.Target
+	if showValues {
+		detail = AllValues
+	}
+	undeclared, listed := p.Undeclared()
+	in := &Inspection{
+		Counts: map[plan.Verdict]int{}, Rows: map[string]InspectionRow{}, Matching: []string{}, Undeclared: idTexts(undeclared),
+		ObservedAt: p.Snapshot.At.UTC().Truncate(time.Second), Account: target.Account,
+		Server: Server{Name: target.Server, Version: target.ServerVersion, Cluster: target.Cluster, Domain: target.Domain},
+	}
+	for _, verdict := range plan.Verdicts {
+		in.Counts[verdict] = 0
+	}
+	for _, row := range p.Rows {
+		in.Counts[row.Verdict]++
+		if row.Live != nil {
+			in.Uncompared += row.Live.Decoded.UnknownZero
+			if row.External() {
+				in.Uncompared += row.Live.Decoded.UnknownSet
+			}
+		}
+		if row.Verdict == plan.InSync {
+			in.Matching = append(in.Matching, row.ID.String())
+		} else {
+			in.order = append(in.order, row.ID.String())
+			in.Rows[row.ID.String()] = Row(row, detail)
+		}
+	}
+	in.InSync, in.Complete = len(in.Rows) == 0, in.Counts[plan.Unobserved] == 0
+	in.Limits = limits(p, in, listed)
+	return in
+}
+
+// Row projects one row.
+func Row(row *plan.Row, detail Detail) InspectionRow {
+	return InspectionRow{
+		Verdict: row.Verdict, Observation: row.Observation.State, Reason: Why(row, detail),
+		Guards: append([]string{}, Guards(row)...), Fields: append([]string{}, Fields(row)...),
+	}
+}
+
+func limits(p *plan.Plan, in *Inspection, listed bool) []string {
+	sentences := []string{
+		"Reads are not atomic: each object is as it was when it was read.",
+		"Only configs and seeded keys were compared. Stored messages, the loss under guards, TTL expiry, replica health and the right to write were not checked.",
+		"Terraform state was not consulted, so holds, approvals and vanished objects are not shown as such. This does not say that an apply would succeed.",
+	}
+	if p.Snapshot.Account.State != live.Present {
+		sentences = append(sentences, "Account limits were not checked: "+p.Snapshot.Account.Reason+".")
+	}
+	if !listed {
+		sentences = append(sentences, "Not every live object could be listed, so there may be more undeclared ones.")
+	}
+	if in.Uncompared > 0 {
+		sentences = append(sentences, "Not compared: "+counted(in.Uncompared, "live setting")+" that this provider does not know.")
+	}
+	return sentences
+}
+
+func (in *Inspection) headline() string {
+	var counts []string
+	for _, verdict := range plan.Verdicts {
+		if n := in.Counts[verdict]; n > 0 {
+			counts = append(counts, fmt.Sprintf("%d %s", n, verdict))
+		}
+	}
+	switch text := strings.Join(counts, ", "); {
+	case len(counts) == 0:
+		return "Nothing is declared"
+	case !in.Complete:
+		return "Incomplete: " + text
+	case !in.InSync:
+		return "Differences: " + text
+	default:
+		return "No differences: " + text
+	}
+}
+
+func (in *Inspection) scope(quote func(string) string) string {
+	text := fmt.Sprintf("Observed at %s on server %s (%s)", in.ObservedAt.Format(time.RFC3339), quote(in.Server.Name), quote(in.Server.Version))
+	if in.Account != "" {
+		text += ", account " + quote(in.Account)
+	}
+	if in.Server.Domain != "" {
+		text += ", domain " + quote(in.Server.Domain)
+	}
+	return text + "."
+}
+
+// JSON returns the inspection for programs.
+func (in *Inspection) JSON() string {
+	text, _ := json.MarshalIndent(in, "", "  ") // It holds only strings, numbers and a time of our own.
+	return string(text)
+}
+
+// Table returns the inspection for a terminal.
+func (in *Inspection) Table() string {
+	var out strings.Builder
+	if len(in.order) > 0 {
+		table := tabwriter.NewWriter(&out, 0, 0, 2, ' ', 0)
+		fmt.Fprintln(table, "OBJECT\tVERDICT\tREASON")
+		for _, id := range in.order {
+			fmt.Fprintf(table, "%s\t%s\t%s\n", id, in.Rows[id].Verdict, in.Rows[id].Reason)
+		}
+		fmt.Fprintln(table)
+		_ = table.Flush() // Writing to memory cannot fail.
+	}
+	fmt.Fprintf(&out, "%s.\n", in.headline())
+	if len(in.Undeclared) > 0 {
+		fmt.Fprintf(&out, "Undeclared: %s.\n", printable(shorten(in.Undeclared)))
+	}
+	fmt.Fprintf(&out, "%s\n\n%s\n", in.scope(word), strings.Join(in.Limits, "\n"))
+	return out.String()
+}
+
+func printable(text string) string { return strings.Trim(fmt.Sprintf("%q", text), `"`) }
+
+// mostRows keeps a summary within the size of a pull request comment.
+const mostRows = 200
+
+// Markdown returns the inspection for a pull request.
+func (in *Inspection) Markdown() string {
+	var out strings.Builder
+	fmt.Fprintf(&out, "### NATS topology inspection\n\n**%s.** %s\n\n", in.headline(), in.scope(markdown.Text))
+	if len(in.order) > 0 {
+		out.WriteString("| Object | Verdict | Reason |\n| --- | --- | --- |\n")
+		for _, id := range in.order[:min(len(in.order), mostRows)] {
+			fmt.Fprintf(&out, "| %s | %s | %s |\n", markdown.Text(id), in.Rows[id].Verdict, markdown.Text(in.Rows[id].Reason))
+		}
+		if more := len(in.order) - mostRows; more > 0 {
+			fmt.Fprintf(&out, "\n%s not shown.\n", counted(more, "more row"))
+		}
+		out.WriteString("\n")
+	}
+	if len(in.Undeclared) > 0 {
+		fmt.Fprintf(&out, "Undeclared: %s.\n\n", markdown.Text(shorten(in.Undeclared)))
+	}
+	fmt.Fprintf(&out, "- %s\n", strings.Join(distinct(in.Limits, markdown.Text), "\n- "))
+	return out.String()
+}

@@ -1,0 +1,171 @@
+package topology
+
+import (
+	"encoding/json"
+	"fmt"
+
+	"github.com/tidwall/sjson"
+)
+
+// Past is what is known of how a live object came to be.
+type Past struct {
+	// Declared holds the fields that the contract set when the object was last applied.
+	Declared FieldSet
+	// Chosen holds, by field name, defaults that the server picked by limits that it does not show.
+	Chosen map[string]int64
+	// StreamLimits are the consumer_limits that a consumer's stream has now.
+	StreamLimits ConsumerLimits
+}
+
+// Resolution is a declaration set against an observed config.
+type Resolution struct {
+	// Have is the observed config and Want the one that an update would leave, both in normal form.
+	Have, Want Config
+	Changed    FieldSet
+	// Undeclared holds the fields that were never declared and are not at their default. Want keeps them.
+	Undeclared FieldSet
+	// LeftToServer holds the fields of Want that are only our guess at what the server will choose.
+	LeftToServer FieldSet
+}
+
+// Resolve works out the config that the object should have, given the one it has.
+func (o *Object) Resolve(observed Config, in Context, past Past) Resolution {
+	table := o.Config.Table()
+	ignore, owned := table.linked(o.Ignore), table.linked(o.Declared|o.Ignore|past.Declared)
+	r := Resolution{Have: Normal(observed)}
+	request := Normal(o.Config)
+	for f := range table.In(ignore) {
+		f.copy(request, r.Have)
+	}
+	r.Want = Baseline(request, in)
+
+	differing := Diff(r.Have, r.Want)
+	for f := range table.In(differing) {
+		switch {
+		case o.tolerates(f, r, f.IsZero(request), in, past):
+			f.copy(r.Want, r.Have)
+		case !owned.Has(f) && !atDefault(f, r.Have, in, past):
+			f.copy(r.Want, r.Have)
+			r.Undeclared = r.Undeclared.With(f)
+		default:
+			r.Changed = r.Changed.With(f)
+		}
+	}
+	if r.Changed != 0 {
+		// Any update makes the server fill defaults again, also those tolerated above.
+		r.Want = Baseline(r.Want, in)
+		r.Changed = Diff(r.Have, r.Want)
+		r.LeftToServer = leftToServer(request, in) & r.Changed
+	}
+	return r
+}
+
+// ResolveAbsent is Resolve for an object that has yet to be created.
+func (o *Object) ResolveAbsent(in Context) Resolution {
+	return Resolution{Want: Baseline(o.Config, in), LeftToServer: leftToServer(o.Config, in)}
+}
+
+func leftToServer(request Config, in Context) FieldSet {
+	var set FieldSet
+	for f := range request.Table().In(request.Table().ServerChosen()) {
+		if f.IsZero(request) && (f.Name != "max_ack_pending" || in.StreamLimits.MaxAckPending == 0) {
+			set = set.With(f)
+		}
+	}
+	return set
+}
+
+// linked adds the other filter field to a set that holds one: they are two spellings of one setting.
+func (t *Table) linked(set FieldSet) FieldSet {
+	if filters := t.Set("filter_subject", "filter_subjects"); set&filters != 0 {
+		return set | filters
+	}
+	return set
+}
+
+// tolerates reports whether a live value that differs from the wanted one is as good.
+func (o *Object) tolerates(f *Field, r Resolution, unset bool, in Context, past Past) bool {
+	if chosen, ok := past.Chosen[f.Name]; ok && unset && f.In(r.Have).Int() == chosen {
+		if want := f.In(r.Want).Int(); want == 0 || chosen < want {
+			return true
+		}
+	}
+	if have, ok := r.Have.(*Consumer); ok {
+		return unset && have.predatesLimits(f, in)
+	}
+	have, want := r.Have.(*Stream), r.Want.(*Stream)
+	switch f.Name {
+	case "allow_direct":
+		return o.ID.Kind == KindObjectStore
+	case "mirror_direct":
+		return want.mirrorsLocally()
+	case "duplicate_window":
+		if o.ID.Kind == KindBucket && want.MaxAge > 0 && have.DuplicateWindow > 0 && have.DuplicateWindow < want.DuplicateWindow {
+			return true
+		}
+		// Servers disagree on whether a sourced stream gets a window.
+		return unset && len(want.Sources) > 0 && (have.DuplicateWindow == 0 || have.DuplicateWindow == DefaultDuplicateWindow(want.MaxAge))
+	}
+	return false
+}
+
+// predatesLimits reports whether a field has the default of a consumer made before its stream had limits.
+func (c *Consumer) predatesLimits(f *Field, in Context) bool {
+	switch f.Name {
+	case "inactive_threshold":
+		return c.InactiveThreshold == 0
+	case "max_ack_pending":
+		limit := in.StreamLimits.MaxAckPending
+		return (limit == 0 || c.MaxAckPending <= limit) && isDefault(f, c, Context{})
+	}
+	return false
+}
+
+func (s *Stream) mirrorsLocally() bool { return s.Mirror != nil && s.Mirror.External == nil }
+
+// atDefault reports whether some server could have given the field its value unasked.
+func atDefault(f *Field, have Config, in Context, past Past) bool {
+	if s, ok := have.(*Stream); ok && f.Name == "mirror_direct" && s.mirrorsLocally() {
+		return true
+	}
+	if chosen, ok := past.Chosen[f.Name]; ok && f.In(have).Int() == chosen {
+		return true
+	}
+	in.StreamLimits = past.StreamLimits
+	return isDefault(f, have, in) || isDefault(f, have, Context{}) || isDefault(f, have, Context{Server: V2_11})
+}
+
+func isDefault(f *Field, have Config, in Context) bool {
+	without := have.clone()
+	f.In(without).SetZero()
+	return f.Equal(have, Baseline(without, in))
+}
+
+// Unmet returns the fields on which a config read back after a write is not what was wanted.
+func (r Resolution) Unmet(observed Config) FieldSet {
+	unmet := Diff(Normal(observed), r.Want) &^ r.LeftToServer
+	if s, ok := r.Want.(*Stream); ok && s.mirrorsLocally() {
+		unmet &^= StreamTable.Set("mirror_direct")
+	}
+	return unmet
+}
+
+// UpdateRequest edits the live config JSON into the wanted one and marks its owner. An update replaces
+// the whole config, so everything that does not change, known to us or not, goes back as it came.
+func (r Resolution) UpdateRequest(live, owner string) (json.RawMessage, error) {
+	want := r.Want.clone()
+	*metadata(want) = marked(*metadata(want), owner)
+	table := want.Table()
+	var err error
+	for f := range table.In(table.linked(r.Changed) | table.Set("metadata")) {
+		if f.IsZero(want) || r.LeftToServer.Has(f) {
+			live, err = sjson.Delete(live, f.Name)
+		} else {
+			live, err = sjson.SetRaw(live, f.Name, string(f.JSON(want)))
+		}
+		if err != nil {
+			return nil, fmt.Errorf("setting %s: %w", f.Name, err)
+		}
+	}
+	return json.RawMessage(live), nil
+}
