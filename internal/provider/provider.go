@@ -33,10 +33,12 @@ func (*natsProvider) Configure(ctx context.Context, req provider.ConfigureReques
 	resp.DataSourceData, resp.ResourceData = s, s
 }
 
-func (*natsProvider) Resources(context.Context) []func() resource.Resource { return nil }
+func (*natsProvider) Resources(context.Context) []func() resource.Resource {
+	return []func() resource.Resource{newTopologyResource}
+}
 
 func (*natsProvider) DataSources(context.Context) []func() datasource.DataSource {
-	return slices.Concat(bundleDataSources(), configDataSources(), permissionDataSources(), generatedDataSources())
+	return slices.Concat([]func() datasource.DataSource{newInspectionDataSource}, bundleDataSources(), configDataSources(), permissionDataSources(), generatedDataSources())
 }
 
 func (*natsProvider) Functions(context.Context) []func() function.Function { return subjectFunctions() }

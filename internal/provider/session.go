@@ -1,16 +1,34 @@
 package provider
 
 import (
+	"context"
+	"strings"
+	"sync"
+
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/path"
 
+	"github.com/natscontract/terraform-provider-natscontract/internal/broker"
+	"github.com/natscontract/terraform-provider-natscontract/internal/preview"
+	"github.com/natscontract/terraform-provider-natscontract/internal/report"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
 )
 
-// session is what the resources and data sources of one configured provider share.
+// session is what the resources and data sources of one configured provider share. Terraform
+// configures the provider anew for each walk, so nothing here outlives a plan or an apply.
 type session struct {
 	settings    settings
 	definitions memo[string, *topology.Definitions]
+
+	connecting sync.Mutex
+	conn       *broker.Conn
+	connErr    error
+
+	// refreshes holds each resource's *refresh, under its stored memory, for the plan that follows.
+	refreshes sync.Map
+	// revisions holds the revisions that this walk's applies have made.
+	revisions sync.Map
+	claims    claims
 }
 
 // decodeDefinitions reads the definitions attribute, once however many blocks are given the same value.
@@ -22,3 +40,43 @@ func (s *session) decodeDefinitions(encoded string, diags *diag.Diagnostics) *to
 	}
 	return definitions
 }
+
+// connect returns the one connection, opening it on first need. A failure is remembered, so that many
+// blocks do not each wait for it.
+func (s *session) connect(ctx context.Context, diags *diag.Diagnostics) *broker.Conn {
+	s.connecting.Lock()
+	defer s.connecting.Unlock()
+	if s.connErr == nil && (s.conn == nil || s.conn.Closed()) {
+		s.conn, s.connErr = broker.Connect(ctx, s.settings.broker)
+	}
+	if s.connErr != nil {
+		addBrokerError(diags, s.connErr)
+		return nil
+	}
+	return s.conn
+}
+
+func (s *session) previewOptions() preview.Options {
+	return preview.Options{Timeout: s.settings.observationTimeout, Expect: s.settings.broker.Expect, SkipIdentity: s.settings.broker.SkipIdentity}
+}
+
+func (s *session) detail() report.Detail {
+	if s.settings.showValues {
+		return report.AllValues
+	}
+	return report.DeclaredValues
+}
+
+// addBrokerError names no attribute: Terraform would print its source line, which may hold a password.
+func addBrokerError(diags *diag.Diagnostics, err error) {
+	text := strings.TrimSuffix(err.Error(), ".")
+	diags.AddError("Cannot use the NATS broker", strings.ToUpper(text[:1])+text[1:]+".")
+}
+
+func addWarnings(diags *diag.Diagnostics, notices ...report.Notice) {
+	for _, n := range notices {
+		diags.AddWarning(n.Summary, n.Detail)
+	}
+}
+
+func addError(diags *diag.Diagnostics, n report.Notice) { diags.AddError(n.Summary, n.Detail) }

@@ -1,0 +1,131 @@
+package provider
+
+import (
+	"context"
+	"time"
+
+	"github.com/hashicorp/terraform-plugin-framework/attr"
+	"github.com/hashicorp/terraform-plugin-framework/datasource"
+	"github.com/hashicorp/terraform-plugin-framework/datasource/schema"
+	"github.com/hashicorp/terraform-plugin-framework/path"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+
+	"github.com/natscontract/terraform-provider-natscontract/internal/preview"
+	"github.com/natscontract/terraform-provider-natscontract/internal/report"
+)
+
+var _ datasource.DataSourceWithConfigure = (*inspectionDataSource)(nil)
+
+type inspectionDataSource struct{ session *session }
+
+func newInspectionDataSource() datasource.DataSource { return &inspectionDataSource{} }
+
+type inspectionModel struct {
+	Definitions types.String                  `tfsdk:"definitions"`
+	InSync      bool                          `tfsdk:"in_sync"`
+	Complete    bool                          `tfsdk:"complete"`
+	Counts      map[string]int                `tfsdk:"counts"`
+	Rows        map[string]inspectionRowModel `tfsdk:"rows"`
+	Uncompared  int                           `tfsdk:"uncompared"`
+	Undeclared  []string                      `tfsdk:"undeclared"`
+	ObservedAt  string                        `tfsdk:"observed_at"`
+	Server      serverModel                   `tfsdk:"server"`
+	Account     string                        `tfsdk:"account"`
+	Summary     string                        `tfsdk:"summary"`
+	JSON        string                        `tfsdk:"json"`
+}
+
+type inspectionRowModel struct {
+	Verdict     string   `tfsdk:"verdict"`
+	Observation string   `tfsdk:"observation"`
+	Guards      []string `tfsdk:"guards"`
+	Fields      []string `tfsdk:"fields"`
+	Reason      string   `tfsdk:"reason"`
+}
+
+type serverModel struct {
+	Name    string `tfsdk:"name"`
+	Version string `tfsdk:"version"`
+	Cluster string `tfsdk:"cluster"`
+	Domain  string `tfsdk:"domain"`
+}
+
+func (*inspectionDataSource) Metadata(_ context.Context, req datasource.MetadataRequest, resp *datasource.MetadataResponse) {
+	resp.TypeName = req.ProviderTypeName + "_inspection"
+}
+
+func (d *inspectionDataSource) Configure(_ context.Context, req datasource.ConfigureRequest, _ *datasource.ConfigureResponse) {
+	d.session, _ = req.ProviderData.(*session)
+}
+
+func (*inspectionDataSource) Schema(_ context.Context, _ datasource.SchemaRequest, resp *datasource.SchemaResponse) {
+	text := func(description string) schema.Attribute {
+		return schema.StringAttribute{Computed: true, MarkdownDescription: description}
+	}
+	str, names := types.StringType, types.ListType{ElemType: types.StringType}
+	resp.Schema = schema.Schema{
+		MarkdownDescription: "Compares definitions with the live broker, read-only. It consults no resource's state, and works in a `check` block.",
+		Attributes: map[string]schema.Attribute{
+			"definitions": schema.StringAttribute{Required: true, Sensitive: true, MarkdownDescription: "The `definitions` of a `natscontract_bundle`."},
+			"in_sync":     schema.BoolAttribute{Computed: true, MarkdownDescription: "Every object, external ones too, was observed and is as declared."},
+			"complete":    schema.BoolAttribute{Computed: true, MarkdownDescription: "No row is `unobserved`."},
+			"counts":      schema.MapAttribute{Computed: true, ElementType: types.Int64Type, MarkdownDescription: "Number of rows for each verdict, zeros included."},
+			"rows": schema.MapAttribute{
+				Computed:    true,
+				ElementType: types.ObjectType{AttrTypes: map[string]attr.Type{"verdict": str, "observation": str, "guards": names, "fields": names, "reason": str}},
+				MarkdownDescription: "The objects that are not in sync, by id. `observation` is `present`, `not-found`, `denied`, `mismatch`, `failed` or `unvisited`; " +
+					"`fields` names the fields that differ; `reason` holds values only with `show_values`.",
+			},
+			"uncompared": schema.Int64Attribute{Computed: true, MarkdownDescription: "Number of live settings that the provider does not know and that decide no verdict."},
+			"undeclared": schema.ListAttribute{
+				Computed: true, ElementType: str,
+				MarkdownDescription: "Ids of the account's streams and stores, and of the durable consumers on declared streams, that no contract claims.",
+			},
+			"observed_at": text("When the observation began, in RFC 3339."),
+			"server": schema.ObjectAttribute{
+				Computed: true, AttributeTypes: map[string]attr.Type{"name": str, "version": str, "cluster": str, "domain": str},
+				MarkdownDescription: "The server that the provider is connected to, and the JetStream domain that answered.",
+			},
+			"account": text("The account as the server names it; empty without credentials or with `verify_identity = false`."),
+			"summary": text("Markdown for a pull request."),
+			"json":    text("The inspection as `inspect --json` prints it, which a catalog can overlay."),
+		},
+	}
+}
+
+func (d *inspectionDataSource) Read(ctx context.Context, req datasource.ReadRequest, resp *datasource.ReadResponse) {
+	diags := &resp.Diagnostics
+	if d.session.settings.unknown {
+		diags.AddError("The provider's settings are not known yet",
+			"The broker cannot be inspected during this plan. Give the data source a depends_on for whatever the settings come from, so that it is read during apply.")
+		return
+	}
+	var encoded types.String
+	diags.Append(req.Config.GetAttribute(ctx, path.Root("definitions"), &encoded)...)
+	definitions := d.session.decodeDefinitions(encoded.ValueString(), diags)
+	if diags.HasError() {
+		return
+	}
+	conn := d.session.connect(ctx, diags)
+	if conn == nil {
+		return
+	}
+	p, err := preview.Inspect(ctx, conn.Reader(), d.session.previewOptions(), definitions)
+	if err != nil {
+		addBrokerError(diags, err)
+		return
+	}
+	in := report.Inspect(p, d.session.settings.showValues)
+	model := inspectionModel{
+		Definitions: encoded, InSync: in.InSync, Complete: in.Complete, Counts: map[string]int{}, Rows: map[string]inspectionRowModel{},
+		Uncompared: in.Uncompared, Undeclared: in.Undeclared, ObservedAt: in.ObservedAt.Format(time.RFC3339),
+		Server: serverModel(in.Server), Account: in.Account, Summary: in.Markdown(), JSON: in.JSON(),
+	}
+	for verdict, n := range in.Counts {
+		model.Counts[string(verdict)] = n
+	}
+	for id, row := range in.Rows {
+		model.Rows[id] = inspectionRowModel{string(row.Verdict), string(row.Observation), row.Guards, row.Fields, row.Reason}
+	}
+	diags.Append(resp.State.Set(ctx, &model)...)
+}

@@ -1,0 +1,145 @@
+package provider
+
+import (
+	"context"
+	"encoding/json"
+
+	"github.com/hashicorp/terraform-plugin-framework-timeouts/resource/timeouts"
+	"github.com/hashicorp/terraform-plugin-framework/attr"
+	"github.com/hashicorp/terraform-plugin-framework/diag"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+
+	"github.com/natscontract/terraform-provider-natscontract/internal/plan"
+	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
+)
+
+type topologyModel struct {
+	Definitions  types.String   `tfsdk:"definitions"`
+	Approvals    types.Map      `tfsdk:"approvals"`
+	Hold         types.Map      `tfsdk:"hold"`
+	Retire       types.Set      `tfsdk:"retire"`
+	AdoptFrom    types.Set      `tfsdk:"adopt_from"`
+	After        types.List     `tfsdk:"after"`
+	ForceDestroy types.Bool     `tfsdk:"force_destroy"`
+	Timeouts     timeouts.Value `tfsdk:"timeouts"`
+
+	Rows     types.Map    `tfsdk:"rows"`
+	Refused  types.Map    `tfsdk:"refused"`
+	Adopted  types.Map    `tfsdk:"adopted"`
+	Revision types.String `tfsdk:"revision"`
+}
+
+// inputsKnown reports whether everything that decides the rows is known.
+func (m *topologyModel) inputsKnown(ctx context.Context) bool {
+	for _, input := range []attr.Value{m.Definitions, m.Approvals, m.Hold, m.Retire, m.AdoptFrom, m.After} {
+		if value, err := input.ToTerraformValue(ctx); err != nil || !value.IsFullyKnown() {
+			return false
+		}
+	}
+	return true
+}
+
+// request decodes known inputs. The definitions are nil where that failed.
+func (m *topologyModel) request(ctx context.Context, s *session, memory plan.Memory, diags *diag.Diagnostics) plan.Request {
+	request := plan.Request{Definitions: s.decodeDefinitions(m.Definitions.ValueString(), diags), Memory: memory, Hold: m.holds(diags)}
+	var retire []string
+	diags.Append(m.Approvals.ElementsAs(ctx, &request.Approvals, false)...)
+	diags.Append(m.AdoptFrom.ElementsAs(ctx, &request.AdoptFrom, false)...)
+	diags.Append(m.Retire.ElementsAs(ctx, &retire, false)...)
+	for _, text := range retire {
+		request.Retire = append(request.Retire, parseID(text, diags))
+	}
+	return request
+}
+
+func (m *topologyModel) holds(diags *diag.Diagnostics) map[topology.ID]string {
+	holds := map[topology.ID]string{}
+	for text, reason := range linesOf(m.Hold) {
+		holds[parseID(text, diags)] = reason
+	}
+	return holds
+}
+
+func parseID(text string, diags *diag.Diagnostics) topology.ID {
+	id, err := topology.ParseID(text)
+	if err != nil {
+		diags.AddError("Invalid object id", err.Error()+".")
+	}
+	return id
+}
+
+// linesOf and linesValue convert maps of strings without the framework's reflection, which is slow on thousands of rows.
+func linesOf(value types.Map) map[string]string {
+	elements := value.Elements()
+	lines := make(map[string]string, len(elements))
+	for id, line := range elements {
+		lines[id] = line.(types.String).ValueString()
+	}
+	return lines
+}
+
+func linesValue(lines map[string]string) types.Map {
+	elements := make(map[string]attr.Value, len(lines))
+	for id, line := range lines {
+		elements[id] = types.StringValue(line)
+	}
+	return types.MapValueMust(types.StringType, elements)
+}
+
+// privateState is the framework's type of that name, which it does not export.
+type privateState interface {
+	GetKey(ctx context.Context, key string) ([]byte, diag.Diagnostics)
+	SetKey(ctx context.Context, key string, value []byte) diag.Diagnostics
+}
+
+// The keys of private state.
+const (
+	memoryKey = "memory"
+	// doomedKey holds the ids that a destroy plan listed.
+	doomedKey = "doomed"
+)
+
+// readPrivate decodes a key into value, and leaves value alone where the key is absent.
+func readPrivate(ctx context.Context, private privateState, key string, value any, diags *diag.Diagnostics) {
+	stored, d := private.GetKey(ctx, key)
+	diags.Append(d...)
+	if len(stored) > 0 {
+		addPrivateError(diags, json.Unmarshal(stored, value))
+	}
+}
+
+func writePrivate(ctx context.Context, private privateState, key string, value any, diags *diag.Diagnostics) {
+	stored, err := json.Marshal(value)
+	addPrivateError(diags, err)
+	diags.Append(private.SetKey(ctx, key, stored)...)
+}
+
+func decodeMemory(stored string, diags *diag.Diagnostics) plan.Memory {
+	if stored == "" {
+		return plan.Memory{}
+	}
+	memory, err := plan.DecodeMemory(stored)
+	addPrivateError(diags, err)
+	return memory
+}
+
+func readMemory(ctx context.Context, private privateState, diags *diag.Diagnostics) plan.Memory {
+	var stored string
+	readPrivate(ctx, private, memoryKey, &stored, diags)
+	return decodeMemory(stored, diags)
+}
+
+// writeMemory returns the stored form.
+func writeMemory(ctx context.Context, private privateState, memory plan.Memory, diags *diag.Diagnostics) string {
+	stored, err := memory.Encode()
+	addPrivateError(diags, err)
+	writePrivate(ctx, private, memoryKey, stored, diags)
+	return stored
+}
+
+func addPrivateError(diags *diag.Diagnostics, err error) {
+	if err != nil {
+		diags.AddError("Unreadable private state", "The topology's history cannot be read: "+err.Error()+
+			". To start afresh, remove the resource with `terraform state rm`; that deletes nothing, and the next apply adopts what exists.")
+	}
+}

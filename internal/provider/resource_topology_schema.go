@@ -1,0 +1,93 @@
+package provider
+
+import (
+	"context"
+
+	"github.com/hashicorp/terraform-plugin-framework-timeouts/resource/timeouts"
+	"github.com/hashicorp/terraform-plugin-framework-validators/int64validator"
+	"github.com/hashicorp/terraform-plugin-framework-validators/mapvalidator"
+	"github.com/hashicorp/terraform-plugin-framework-validators/setvalidator"
+	"github.com/hashicorp/terraform-plugin-framework-validators/stringvalidator"
+	"github.com/hashicorp/terraform-plugin-framework/resource"
+	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
+	"github.com/hashicorp/terraform-plugin-framework/schema/validator"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+
+	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
+)
+
+func (*topologyResource) Schema(ctx context.Context, _ resource.SchemaRequest, resp *resource.SchemaResponse) {
+	lines := func(description string) schema.Attribute {
+		return schema.MapAttribute{Computed: true, ElementType: types.StringType, MarkdownDescription: description}
+	}
+	resp.Schema = schema.Schema{
+		MarkdownDescription: "Keeps the streams, consumers, stores and seeded keys of a bundle as their contracts declare them. " +
+			"Plan inspects the broker, read-only, and shows one row for each object. Apply writes what is safe or approved, " +
+			"and otherwise refuses before its first write. The resource never plans a replacement.",
+		Attributes: map[string]schema.Attribute{
+			"definitions": schema.StringAttribute{
+				Required: true, Sensitive: true, MarkdownDescription: "The `definitions` of a `natscontract_bundle`.",
+			},
+			"approvals": schema.MapAttribute{
+				Optional: true, ElementType: types.Int64Type,
+				Validators: []validator.Map{mapvalidator.NoNullValues(), mapvalidator.ValueInt64sAre(int64validator.AtLeast(0))},
+				MarkdownDescription: "Token to the most messages that may be lost. The plan's warning for a `guard-required` row gives the line. " +
+					"A token approves one change, in one place, once; an unused one gets a warning.",
+			},
+			"hold": schema.MapAttribute{
+				Optional: true, ElementType: types.StringType,
+				Validators:          []validator.Map{mapvalidator.NoNullValues(), mapvalidator.KeysAre(validID{}), mapvalidator.ValueStringsAre(stringvalidator.LengthAtLeast(1))},
+				MarkdownDescription: "Id to reason. Leaves the row and its dependents alone, with a warning on every plan, so that the rest can apply.",
+			},
+			"retire": schema.SetAttribute{
+				Optional: true, ElementType: types.StringType,
+				Validators:          []validator.Set{setvalidator.NoNullValues(), setvalidator.ValueStringsAre(validID{})},
+				MarkdownDescription: "Ids to delete once no contract declares them, released ones too. Each needs an approval under the `delete` guard.",
+			},
+			"adopt_from": schema.SetAttribute{
+				Optional: true, ElementType: types.StringType, Validators: []validator.Set{setvalidator.NoNullValues()},
+				MarkdownDescription: "Ids of contracts whose objects this topology takes over, rewriting their owner mark.",
+			},
+			"after": schema.ListAttribute{
+				Optional: true, ElementType: types.StringType,
+				MarkdownDescription: "The `revision` of other topologies. Rows stay unknown while those have work pending, so two teams can bootstrap in one apply.",
+			},
+			"force_destroy": schema.BoolAttribute{
+				Optional: true,
+				MarkdownDescription: "Lets `destroy` delete the objects that this topology manages, with their messages; the destroy plan lists them. " +
+					"It counts once applied, and never for `-replace`. Without it `destroy` deletes nothing.",
+			},
+			"rows": lines("Id to one line that starts with the verdict. A line stays as it was applied while its object is in sync; " +
+				"a refresh writes `drifted` or `unobserved`, and a failed apply `not-applied`."),
+			"refused": lines("Id to reason, for each row that this apply will refuse. Empty after any success."),
+			"adopted": lines("Id to digest, for the existing objects that the latest adoption changed. " +
+				"It is known even when `rows` is not, which is what stops such a change from being made without a preview."),
+			"revision": schema.StringAttribute{
+				Computed: true, MarkdownDescription: "Changes with each apply that writes, and is unknown whenever work is planned. Pass it to `after`.",
+			},
+		},
+		Blocks: map[string]schema.Block{
+			"timeouts": timeouts.Block(ctx, timeouts.Opts{
+				Create: true, Update: true, Delete: true,
+				CreateDescription: "Time for the first apply, such as `30m`; 20 minutes by default. Once set, it is also the longest TTL whose canary is waited for, in place of 30 seconds.",
+				UpdateDescription: "The same for later applies.",
+				DeleteDescription: "Time for a destroy with `force_destroy`; 20 minutes by default.",
+			}),
+		},
+	}
+}
+
+type validID struct{}
+
+func (validID) Description(context.Context) string { return "an object id, such as stream/ORDERS" }
+
+func (v validID) MarkdownDescription(ctx context.Context) string { return v.Description(ctx) }
+
+func (validID) ValidateString(_ context.Context, req validator.StringRequest, resp *validator.StringResponse) {
+	if req.ConfigValue.IsNull() || req.ConfigValue.IsUnknown() {
+		return
+	}
+	if _, err := topology.ParseID(req.ConfigValue.ValueString()); err != nil {
+		resp.Diagnostics.AddAttributeError(req.Path, "Invalid object id", err.Error()+".")
+	}
+}
