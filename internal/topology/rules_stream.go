@@ -33,16 +33,16 @@ var streamRules = []rule[*Stream]{
 		func(s *Stream) bool {
 			return s.DiscardNewPerSubject && (s.Discard != DiscardNew || s.MaxMsgsPerSubject <= 0)
 		}},
-	{CodeConflict, RefusedOnWrite, "allow_msg_counter", "allow_msg_counter excludes discard: new", "Use discard: old.",
-		func(s *Stream) bool { return s.AllowMsgCounter && s.Discard == DiscardNew }},
+	{CodeConflict, RefusedOnWrite, "allow_msg_counter", "allow_msg_counter excludes discard: new, and so sealed", "Use discard: old, and do not seal the stream.",
+		func(s *Stream) bool { return s.AllowMsgCounter && (s.Discard == DiscardNew || s.Sealed) }},
 	{CodeConflict, RefusedOnWrite, "allow_msg_counter", "allow_msg_counter excludes allow_msg_ttl, subject_delete_marker_ttl and allow_msg_schedules", "Keep counters in a stream of their own.",
 		func(s *Stream) bool {
 			return s.AllowMsgCounter && (s.AllowMsgTTL || s.SubjectDeleteMarkerTTL > 0 || s.AllowMsgSchedules)
 		}},
 	{CodeConflict, Refused, "allow_msg_counter", "allow_msg_counter needs retention: limits", "Keep counters in a stream of their own.",
 		func(s *Stream) bool { return s.AllowMsgCounter && !s.keepsByLimits() }},
-	{CodeConflict, RefusedOnWrite, "allow_msg_schedules", "allow_msg_schedules excludes discard: new", "Use discard: old.",
-		func(s *Stream) bool { return s.AllowMsgSchedules && s.Discard == DiscardNew }},
+	{CodeConflict, RefusedOnWrite, "allow_msg_schedules", "allow_msg_schedules excludes discard: new, and so sealed", "Use discard: old, and do not seal the stream.",
+		func(s *Stream) bool { return s.AllowMsgSchedules && (s.Discard == DiscardNew || s.Sealed) }},
 	{CodeConflict, Refused, "allow_msg_schedules", "allow_msg_schedules excludes mirror and sources", "Keep schedules in a stream that copies nothing.",
 		func(s *Stream) bool { return s.AllowMsgSchedules && !s.primary() }},
 	{CodeConflict, Refused, "persist_mode", "persist_mode: async needs file storage, one replica and no allow_atomic", "Remove persist_mode, or meet all three.",
