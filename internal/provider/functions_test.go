@@ -51,8 +51,7 @@ output "results" {
 
 func TestSubjectFunctionsExplainBadArguments(t *testing.T) {
 	t.Parallel()
-	config := functionsChannel
-	var phrases []string
+	var outputs, phrases []string
 	for call, phrase := range map[string]string{
 		`render_subject(local.orders, { region = "uk", id = "ff" })`: `"uk" is not a value of the parameter "region", which must be one of eu, us`,
 		`render_subject("a.{b}", { b = "x.>" })`:                     `"x.>" is not a value of the parameter "b", which must be one subject token`,
@@ -65,10 +64,10 @@ func TestSubjectFunctionsExplainBadArguments(t *testing.T) {
 		`subjects_overlap("a..b", "a")`:                              `has an empty token`,
 		`subjects_overlap("a", local.orders.address)`:                `pass the whole entry of channels`,
 	} {
-		config += fmt.Sprintf("output \"o%d\" { value = provider::natscontract::%s }\n", len(phrases), call)
+		outputs = append(outputs, fmt.Sprintf("output \"o%d\" { value = provider::natscontract::%s }\n", len(phrases), call))
 		phrases = append(phrases, phrase)
 	}
 	w := tftest.New(t)
-	w.Write("main.tf", config)
+	w.Write("main.tf", functionsChannel+strings.Join(outputs, ""))
 	w.Run("plan").WantExit(1).WantText(phrases...)
 }

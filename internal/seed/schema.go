@@ -37,7 +37,7 @@ func CompileSchema(text json.RawMessage) (*Schema, error) {
 	compiled, err := compiler.Compile(location)
 	if invalid, ok := errors.AsType[*jsonschema.SchemaValidationError](err); ok {
 		if cause, ok := errors.AsType[*jsonschema.ValidationError](invalid.Err); ok {
-			return nil, fmt.Errorf("the schema is invalid: %v", leaves(cause)[0])
+			return nil, fmt.Errorf("the schema is invalid: %w", leaves(cause)[0])
 		}
 	}
 	if err != nil {

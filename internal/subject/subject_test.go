@@ -335,21 +335,27 @@ func FuzzGrammar(f *testing.F) {
 				t.Fatalf("%q within %q", own, filter)
 			}
 		}
-		values := map[string]string{}
-		for _, name := range family.Parameters() {
-			values[name] = value
-		}
-		rendered, err := family.Render(values)
-		if err != nil {
-			return
-		}
-		if !server.IsValidPublishSubject(rendered) || strings.Count(rendered, ".") != strings.Count(address, ".") {
-			t.Fatalf("%q made %q of %q", value, rendered, address)
-		}
-		if parsed, err := family.Parse(rendered); err != nil || !maps.Equal(parsed, values) {
-			t.Fatalf("%q parses as %v, %v", rendered, parsed, err)
-		}
+		wantSafeRendering(t, family, value)
 	})
+}
+
+func wantSafeRendering(t *testing.T, family subject.Family, value string) {
+	t.Helper()
+	address := family.String()
+	values := map[string]string{}
+	for _, name := range family.Parameters() {
+		values[name] = value
+	}
+	rendered, err := family.Render(values)
+	if err != nil {
+		return
+	}
+	if !server.IsValidPublishSubject(rendered) || strings.Count(rendered, ".") != strings.Count(address, ".") {
+		t.Fatalf("%q made %q of %q", value, rendered, address)
+	}
+	if parsed, err := family.Parse(rendered); err != nil || !maps.Equal(parsed, values) {
+		t.Fatalf("%q parses as %v, %v", rendered, parsed, err)
+	}
 }
 
 // Half of the filters start with a wildcard, which makes a plain trie visit every branch.

@@ -83,7 +83,7 @@ func createStream(b *testbroker.Broker, s *topology.Stream) (gjson.Result, error
 }
 
 func createConsumer(b *testbroker.Broker, stream string, c *topology.Consumer) (gjson.Result, error) {
-	return b.Request("CONSUMER.CREATE."+stream+"."+c.DurableName, map[string]any{"stream_name": stream, "action": "create", "config": json.RawMessage(topology.Encode(c))})
+	return b.Request("CONSUMER.CREATE."+stream+"."+c.DurableName, map[string]any{"stream_name": stream, "action": "create", "config": topology.Encode(c)})
 }
 
 func mustCreateStream(t *testing.T, b *testbroker.Broker, s *topology.Stream) {

@@ -1,0 +1,157 @@
+package export
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v4"
+
+	"github.com/natscontract/terraform-provider-natscontract/internal/subject"
+	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
+)
+
+var sections = []struct {
+	kind topology.Kind
+	key  string
+}{
+	{topology.KindStream, "streams"}, {topology.KindBucket, "buckets"}, {topology.KindObjectStore, "objectStores"}, {topology.KindConsumer, "consumers"},
+}
+
+// writer lays the entries out as a document.
+type writer struct {
+	channels    *yaml.Node
+	channelKeys keys
+}
+
+func (e *estate) write() ([]byte, error) {
+	assignKeys(e.entries)
+	w := writer{channels: mapping(), channelKeys: keys{}}
+	profile := mapping()
+	put(profile, "version", text("natscontract/v1"))
+	for _, section := range sections {
+		objects := mapping()
+		for _, en := range e.entries {
+			if en.ID.Kind == section.kind {
+				put(objects, en.key, w.object(en)).HeadComment = strings.Join(en.comments, "\n")
+			}
+		}
+		putUnlessEmpty(profile, section.key, objects)
+	}
+
+	target := e.snapshot.Target
+	info, root := mapping(), mapping()
+	put(info, "title", text("JetStream topology of "+cmp.Or(target.AccountName, target.Account, "the account")))
+	put(info, "version", bare("1.0.0"))
+	put(root, "asyncapi", bare("3.1.0"))
+	put(root, "id", text(e.options.ID))
+	put(root, "info", info)
+	putUnlessEmpty(root, "channels", w.channels)
+	put(root, "x-nats-contract", profile)
+	return encode(root)
+}
+
+func (w *writer) object(en *entry) *yaml.Node {
+	object := mapping()
+	if en.stream != nil {
+		put(object, "stream", text(en.stream.key))
+	}
+	if en.Authority == topology.External {
+		put(object, "authority", text(string(topology.External)))
+	}
+	table := en.written.Table()
+	var implied topology.FieldSet
+	if en.key == en.ID.Name {
+		implied = implied.With(table.Fields[0])
+	}
+	if s, ok := en.written.(*topology.Stream); ok && len(s.Subjects) > 0 && en.Ignore&table.Set("subjects") == 0 && !slices.ContainsFunc(s.Subjects, unfitForAddress) {
+		implied |= table.Set("subjects")
+		put(object, "channels", list(s.Subjects, func(filter string) *yaml.Node { return text(w.propose(filter)) }))
+	}
+	config := fields(table, en.written, implied)
+	if holdsBraces(config) {
+		put(object, "literal", bare("true"))
+	}
+	putUnlessEmpty(object, "config", config)
+	putUnlessEmpty(object, "ignore", list(en.ignored(), text))
+	return object
+}
+
+// unfitForAddress reports whether AsyncAPI would read part of a subject as a path, parameter, query or fragment.
+func unfitForAddress(filter string) bool { return strings.ContainsAny(filter, "/{}?#") }
+
+// propose adds a channel for a stream's subject, with a parameter for each *, and returns its key.
+func (w *writer) propose(filter string) string {
+	tokens := strings.Split(filter, ".")
+	var words []string
+	parameters := mapping()
+	for i, token := range tokens {
+		if token == "*" {
+			name := "token" + strconv.Itoa(i+1)
+			tokens[i] = "{" + name + "}"
+			put(parameters, name, mapping())
+		} else if token != ">" {
+			words = append(words, token)
+		}
+	}
+	channel := mapping()
+	put(channel, "address", text(strings.Join(tokens, ".")))
+	putUnlessEmpty(channel, "parameters", parameters)
+	key := w.channelKeys.claim(plainKey(strings.Join(words, "-")))
+	put(w.channels, key, channel)
+	return key
+}
+
+// holdsBraces reports whether a config has text that the compiler could take for a {parameter}.
+func holdsBraces(n *yaml.Node) bool {
+	if n.Kind == yaml.MappingNode {
+		for i := 0; i < len(n.Content); i += 2 {
+			if key := n.Content[i].Value; key != "description" && key != "metadata" && holdsBraces(n.Content[i+1]) {
+				return true
+			}
+		}
+		return false
+	}
+	return strings.Count(n.Value, "{") > 2*strings.Count(n.Value, "{{") || slices.ContainsFunc(n.Content, holdsBraces)
+}
+
+// assignKeys gives each entry its own name where that is plain and free, so that config need not repeat it.
+func assignKeys(entries []*entry) {
+	streams, consumers := keys{}, keys{}
+	uses := map[string]int{}
+	for _, en := range entries {
+		if en.stream != nil {
+			uses[en.ID.Name]++
+		}
+	}
+	for _, en := range entries {
+		switch {
+		case en.stream == nil:
+			en.key = streams.claim(plainKey(en.ID.Name))
+		case uses[en.ID.Name] > 1:
+			en.key = consumers.claim(en.stream.key + "-" + plainKey(en.ID.Name))
+		default:
+			en.key = consumers.claim(plainKey(en.ID.Name))
+		}
+	}
+}
+
+// keys counts how often each key was asked for.
+type keys map[string]int
+
+func (k keys) claim(wanted string) string {
+	key := wanted
+	for k[key] > 0 {
+		k[wanted]++
+		key = wanted + "-" + strconv.Itoa(k[wanted])
+	}
+	k[key]++
+	return key
+}
+
+// plainKey reduces a name to what every AsyncAPI tool takes as a key.
+func plainKey(name string) string {
+	words := strings.FieldsFunc(name, func(r rune) bool { return !subject.BaseToken(string(r)) })
+	return cmp.Or(strings.Join(words, "-"), "unnamed")
+}

@@ -1,0 +1,237 @@
+// Package export writes a natscontract/v1 contract for what was seen on a broker. The contract is
+// minimal, and plans as in sync against the same broker.
+package export
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"net/url"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/natscontract/terraform-provider-natscontract/internal/live"
+	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
+)
+
+// Options says what to export, and as whose.
+type Options struct {
+	// ID is the contract's id, and so the owner mark. It has a default.
+	ID string
+	// Include and Exclude are patterns for path.Match on the name of a stream or store. No Include
+	// means all. Exclude also takes NAME/CONSUMER.
+	Include, Exclude []string
+	// External makes every object one that is compared and never written.
+	External bool
+}
+
+// Result is a contract.
+type Result struct {
+	YAML []byte
+	// Objects counts what it declares.
+	Objects int
+	// Notes are sentences on what was skipped or needs a second look.
+	Notes []string
+}
+
+// Validate finds mistakes in the options before anything is read.
+func (o Options) Validate() error {
+	for _, pattern := range slices.Concat(o.Include, o.Exclude) {
+		if _, err := path.Match(pattern, ""); err != nil {
+			return fmt.Errorf("the pattern %q is malformed; use *, ? and [a-z], and \\ before one that is meant literally", pattern)
+		}
+	}
+	if id, err := url.Parse(o.ID); o.ID != "" && (err != nil || !id.IsAbs() || strings.ContainsAny(o.ID, " {}")) {
+		return fmt.Errorf("the id %q is not a URI such as urn:acme:orders", o.ID)
+	}
+	return nil
+}
+
+// matches tries the name of the stream and, for a store, that of its bucket.
+func matches(patterns []string, stream, suffix string) bool {
+	return slices.ContainsFunc(patterns, func(pattern string) bool {
+		byStream, _ := path.Match(pattern, stream+suffix)
+		byBucket, _ := path.Match(pattern, topology.IDOfStream(stream).Name+suffix)
+		return byStream || byBucket
+	})
+}
+
+// The server creates and manages these for its MQTT clients.
+const mqttPrefix = "$MQTT_"
+
+// Scope returns what Contract needs, given a snapshot that has the names of all streams.
+func Scope(snapshot *live.Snapshot, options Options) (live.Scope, error) {
+	if snapshot.NamesListed.State != live.Present {
+		return live.Scope{}, incomplete([]string{unseen("the list of streams", snapshot.NamesListed)})
+	}
+	for _, pattern := range options.Include {
+		if !slices.ContainsFunc(snapshot.Names, func(name string) bool { return matches([]string{pattern}, name, "") }) {
+			return live.Scope{}, fmt.Errorf("no stream or store matches %q; names are case-sensitive", pattern)
+		}
+	}
+	names := slices.DeleteFunc(slices.Clone(snapshot.Names), func(name string) bool {
+		return strings.HasPrefix(name, mqttPrefix) || matches(options.Exclude, name, "") || len(options.Include) > 0 && !matches(options.Include, name, "")
+	})
+	if len(names) == 0 {
+		return live.Scope{}, errors.New("there is no stream or store to export; check the account, the domain and any exclusions")
+	}
+	return live.Scope{Streams: names, ConsumersOf: names}, nil
+}
+
+// Contract returns the contract for a snapshot that covers Scope. Anything in scope that was not
+// seen in full is an error.
+func Contract(snapshot *live.Snapshot, options Options) (*Result, error) {
+	scope, err := Scope(snapshot, options)
+	if err != nil {
+		return nil, err
+	}
+	e := &estate{options: options, snapshot: snapshot, foreign: map[string]int{}}
+	e.options.ID = cmp.Or(options.ID, defaultID(snapshot.Target))
+	if snapshot.Account.State == live.Present {
+		e.server = topology.VersionOfLevel(snapshot.Account.APILevel)
+	}
+	for _, name := range scope.Streams {
+		e.addStream(name)
+	}
+	if len(e.gaps) == 0 {
+		e.leaveFaultsAlone()
+	}
+	if len(e.gaps) > 0 {
+		return nil, incomplete(e.gaps)
+	}
+	text, err := e.write()
+	if err != nil {
+		return nil, err
+	}
+	return &Result{YAML: text, Objects: len(e.entries), Notes: e.notes()}, nil
+}
+
+func defaultID(target live.Target) string {
+	parts := []string{"urn:nats:export"}
+	for _, part := range []string{strings.TrimPrefix(cmp.Or(target.AccountName, target.Account), "$G"), target.Domain} {
+		if part != "" {
+			parts = append(parts, plainKey(part))
+		}
+	}
+	return strings.Join(parts, ":")
+}
+
+func unseen(what string, o live.Observation) string {
+	return strings.TrimSuffix(fmt.Sprintf("%s: %s: %s", what, o.State, o.Reason), ": ")
+}
+
+func incomplete(gaps []string) error {
+	const most = 20
+	if len(gaps) > most {
+		gaps = append(gaps[:most:most], fmt.Sprintf("and %d more", len(gaps)-most))
+	}
+	return fmt.Errorf("the contract would be incomplete, so none was written. Resolve these, or leave the objects out with --exclude:\n  %s", strings.Join(gaps, "\n  "))
+}
+
+// estate collects the entries of one export.
+type estate struct {
+	options  Options
+	snapshot *live.Snapshot
+	server   topology.Version
+
+	entries []*entry
+	// gaps say what cannot be exported.
+	gaps []string
+	// foreign counts the objects of each other contract.
+	foreign   map[string]int
+	ephemeral int
+}
+
+func (e *estate) addStream(name string) {
+	seen := e.snapshot.Stream(name)
+	if !e.usable(topology.IDOfStream(name), &seen.Object) {
+		return
+	}
+	stream := e.add(streamEntry(seen.Stream(), topology.Context{Server: e.server}), &seen.Object)
+	if listed := e.snapshot.ConsumersListed[name]; listed.State != live.Present {
+		listed.State = cmp.Or(listed.State, live.Unvisited)
+		e.gaps = append(e.gaps, unseen("the consumers of "+printable(stream.ID), listed))
+		return
+	}
+	in := topology.Context{Server: e.server, StreamLimits: seen.Stream().ConsumerLimits}
+	for _, consumer := range slices.Sorted(maps.Keys(e.snapshot.Consumers[name])) {
+		id := topology.ConsumerID(name, consumer)
+		seen := e.snapshot.Consumer(id)
+		switch c := seen.Consumer(); {
+		case matches(e.options.Exclude, name, "/"+consumer):
+		case c != nil && (c.DurableName == "" || c.Direct || c.Sourcing):
+			e.ephemeral++
+		case e.usable(id, &seen.Object):
+			e.add(consumerEntry(stream, c, in), &seen.Object)
+		}
+	}
+}
+
+// usable is false, with no gap, for an object that was deleted after it was listed.
+func (e *estate) usable(id topology.ID, seen *live.Object) bool {
+	switch {
+	case seen.State == live.NotFound:
+	case seen.State != live.Present:
+		e.gaps = append(e.gaps, unseen(printable(id), seen.Observation))
+	case seen.Decoded.UnknownSet > 0:
+		e.gaps = append(e.gaps, printable(id)+": it has a setting that this release does not know; upgrade the provider")
+	default:
+		return true
+	}
+	return false
+}
+
+func (e *estate) add(en *entry, seen *live.Object) *entry {
+	en.Authority, en.Contract = topology.ByContract, e.options.ID
+	if e.options.External {
+		en.Authority = topology.External
+	} else if owner := topology.Owner(seen.Config); owner != "" && owner != e.options.ID {
+		en.Authority = topology.External
+		en.comments = append(en.comments, fmt.Sprintf("The contract %q owns this.", owner))
+		e.foreign[owner]++
+	}
+	e.entries = append(e.entries, en)
+	return en
+}
+
+// leaveFaultsAlone ignores each field that the compiler would refuse although the server holds it.
+func (e *estate) leaveFaultsAlone() {
+	definitions := &topology.Definitions{}
+	byObject := make(map[*topology.Object]*entry, len(e.entries))
+	for _, en := range e.entries {
+		definitions.Objects = append(definitions.Objects, &en.Object)
+		byObject[&en.Object] = en
+	}
+	definitions.Sort()
+	for _, p := range definitions.Check() {
+		if p.Severity == topology.Refused {
+			e.gaps = append(e.gaps, printable(p.Object.ID)+": no contract can describe it, because "+p.Cause)
+		} else {
+			byObject[p.Object].ignore(p.Field, p.Cause)
+		}
+	}
+}
+
+func (e *estate) notes() []string {
+	var notes []string
+	if e.ephemeral > 0 {
+		notes = append(notes, fmt.Sprintf("Ephemeral and internal consumers skipped: %d.", e.ephemeral))
+	}
+	for _, owner := range slices.Sorted(maps.Keys(e.foreign)) {
+		notes = append(notes, fmt.Sprintf("Objects exported as external because the contract %q owns them: %d. To write that contract anew, pass its id with --id.", owner, e.foreign[owner]))
+	}
+	for _, en := range e.entries {
+		if en.Ignore != 0 {
+			notes = append(notes, fmt.Sprintf("%s has %s under ignore; a comment there says why.", printable(en.ID), strings.Join(en.ignored(), ", ")))
+		}
+	}
+	return notes
+}
+
+// printable keeps control characters in a name from reaching a terminal.
+func printable(id topology.ID) string {
+	quoted := fmt.Sprintf("%q", id)
+	return quoted[1 : len(quoted)-1]
+}
