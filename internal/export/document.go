@@ -69,11 +69,7 @@ func (w *writer) object(en *entry) *yaml.Node {
 		implied |= table.Set("subjects")
 		put(object, "channels", list(s.Subjects, func(filter string) *yaml.Node { return text(w.propose(filter)) }))
 	}
-	config := fields(table, en.written, implied)
-	if holdsBraces(config) {
-		put(object, "literal", bare("true"))
-	}
-	putUnlessEmpty(object, "config", config)
+	putUnlessEmpty(object, "config", fields(table, en.written, implied))
 	putUnlessEmpty(object, "ignore", list(en.ignored(), text))
 	return object
 }
@@ -101,19 +97,6 @@ func (w *writer) propose(filter string) string {
 	key := w.channelKeys.claim(plainKey(strings.Join(words, "-")))
 	put(w.channels, key, channel)
 	return key
-}
-
-// holdsBraces reports whether a config has text that the compiler could take for a {parameter}.
-func holdsBraces(n *yaml.Node) bool {
-	if n.Kind == yaml.MappingNode {
-		for i := 0; i < len(n.Content); i += 2 {
-			if key := n.Content[i].Value; key != "description" && key != "metadata" && holdsBraces(n.Content[i+1]) {
-				return true
-			}
-		}
-		return false
-	}
-	return strings.Count(n.Value, "{") > 2*strings.Count(n.Value, "{{") || slices.ContainsFunc(n.Content, holdsBraces)
 }
 
 // assignKeys gives each entry its own name where that is plain and free, so that config need not repeat it.

@@ -83,6 +83,14 @@ func (en *entry) dropUnwritableMetadata() {
 	}
 }
 
+func (en *entry) leaveAlone(p topology.Problem) {
+	en.ignore(p.Field, p.Cause)
+	// A number out of range cannot be written in a contract at all.
+	if f := en.written.Table().Field(p.Path[0]); p.Code == topology.CodeValue && f.Type.Form != topology.Text {
+		f.In(en.written).SetZero()
+	}
+}
+
 func (en *entry) ignore(field, cause string) {
 	en.Ignore |= en.Config.Table().Set(field)
 	en.comments = append(en.comments, "Under ignore, because "+cause+".")

@@ -11,6 +11,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/live"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
@@ -173,6 +174,8 @@ func (e *estate) addStream(name string) {
 func (e *estate) usable(id topology.ID, seen *live.Object) bool {
 	switch {
 	case seen.State == live.NotFound:
+	case strings.ContainsFunc(id.Name, unicode.IsControl):
+		e.gaps = append(e.gaps, printable(id)+": a name with a control character cannot be managed")
 	case seen.State != live.Present:
 		e.gaps = append(e.gaps, unseen(printable(id), seen.Observation))
 	case seen.Decoded.UnknownSet > 0:
@@ -201,15 +204,19 @@ func (e *estate) leaveFaultsAlone() {
 	definitions := &topology.Definitions{}
 	byObject := make(map[*topology.Object]*entry, len(e.entries))
 	for _, en := range e.entries {
-		definitions.Objects = append(definitions.Objects, &en.Object)
-		byObject[&en.Object] = en
+		// Check excuses external objects, but not even those can hold a number that is out of range.
+		owned := en.Object
+		owned.Authority = topology.ByContract
+		definitions.Objects = append(definitions.Objects, &owned)
+		byObject[&owned] = en
 	}
 	definitions.Sort()
 	for _, p := range definitions.Check() {
-		if p.Severity == topology.Refused {
+		switch en := byObject[p.Object]; {
+		case p.Severity == topology.Refused:
 			e.gaps = append(e.gaps, printable(p.Object.ID)+": no contract can describe it, because "+p.Cause)
-		} else {
-			byObject[p.Object].ignore(p.Field, p.Cause)
+		case p.Code == topology.CodeValue || !p.Excused(&en.Object):
+			en.leaveAlone(p.Problem)
 		}
 	}
 }

@@ -11,6 +11,7 @@ import (
 
 	"go.yaml.in/yaml/v4"
 
+	"github.com/natscontract/terraform-provider-natscontract/internal/contract/native"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
 )
 
@@ -62,7 +63,11 @@ func list[T any](items []T, node func(T) *yaml.Node) *yaml.Node {
 func fields(table *topology.Table, record any, skip topology.FieldSet) *yaml.Node {
 	m := mapping()
 	for _, f := range table.Fields {
-		if !skip.Has(f) && !f.IsZero(record) {
+		switch {
+		case skip.Has(f) || f.IsZero(record):
+		case f.Name == "description": // Prose has no parameters, so its braces need no escape.
+			put(m, f.Name, text(f.In(record).String()))
+		default:
 			put(m, f.Name, value(&f.Type, f.In(record)))
 		}
 	}
@@ -75,7 +80,7 @@ func value(t *topology.Type, v reflect.Value) *yaml.Node {
 	}
 	switch t.Form {
 	case topology.Text, topology.Enum:
-		return text(v.String())
+		return text(native.Escape(v.String()))
 	case topology.Duration:
 		return bare(topology.FormatDuration(time.Duration(v.Int())))
 	case topology.Size:

@@ -82,3 +82,44 @@ output "read" {
 	w.Write("main.tf", configBlock("stream", "s", `name = "settings"`)+configBlock("consumer", "c", "stream = \"KV_settings\"\n  name = \"wach\""))
 	w.Run("plan").WantExit(1).WantText(`no stream "settings". The closest is "KV_settings"`, `The closest is "watch" on the stream "KV_settings"`)
 }
+
+func TestConfigExamplesAndFunctionsReadACompiledContract(t *testing.T) {
+	t.Parallel()
+	w := tftest.New(t)
+	for _, kind := range []string{"stream", "consumer"} {
+		w.Copy(kind, "../../examples/data-sources/natscontract_"+kind)
+		w.Write(kind+"/versions.tf", w.Read("versions.tf"))
+		w.Write(kind+"/contracts/orders.yaml", `asyncapi: 3.1.0
+info: {title: Orders, version: 1.0.0}
+channels:
+  orderEvents:
+    address: orders.{region}.{event}
+    parameters: {region: {enum: [eu, us]}, event: {}}
+x-nats-contract:
+  version: natscontract/v1
+  streams:
+    orders: {channels: [orderEvents], config: {name: ORDERS, max_age: 7d}}
+  consumers:
+    billing: {stream: orders, config: {ack_wait: 45s}}
+`)
+	}
+	w.Write("stream/channel.tf", `output "channel" { value = data.natscontract_bundle.shop.channels["orderEvents"] }`)
+	w.Write("main.tf", `
+module "stream" { source = "./stream" }
+module "consumer" { source = "./consumer" }
+output "read" {
+  value = [
+    module.stream.retention_days,
+    module.consumer.ack_wait_seconds,
+    provider::natscontract::render_subject(module.stream.channel, { region = "eu", event = "paid" }),
+    provider::natscontract::subject_matches(module.stream.channel, "orders.uk.paid"),
+  ]
+}`)
+	w.Run("get").WantExit(0)
+	w.Apply()
+	var read []any
+	w.Output("read", &read)
+	if got, _ := json.Marshal(read); string(got) != `[7,45,"orders.eu.paid",false]` {
+		t.Errorf("read %s", got)
+	}
+}

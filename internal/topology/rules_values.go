@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/subject"
 )
@@ -64,8 +65,8 @@ func (ps *problems) checkValues(t *Table, record any) {
 
 func (ps *problems) checkName(where place, name string) {
 	switch {
-	case !validName(name) || !subject.ValidToken(name):
-		ps.add(CodeName, Refused, where, where.String()+" is empty or holds whitespace or one of . * > / \\", strconv.Quote(name), "Use letters, digits, _ and -.")
+	case !validName(name) || !subject.ValidToken(name) || strings.ContainsFunc(name, unicode.IsControl):
+		ps.add(CodeName, Refused, where, where.String()+" is empty or holds whitespace, a control character or one of . * > / \\", strconv.Quote(name), "Use letters, digits, _ and -.")
 	case len(name) > maxNameBytes:
 		ps.add(CodeName, Refused, where, where.String()+" is longer than 255 bytes", "", "Shorten it.")
 	}

@@ -205,27 +205,12 @@ func Lift(backing *Stream) StoreOptions {
 	} else {
 		return nil
 	}
-	lowered, _, ps := Lower(options, 0)
-	want, have := Baseline(lowered, Context{}), Baseline(s, Context{})
-	if len(ps) > 0 || Diff(want, have)&^liftTolerates(options.ID().Kind, want, have) != 0 {
+	lowered, declared, ps := Lower(options, 0)
+	store := Object{ID: options.ID(), Config: lowered, Declared: declared}
+	if r := store.Resolve(Baseline(s, Context{}), Context{}, Past{}); len(ps) > 0 || r.Changed|r.Undeclared != 0 {
 		return nil
 	}
 	return options
-}
-
-// liftTolerates returns the fields in which clients differ when they make the same store.
-func liftTolerates(kind Kind, want, have *Stream) FieldSet {
-	var fields FieldSet
-	if kind == KindObjectStore {
-		fields |= StreamTable.Set("allow_direct")
-	}
-	if kind == KindBucket && have.MaxAge > 0 && have.DuplicateWindow < want.DuplicateWindow {
-		fields |= StreamTable.Set("duplicate_window")
-	}
-	if have.Mirror != nil && have.Mirror.External == nil {
-		fields |= StreamTable.Set("mirror_direct")
-	}
-	return fields
 }
 
 func unless[T comparable](value, byDefault T) (zero T) {
