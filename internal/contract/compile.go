@@ -1,8 +1,204 @@
 package contract
 
-import "github.com/natscontract/terraform-provider-natscontract/internal/finding"
+import (
+	"cmp"
+	"iter"
+	"maps"
+	"path"
+	"slices"
+
+	"github.com/natscontract/terraform-provider-natscontract/internal/finding"
+	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
+)
 
 // Compile reads and checks a bundle. The bundle is nil exactly when a finding is an error.
-func Compile(options Options) (*Bundle, Findings) {
-	return nil, Findings{finding.New(finding.NoContract, finding.Position{File: options.Path}, "The compiler is not written yet.")}
+func Compile(options Options) (*Bundle, Findings) { return load(options).compile(options) }
+
+// Files is a bundle that has been read, and can be compiled with any number of options, also at the same time.
+type Files struct{ loader *loader }
+
+// Load reads the files under a path. What is wrong with them is reported by Files.Compile.
+func Load(path, lockSHA256 string) Files {
+	return Files{load(Options{Path: path, LockSHA256: lockSHA256})}
+}
+
+// Compile is the package's Compile, for options with the path and lock digest that were loaded.
+func (f Files) Compile(options Options) (*Bundle, Findings) { return f.loader.compile(options) }
+
+// Check is Compile for an author: it accepts any number of bindings and, unless an environment is chosen,
+// also compiles each one that the contracts define.
+func Check(options Options) (*Bundle, Findings) {
+	options.AnyBinding = true
+	l := load(options)
+	bundle, findings := l.compile(options)
+	if options.Environment != "" {
+		return bundle, findings
+	}
+	for _, options.Environment = range l.environments() {
+		_, more := l.compile(options)
+		for _, f := range more {
+			if !slices.ContainsFunc(findings, func(known *finding.Finding) bool { return known.Code == f.Code && known.Position == f.Position }) {
+				findings.Add(finding.New(f.Code, f.Position, "In the environment %s: %s", options.Environment, f.Problem).WithFix("%s", f.Fix).As(f.Severity))
+			}
+		}
+	}
+	if findings.Sort(); findings.Failed() {
+		return nil, findings
+	}
+	return bundle, findings
+}
+
+func (l *loader) environments() []string {
+	var names []string
+	for _, s := range l.sources {
+		names = append(names, s.profile.Get("environments").Keys()...)
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// compiler is one compilation of loaded files. A lookup that fails returns nil, and has reported why unless
+// the cause was reported before: one mistake makes one finding.
+type compiler struct {
+	*loader
+	log     finding.Log
+	options Options
+	units   []*unit
+	byID    map[string]*unit
+	unitOf  map[*source]*unit
+	// used holds the parameters that something names.
+	used map[string]bool
+	// messages keeps what several channels or operations refer to from being read again.
+	messages map[*node][]*Message
+	// fingerprints holds the digest of each schema that has been compared.
+	fingerprints map[*node]string
+}
+
+// unit is a contract that is being compiled. Its maps hold nil for an entry that has a mistake.
+type unit struct {
+	*Contract
+	*source
+	root, environment *node
+
+	imports      map[string]*unit
+	tokenTypes   map[string]*TokenType
+	channels     map[string]*channel
+	channelAt    map[*node]*channel
+	channelList  []*channel
+	operations   map[string]*operation
+	entries      map[topology.Kind]map[string]*object
+	objectList   []*object
+	adapters     map[string]*Adapter
+	interactions map[string]*Interaction
+}
+
+func (l *loader) compile(options Options) (*Bundle, Findings) {
+	c := &compiler{
+		loader: l, options: options, byID: map[string]*unit{}, unitOf: map[*source]*unit{},
+		used: map[string]bool{}, messages: map[*node][]*Message{}, fingerprints: map[*node]string{},
+	}
+	c.log.Add(l.log.List()...)
+	if len(l.sources) == 0 || !c.checkParameterValues() {
+		return nil, c.log.List()
+	}
+	bundle := &Bundle{Digest: l.digest(), Locked: l.files.Lock != nil}
+	for _, s := range l.sources {
+		bundle.Contracts = append(bundle.Contracts, c.newUnit(s).Contract)
+	}
+	c.checkEnvironment()
+	binding, chosen := c.chooseBinding()
+	// Each step needs the one before it done in every contract, as they refer to each other.
+	c.each(c.readImports, c.readTokenTypes, c.readChannels, c.readOperations, c.readStreams, c.readConsumers)
+	bundle.Deployments = c.deploy()
+	c.each(c.readTransports, c.readAdapters, c.readInteractions, c.readPipelines, c.readWorkflows)
+	c.checkChannelOverlaps(c.readLinks())
+	c.checkParametersUsed()
+	findings := c.log.List()
+	if findings.Failed() {
+		return nil, findings
+	}
+	c.releaseUnselected()
+	if chosen {
+		bundle.Definitions = bundle.Deployment(binding)
+	}
+	return bundle, findings
+}
+
+func (c *compiler) each(steps ...func(*unit)) {
+	for _, step := range steps {
+		for _, u := range c.units {
+			step(u)
+		}
+	}
+}
+
+func (c *compiler) newUnit(s *source) *unit {
+	root := s.file.Root
+	info := c.mapping(root, "info")
+	u := &unit{source: s, root: root, Contract: &Contract{
+		Version: c.text(info, "version"), Title: c.text(info, "title"), Description: c.text(info, "description"),
+		File: s.file.Name, Digest: s.file.Digest, Profile: s.version, Position: root.Key("asyncapi").Position(),
+	}}
+	if c.options.Environment != "" {
+		u.environment = s.profile.Get("environments", c.options.Environment)
+	}
+	u.ID = cmp.Or(c.text(root, "id"), u.Title, path.Base(u.File))
+	switch other := c.byID[u.ID]; {
+	case other == nil || other.Profile == Plain:
+		c.byID[u.ID] = u
+	case u.Profile == Plain, u.Profile == Draft && other.Profile == Draft && u.Version != other.Version:
+	default:
+		c.report(finding.ContractIdentity, cmp.Or(root.Get("id"), info.Get("title"), root), "%s is also the contract %q.", other.file.Path, u.ID).
+			WithFix("Give each contract an id of its own; one without is known by its title.")
+	}
+	c.readDeployment(u)
+	c.units, c.unitOf[s] = append(c.units, u), u
+	return u
+}
+
+func (c *compiler) report(code finding.Code, at *node, format string, args ...any) *finding.Finding {
+	return c.log.Report(code, at.Position(), format, args...)
+}
+
+// entries yields a mapping's entries, until there are more findings than will be shown.
+func (c *compiler) entries(mapping *node) iter.Seq2[*node, *node] {
+	return func(yield func(key, value *node) bool) {
+		for key, value := range mapping.Entries() {
+			if c.log.Full() || !yield(key, value) {
+				return
+			}
+		}
+	}
+}
+
+// find returns what the text of name is the key of.
+func find[T any](c *compiler, declared map[string]*T, name *node, code finding.Code, what, section string) *T {
+	item, ok := declared[name.Text()]
+	if !ok && name.Text() != "" && !c.log.Full() {
+		c.report(code, name, "There is no %s %q.", what, name.Text()).
+			WithFix("%s", finding.Suggest(name.Text(), slices.Sorted(maps.Keys(declared)), "declare it under "+section))
+	}
+	return item
+}
+
+// holder returns the contract that a reference such as {contract: id, stream: key} is to, and the key in it.
+// Text alone is a key in u.
+func (c *compiler) holder(u *unit, reference *node, what string) (*unit, *node) {
+	name := reference.Get("contract")
+	if name == nil {
+		return u, reference
+	}
+	other, ok := u.imports[name.Text()]
+	if !ok && u.Profile == V1 {
+		other, ok = c.byID[name.Text()]
+	}
+	if !ok && !c.partial && !c.log.Full() {
+		known := slices.Collect(maps.Keys(u.imports))
+		if u.Profile == V1 {
+			known = slices.AppendSeq(known, maps.Keys(c.byID))
+		}
+		c.report(finding.ReferenceNotFound, name, "There is no contract %q in the bundle or among the imports.", name.Text()).
+			WithFix("%s", finding.Suggest(name.Text(), slices.Sorted(slices.Values(known)), "add it to imports"))
+	}
+	return other, reference.Get(what)
 }

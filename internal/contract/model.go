@@ -153,7 +153,7 @@ type Filter struct {
 	Family subject.Family
 }
 
-// Message is one kind of message, with its traits applied. Channels that refer to one message share it.
+// Message is one kind of message, with its traits applied.
 type Message struct {
 	// Key is the message's key in its channel. Name is its own name, else the last key of the reference to it, else Key.
 	Key, Name          string
@@ -164,6 +164,8 @@ type Message struct {
 	// Payload and Headers are nil where none is declared.
 	Payload, Headers *Schema
 	Position         finding.Position
+
+	node *node
 }
 
 // Action is what an operation does, as seen from its contract's application.

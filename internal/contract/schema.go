@@ -52,6 +52,10 @@ func asError(problem *finding.Finding) error {
 
 var annotations = []string{"title", "description", "default", "examples", "example", "deprecated", "externalDocs", "$comment", "$schema", "$id"}
 
+func isAnnotation(keyword string) bool {
+	return slices.Contains(annotations, keyword) || strings.HasPrefix(keyword, "x-")
+}
+
 func withoutAnnotations(schema *document.Node) *document.Node {
 	return schema.Rewrite(func(key, value *document.Node) *document.Node {
 		switch keyword := key.Text(); keyword {
@@ -62,7 +66,7 @@ func withoutAnnotations(schema *document.Node) *document.Node {
 		case "const":
 			return value
 		default:
-			if slices.Contains(annotations, keyword) || strings.HasPrefix(keyword, "x-") {
+			if isAnnotation(keyword) {
 				return nil
 			}
 			return withoutAnnotations(value)

@@ -100,10 +100,8 @@ const (
 
 	OwnerConflict    Code = "OWNER_CONFLICT"
 	ExternalMismatch Code = "EXTERNAL_MISMATCH"
-	StreamOverlap    Code = "STREAM_OVERLAP"
 	StreamCapture    Code = "STREAM_CAPTURE"
 	ConsumerChannel  Code = "CONSUMER_CHANNEL"
 	ServerVersion    Code = "SERVER_VERSION"
-	SeedValue        Code = "SEED_VALUE"
 	TooManyFindings  Code = "TOO_MANY_FINDINGS"
 )

@@ -55,9 +55,9 @@ func (f *Finding) WithFix(format string, args ...any) *Finding {
 	return f
 }
 
-// AsWarning lets the compilation go on, and returns f.
-func (f *Finding) AsWarning() *Finding {
-	f.Severity = Warning
+// As sets the severity, and returns f.
+func (f *Finding) As(severity Severity) *Finding {
+	f.Severity = severity
 	return f
 }
 
@@ -134,7 +134,7 @@ func (l List) String() string {
 
 // Nearest returns the candidate that word is most likely a slip for, or "".
 func Nearest(word string, candidates []string) string {
-	const longestName = 200
+	const longestName, mostCompared = 200, 2000
 	if len(word) > longestName {
 		return ""
 	}
@@ -142,7 +142,7 @@ func Nearest(word string, candidates []string) string {
 	word = fold.Replace(strings.ToLower(word))
 	nearest, least := "", min(max(len(word)/3, 1), 3)+1
 	partial := ""
-	for _, candidate := range candidates {
+	for _, candidate := range candidates[:min(len(candidates), mostCompared)] {
 		folded := fold.Replace(strings.ToLower(candidate))
 		if len(folded) > longestName {
 			continue

@@ -24,9 +24,15 @@ var stageOf = sync.OnceValue(func() map[Code]int {
 	return index
 })
 
-func (c Code) stage() int { return stageOf()[c] }
+// stage counts a code with no row to the last stage: the rules on native configs and seeds bring their own.
+func (c Code) stage() int {
+	if stage, ok := stageOf()[c]; ok {
+		return stage
+	}
+	return len(Stages) - 1
+}
 
-// Stages lists every code, in the order in which findings are reported.
+// Stages lists the compiler's codes, in the order in which findings are reported.
 var Stages = []Stage{
 	{"Reading files, references and the lock", []Meaning{
 		{NoContract, "The path holds no AsyncAPI document."},
@@ -129,11 +135,9 @@ var Stages = []Stage{
 	{"Streams, consumers and stores", []Meaning{
 		{OwnerConflict, "One object is owned twice, or declared as two kinds."},
 		{ExternalMismatch, "Two descriptions of one object disagree."},
-		{StreamOverlap, "Two streams capture the same subject."},
 		{StreamCapture, "A stream does not capture every subject of a channel that it stores or acknowledges."},
 		{ConsumerChannel, "A consumer delivers no subject of a channel that is read through it."},
 		{ServerVersion, "`minimumServerVersion` is below 2.11.0, or below what a field needs."},
-		{SeedValue, "A seed is malformed, too large, or refused by its bucket's schema."},
 		{TooManyFindings, "The list of findings was cut short."},
 	}},
 }

@@ -1,5 +1,225 @@
 package provider
 
-import "github.com/hashicorp/terraform-plugin-framework/datasource"
+import (
+	"context"
+	"maps"
 
-func bundleDataSources() []func() datasource.DataSource { return nil }
+	"github.com/hashicorp/terraform-plugin-framework/datasource"
+	"github.com/hashicorp/terraform-plugin-framework/datasource/schema"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+	"github.com/hashicorp/terraform-plugin-go/tftypes"
+
+	"github.com/natscontract/terraform-provider-natscontract/internal/contract"
+	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
+)
+
+var _ datasource.DataSourceWithConfigure = (*bundleDataSource)(nil)
+
+func bundleDataSources() []func() datasource.DataSource {
+	return []func() datasource.DataSource{func() datasource.DataSource { return &bundleDataSource{} }}
+}
+
+type bundleDataSource struct{ session *session }
+
+func (*bundleDataSource) Metadata(_ context.Context, req datasource.MetadataRequest, resp *datasource.MetadataResponse) {
+	resp.TypeName = req.ProviderTypeName + "_bundle"
+}
+
+func (d *bundleDataSource) Configure(_ context.Context, req datasource.ConfigureRequest, _ *datasource.ConfigureResponse) {
+	d.session, _ = req.ProviderData.(*session)
+}
+
+func (*bundleDataSource) Schema(_ context.Context, _ datasource.SchemaRequest, resp *datasource.SchemaResponse) {
+	attributes := bundleInputAttributes()
+	maps.Copy(attributes, map[string]schema.Attribute{
+		"definitions": schema.StringAttribute{Computed: true, Sensitive: true,
+			MarkdownDescription: "The compiled topology, for `natscontract_topology` and the other data sources. It is opaque, and changes only when the topology does."},
+		"digest":        schema.StringAttribute{Computed: true, MarkdownDescription: "SHA-256 of `bundle.lock.json` or, without one, of the names and digests of all files read."},
+		"contracts":     contractColumns.attribute("The contracts, by id."),
+		"channels":      channelColumns.attribute("The channels, by key; by `CONTRACT_ID#key` where contracts give one key different addresses. The subject functions take an entry."),
+		"streams":       streamColumns.attribute("The streams, by name."),
+		"consumers":     consumerColumns.attribute("The consumers, by `STREAM/name`."),
+		"buckets":       storeColumns.attribute("The key-value buckets, by name."),
+		"object_stores": storeColumns.attribute("The object stores, by name."),
+	})
+	resp.Schema = schema.Schema{Attributes: attributes,
+		MarkdownDescription: "Compiles AsyncAPI contracts to native JetStream definitions, and reports every mistake with its file and line. It opens no connection."}
+}
+
+func (d *bundleDataSource) Read(ctx context.Context, req datasource.ReadRequest, resp *datasource.ReadResponse) {
+	bundle := d.session.compileBundle(ctx, readBundleInputs(ctx, req.Config, &resp.Diagnostics), false, &resp.Diagnostics)
+	if bundle == nil {
+		return
+	}
+	var values map[string]tftypes.Value
+	if err := req.Config.Raw.As(&values); err != nil {
+		resp.Diagnostics.AddError("Unreadable configuration", err.Error())
+		return
+	}
+	outputs, _ := d.session.bundles.outputs.get(bundle, func() (bundleOutputs, error) { return newBundleOutputs(bundle), nil })
+	values = maps.Clone(values)
+	maps.Copy(values, outputs)
+	resp.State.Raw = tftypes.NewValue(req.Config.Raw.Type(), values)
+}
+
+// bundleOutputs holds the computed attributes as wire values, since reflection would take longer than compiling.
+type bundleOutputs map[string]tftypes.Value
+
+func newBundleOutputs(bundle *contract.Bundle) bundleOutputs {
+	objects := map[topology.Kind]map[string]*topology.Object{}
+	for _, o := range bundle.Definitions.Objects {
+		key := o.ID.Name
+		if o.ID.Parent != "" {
+			key = o.ID.Parent + "/" + key
+		}
+		if objects[o.ID.Kind] == nil {
+			objects[o.ID.Kind] = map[string]*topology.Object{}
+		}
+		objects[o.ID.Kind][key] = o
+	}
+	contracts := map[string]*contract.Contract{}
+	for _, c := range bundle.Contracts {
+		contracts[c.ID] = c
+	}
+	return bundleOutputs{
+		"definitions": wireText(bundle.Definitions.Encode()), "digest": wireText(bundle.Digest),
+		"contracts": contractColumns.value(contracts), "channels": channelColumns.value(channelsByKey(bundle)),
+		"streams": streamColumns.value(objects[topology.KindStream]), "consumers": consumerColumns.value(objects[topology.KindConsumer]),
+		"buckets": storeColumns.value(objects[topology.KindBucket]), "object_stores": storeColumns.value(objects[topology.KindObjectStore]),
+	}
+}
+
+func channelsByKey(bundle *contract.Bundle) map[string]*contract.Channel {
+	sharing := map[string][]*contract.Channel{}
+	for _, c := range bundle.Contracts {
+		if c.Binding == bundle.Definitions.Binding || c.Binding == "" {
+			for _, ch := range c.Channels {
+				sharing[ch.Key] = append(sharing[ch.Key], ch)
+			}
+		}
+	}
+	byKey := make(map[string]*contract.Channel, len(sharing))
+	for key, channels := range sharing {
+		alike := true
+		for _, ch := range channels[1:] {
+			alike = alike && ch.Address == channels[0].Address && maps.Equal(parameterDomains(ch), parameterDomains(channels[0]))
+		}
+		if alike {
+			byKey[key] = channels[0]
+			continue
+		}
+		for _, ch := range channels {
+			byKey[ch.Contract.ID+"#"+key] = ch
+		}
+	}
+	return byKey
+}
+
+func parameterDomains(ch *contract.Channel) map[string]string {
+	if ch.Family == nil {
+		return nil
+	}
+	return ch.Family.DomainTexts()
+}
+
+// column is one attribute of a map's entries, which stand for values of type T.
+type column[T any] struct {
+	name   string
+	schema schema.Attribute
+	value  func(T) tftypes.Value
+}
+
+type columns[T any] []column[T]
+
+func (cs columns[T]) attribute(doc string) schema.MapNestedAttribute {
+	attributes := map[string]schema.Attribute{}
+	for _, c := range cs {
+		attributes[c.name] = c.schema
+	}
+	return schema.MapNestedAttribute{Computed: true, MarkdownDescription: doc, NestedObject: schema.NestedAttributeObject{Attributes: attributes}}
+}
+
+func (cs columns[T]) value(entries map[string]T) tftypes.Value {
+	mapType := cs.attribute("").GetType().TerraformType(context.Background()).(tftypes.Map)
+	values := make(map[string]tftypes.Value, len(entries))
+	for key, entry := range entries {
+		attributes := make(map[string]tftypes.Value, len(cs))
+		for _, c := range cs {
+			attributes[c.name] = c.value(entry)
+		}
+		values[key] = tftypes.NewValue(mapType.ElementType, attributes)
+	}
+	return tftypes.NewValue(mapType, values)
+}
+
+// wireText returns null for empty text.
+func wireText(text string) tftypes.Value {
+	if text == "" {
+		return tftypes.NewValue(tftypes.String, nil)
+	}
+	return tftypes.NewValue(tftypes.String, text)
+}
+
+func textColumn[T any](name, doc string, get func(T) string) column[T] {
+	return column[T]{name, schema.StringAttribute{Computed: true, MarkdownDescription: doc}, func(entry T) tftypes.Value { return wireText(get(entry)) }}
+}
+
+func listColumn[T any](name, doc string, get func(T) []string) column[T] {
+	return column[T]{name, schema.ListAttribute{Computed: true, ElementType: types.StringType, MarkdownDescription: doc}, func(entry T) tftypes.Value {
+		items := []tftypes.Value{}
+		for _, text := range get(entry) {
+			items = append(items, wireText(text))
+		}
+		return tftypes.NewValue(tftypes.List{ElementType: tftypes.String}, items)
+	}}
+}
+
+func objectColumns(more ...column[*topology.Object]) columns[*topology.Object] {
+	return append(more,
+		textColumn("name", "Its name.", func(o *topology.Object) string { return o.ID.Name }),
+		textColumn("authority", "`contract` if it is created and updated, `external` if it is only compared.", func(o *topology.Object) string { return string(o.Authority) }),
+		textColumn("contract", "Id of the contract that declares it.", func(o *topology.Object) string { return o.Contract }),
+		textColumn("config_json", "Its native config; for a store, that of its stream.", func(o *topology.Object) string { return string(topology.Encode(o.Native())) }),
+	)
+}
+
+var (
+	streamColumns = objectColumns(listColumn("subjects", "Subjects that it captures; empty where they are left to another owner.", func(o *topology.Object) []string {
+		s := topology.Normal(o.Stream())
+		if o.Ignore.Has(topology.StreamTable.Field("subjects")) {
+			return s.Subjects
+		}
+		return s.Captured()
+	}))
+	consumerColumns = objectColumns(
+		textColumn("stream", "Name of its stream.", func(o *topology.Object) string { return o.ID.Parent }),
+		listColumn("filters", "Subjects that it delivers; empty for all.", func(o *topology.Object) []string { return topology.Normal(o.Consumer()).Filters() }),
+	)
+	storeColumns = objectColumns(textColumn("stream", "Name of the stream that backs it.", func(o *topology.Object) string { return o.ID.Stream() }))
+
+	contractColumns = columns[*contract.Contract]{
+		textColumn("title", "Its `info.title`.", func(c *contract.Contract) string { return c.Title }),
+		textColumn("version", "Its `info.version`.", func(c *contract.Contract) string { return c.Version }),
+		textColumn("file", "Its path from the bundle's folder.", func(c *contract.Contract) string { return c.File }),
+		textColumn("digest", "SHA-256 of that file.", func(c *contract.Contract) string { return c.Digest }),
+		textColumn("profile", "Version of its `x-nats-contract`; null for plain AsyncAPI.", func(c *contract.Contract) string { return string(c.Profile) }),
+		textColumn("binding", "Its deployment binding, if any.", func(c *contract.Contract) string { return c.Binding }),
+	}
+	channelColumns = columns[*contract.Channel]{
+		textColumn("address", "Its address, with `parameters` bound; null if it has none.", func(ch *contract.Channel) string { return ch.Address }),
+		textColumn("filter", "The address with `*` for each parameter; null if it is no NATS subject.", func(ch *contract.Channel) string {
+			if ch.Family == nil {
+				return ""
+			}
+			return ch.Family.Filter()
+		}),
+		{"parameters", schema.MapAttribute{Computed: true, ElementType: types.StringType, MarkdownDescription: "Domain of each parameter; `*` is any token."},
+			func(ch *contract.Channel) tftypes.Value {
+				domains := map[string]tftypes.Value{}
+				for name, domain := range parameterDomains(ch) {
+					domains[name] = wireText(domain)
+				}
+				return tftypes.NewValue(tftypes.Map{ElementType: tftypes.String}, domains)
+			}},
+	}
+)

@@ -19,6 +19,7 @@ import (
 type session struct {
 	settings    settings
 	definitions memo[string, *topology.Definitions]
+	bundles     bundles
 
 	connecting sync.Mutex
 	conn       *broker.Conn

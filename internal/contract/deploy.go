@@ -1,0 +1,186 @@
+package contract
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/natscontract/terraform-provider-natscontract/internal/finding"
+	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
+)
+
+// deploy gathers the objects of each binding into one topology, and checks it.
+func (c *compiler) deploy() []*topology.Definitions {
+	byBinding := map[string][]*unit{}
+	for _, u := range c.units {
+		byBinding[u.Binding] = append(byBinding[u.Binding], u)
+	}
+	var all []*topology.Definitions
+	for _, binding := range slices.Sorted(maps.Keys(byBinding)) {
+		all = append(all, c.deployBinding(binding, byBinding[binding]))
+	}
+	return all
+}
+
+func (c *compiler) deployBinding(binding string, units []*unit) *topology.Definitions {
+	d := &topology.Definitions{Binding: binding}
+	// A store and a stream with its backing name are one object on the server.
+	entries := map[topology.ID][]*object{}
+	var order []topology.ID
+	for _, u := range units {
+		if d.MinimumServer.Before(u.MinimumServer) {
+			d.MinimumServer = u.MinimumServer
+		}
+		for _, o := range u.objectList {
+			id := o.ID
+			if id.IsStream() {
+				id = topology.StreamID(id.Stream())
+			}
+			if entries[id] == nil {
+				order = append(order, id)
+			}
+			entries[id] = append(entries[id], o)
+		}
+	}
+	sources := make(map[*topology.Object]*object, len(order))
+	for _, id := range order {
+		main := c.reconcile(entries[id])
+		d.Objects, sources[main.Definition] = append(d.Objects, main.Definition), main
+		if minimum := main.unit.MinimumServer; minimum != d.MinimumServer {
+			c.reportProblems(main, topology.CheckVersion(main.own.Config, minimum))
+		}
+	}
+	d.Sort()
+	for _, p := range d.Check() {
+		c.reportProblem(sources[p.Object], p.Problem, sources[p.Other])
+	}
+	for _, u := range units {
+		for _, o := range u.objectList {
+			c.checkListedChannels(o)
+		}
+	}
+	return d
+}
+
+// reconcile gives the entries for one object the same Definition, and returns the entry that it comes from:
+// the owner's, or else the first.
+func (c *compiler) reconcile(entries []*object) *object {
+	main := cmp.Or(first(entries, func(o *object) bool { return o.Authority == topology.ByContract }), entries[0])
+	for _, o := range entries {
+		switch {
+		case o == main:
+		case o.ID.Kind != main.ID.Kind:
+			c.report(finding.OwnerConflict, o.key, "%s is the same stream as %s, declared at %s.", o.ID, main.ID, main.Position).WithFix("Declare it as one kind.")
+		case o.Authority == topology.ByContract:
+			c.report(finding.OwnerConflict, o.key, "%s is already owned by %s, at %s.", o.ID, main.unit.ID, main.Position).
+				WithFix("Give one of the two another name, or authority: external.")
+		case !o.incomplete && !main.incomplete:
+			c.agree(main, o)
+		}
+	}
+	for _, o := range entries {
+		if o.ID.Kind == main.ID.Kind {
+			o.Definition, o.incomplete = main.Definition, o.incomplete || main.incomplete
+		}
+	}
+	return main
+}
+
+// agree checks an external entry against the main one. Where that is external too, it gains what the other adds.
+func (c *compiler) agree(main, other *object) {
+	known, table := main.own, main.own.Config.Table()
+	claimed := other.stated &^ other.own.Ignore
+	compared := claimed &^ known.Ignore
+	if known.Authority == topology.External {
+		compared &= main.stated
+		added := claimed &^ compared
+		for f := range table.In(added) {
+			f.In(known.Config).Set(f.In(other.own.Config))
+		}
+		main.stated, known.Declared, known.Ignore = main.stated|added, known.Declared|added, known.Ignore&^added
+	}
+	have, want := topology.Baseline(known.Config, topology.Context{}), topology.Baseline(other.own.Config, topology.Context{})
+	if filters := table.Set("filter_subject", "filter_subjects"); compared&filters != 0 {
+		compared |= filters
+	}
+	var fields []string
+	for f := range table.In(topology.Diff(have, want) & compared) {
+		fields = append(fields, topology.OptionName(main.ID.Kind, f.Name))
+	}
+	if fields != nil {
+		c.report(finding.ExternalMismatch, other.key, "This description of %s differs from the one at %s in %s.", other.ID, main.Position, strings.Join(fields, ", ")).
+			WithFix("Make the two agree.")
+	}
+	for _, invariant := range other.own.Invariants {
+		if known.Authority == topology.External && !slices.Contains(known.Invariants, invariant) {
+			known.Invariants = append(known.Invariants, invariant)
+		} else if v := topology.CheckInvariants(main.ID.Kind, known.Stream(), []topology.Invariant{invariant}); v != nil {
+			c.report(finding.Code(topology.CodeInvariant), other.entry.Key("invariants"), "As declared at %s, %s.", main.Position, v.Cause).
+				WithFix("Have its owner change the config, or remove the invariant.")
+		}
+	}
+}
+
+// checkAlone checks a consumer whose stream is not known.
+func (c *compiler) checkAlone(o *object) {
+	o.ID = topology.ID{Kind: topology.KindConsumer, Name: o.own.Consumer().DurableName}
+	c.reportProblems(o, topology.CheckConsumer(o.own.Consumer(), nil))
+}
+
+func (c *compiler) reportProblems(o *object, problems []topology.Problem) {
+	for _, p := range problems {
+		if !p.Excused(o.own) {
+			c.reportProblem(o, p.For(o.ID.Kind), nil)
+		}
+	}
+}
+
+// reportProblem gives a problem its position, unless it may only follow from a mistake that is already reported.
+func (c *compiler) reportProblem(o *object, p topology.Problem, other *object) {
+	betweenObjects := other != nil || p.Code == topology.CodeFilterStream || p.Code == topology.CodeConsumerStream || p.Code == topology.CodeWorkqueue
+	switch {
+	case c.log.Full(), slices.Contains(o.bad, p.Path[0]), slices.Contains(o.bad, "bucket") && p.Field == "subjects":
+		return
+	case betweenObjects && (o.incomplete || other != nil && other.incomplete || o.stream != nil && o.stream.incomplete):
+		return
+	}
+	fallback, fix := o.key, p.Fix
+	if generated := p.Field == "subjects" || strings.HasPrefix(p.Field, "filter_subject"); generated && o.config.Get(p.Field) == nil && o.channels != nil {
+		fallback, fix = o.entry.Key("channels"), fix+" They are generated from channels, with * for each parameter; config can give narrower ones."
+	} else if p.Code == topology.CodeInvariant {
+		fallback = o.entry.Key("invariants")
+	}
+	text := p.Text()
+	if other != nil && other != o {
+		text += "; see " + other.ID.String() + " at " + other.Position.String()
+	}
+	c.report(finding.Code(p.Code), deepest(o.config, cmp.Or(fallback, o.key), p.Path), "In %s, %s.", o.ID, text).WithFix("%s", fix)
+}
+
+// deepest returns the last place on a path of keys and indexes that is written under n, or else fallback.
+func deepest(n, fallback *node, path []string) *node {
+	for _, step := range path {
+		if i, err := strconv.Atoi(step); err == nil && 0 <= i && i < len(n.Items()) {
+			n = n.Items()[i]
+			fallback = n
+		} else if key := n.Key(step); key != nil {
+			n, fallback = n.Get(step), key
+		} else {
+			break
+		}
+	}
+	return fallback
+}
+
+// releaseUnselected comes last, so that a contract is checked, and its invariants applied, alike whoever compiles it.
+func (c *compiler) releaseUnselected() {
+	for _, u := range c.units {
+		for _, o := range u.objectList {
+			if !u.Selected && o.Definition == o.own {
+				o.own.Authority, o.own.Seeds, o.own.Schema = topology.External, nil, nil
+			}
+		}
+	}
+}

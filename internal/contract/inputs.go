@@ -1,0 +1,157 @@
+package contract
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/natscontract/terraform-provider-natscontract/internal/contract/native"
+	"github.com/natscontract/terraform-provider-natscontract/internal/finding"
+	"github.com/natscontract/terraform-provider-natscontract/internal/subject"
+	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
+)
+
+// reportInput reports a mistake in the options, which have no place in a file.
+func (c *compiler) reportInput(code finding.Code, format string, args ...any) *finding.Finding {
+	return c.log.Report(code, finding.Position{File: c.options.Path}, format, args...)
+}
+
+// checkParameterValues also refuses $, which starts the server's own subjects and, in a transform, names a wildcard.
+func (c *compiler) checkParameterValues() bool {
+	before := c.log.Errors()
+	for _, name := range slices.Sorted(maps.Keys(c.options.Parameters)) {
+		if value := c.options.Parameters[name]; !subject.ValidToken(value) || strings.ContainsAny(value, "*>{}$") {
+			c.reportInput(finding.ParameterValue, "The parameter %s is %q, which is not one plain token.", name, value).
+				WithFix("Give a value that is not empty and has no whitespace and none of . * > { } $.")
+		}
+	}
+	return c.log.Errors() == before
+}
+
+func (c *compiler) parameter(name string) (string, bool) {
+	c.used[name] = true
+	value, ok := c.options.Parameters[name]
+	return value, ok
+}
+
+// bind returns a name or subject with its parameters bound. It must have none left open.
+func (c *compiler) bind(n *node) string {
+	return native.Bind(n.Text(), func(name string) (string, bool) {
+		value, ok := c.parameter(name)
+		if !ok {
+			c.report(finding.ParameterUnbound, n, "%q holds the parameter {%s}, which has no value.", n.Text(), name).
+				WithFix("Give it one in parameters, or by --parameter %s=VALUE. To match any token in a subject, write *.", name)
+		}
+		return value, ok
+	})
+}
+
+// checkParametersUsed catches a misspelt name, which would leave a wildcard where one tenant was meant.
+func (c *compiler) checkParametersUsed() {
+	if c.log.Errors() > 0 && (c.partial || c.log.Full()) {
+		return
+	}
+	for _, name := range slices.Sorted(maps.Keys(c.options.Parameters)) {
+		if !c.used[name] {
+			c.reportInput(finding.ParameterUnused, "No address, name or subject holds the parameter {%s}.", name).
+				WithFix("%s", finding.Suggest(name, slices.Sorted(maps.Keys(c.used)), "remove it"))
+		}
+	}
+}
+
+func (c *compiler) checkEnvironment() {
+	name, known := c.options.Environment, c.environments()
+	if name == "" || c.partial {
+		return
+	}
+	if !slices.Contains(known, name) {
+		c.reportInput(finding.EnvironmentUnknown, "No contract defines the environment %q.", name).
+			WithFix("%s", finding.Suggest(name, known, "add "+name+": {} under environments"))
+		return
+	}
+	for _, u := range c.units {
+		if own := u.profile.Get("environments"); own.Len() > 0 && u.environment == nil {
+			c.log.Add(finding.New(finding.EnvironmentUnknown, u.profile.Key("environments").Position(), "This contract has no environment %q, so its base values apply.", name).
+				WithFix("Add it, as %s: {} if nothing differs.", name).As(finding.Warning))
+		}
+	}
+}
+
+func (u *unit) deployment(key string) *node {
+	return cmp.Or(u.environment.Get("deployment", key), u.profile.Get("deployment", key))
+}
+
+func (c *compiler) readDeployment(u *unit) {
+	u.Binding = u.deployment("binding").Text()
+	minimum := u.deployment("minimumServerVersion")
+	if minimum == nil || u.invalid[minimum] {
+		return
+	}
+	if version, err := topology.ParseVersion(minimum.Text()); err == nil && !version.Before(topology.V2_11) {
+		u.MinimumServer = version
+	} else {
+		c.report(finding.ServerVersion, minimum, "Server %s is not supported.", minimum.Text()).WithFix("Write %s or later.", topology.V2_11)
+	}
+}
+
+func (u *unit) hasObjects() bool {
+	return slices.ContainsFunc(sections, func(s section) bool { return u.profile.Get(s.key).Len() > 0 })
+}
+
+func bindingsOf(units []*unit, counts func(*unit) bool) []string {
+	var names []string
+	for _, u := range units {
+		if u.Binding != "" && counts(u) {
+			names = append(names, u.Binding)
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// chooseBinding settles each contract's binding and whether it is selected, and returns the binding to deploy.
+func (c *compiler) chooseBinding() (binding string, chosen bool) {
+	named := bindingsOf(c.units, func(*unit) bool { return true })
+	if len(named) == 0 {
+		named = []string{c.options.Binding}
+	}
+	for _, u := range c.units {
+		u.Selected = u.owned && len(c.options.Select) == 0 || slices.Contains(c.options.Select, u.ID)
+		if len(named) == 1 {
+			u.Binding = named[0]
+		} else if u.Binding == "" && u.hasObjects() {
+			c.report(finding.BindingAmbiguous, u.profile, "This contract names no binding, and others name %s.", strings.Join(named, " and ")).WithFix("Add deployment.binding.")
+		}
+	}
+	candidates := bindingsOf(c.units, func(u *unit) bool { return u.Selected && u.hasObjects() })
+	if len(candidates) == 0 {
+		candidates = bindingsOf(c.units, func(u *unit) bool { return u.Selected })
+	}
+	switch binding, chosen = c.options.Binding, true; {
+	case binding != "" && !slices.Contains(named, binding) && !c.partial:
+		c.reportInput(finding.BindingUnknown, "No contract has the binding %q.", binding).WithFix("%s", finding.Suggest(binding, named, ""))
+	case binding == "" && len(candidates) == 1:
+		binding = candidates[0]
+	case binding == "" && len(candidates) > 1:
+		if chosen = false; !c.options.AnyBinding {
+			c.reportInput(finding.BindingAmbiguous, "The contracts are deployed to several bindings.").WithFix("Choose one of %s as the binding.", strings.Join(candidates, ", "))
+		}
+	}
+	for _, u := range c.units {
+		u.Selected = u.Selected && (!chosen || u.Binding == binding || u.Binding == "")
+	}
+	c.checkSelect(binding)
+	return binding, chosen
+}
+
+func (c *compiler) checkSelect(binding string) {
+	for _, id := range c.options.Select {
+		switch u := c.byID[id]; {
+		case u == nil && !c.partial:
+			c.reportInput(finding.SelectUnknown, "There is no contract %q to select.", id).WithFix("%s", finding.Suggest(id, slices.Sorted(maps.Keys(c.byID)), ""))
+		case u != nil && !u.Selected:
+			c.reportInput(finding.SelectUnknown, "The contract %q has the binding %s, not %s.", id, u.Binding, binding).WithFix("Select it with that binding.")
+		}
+	}
+}
