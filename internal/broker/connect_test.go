@@ -363,3 +363,18 @@ func TestThereIsNoDefaultServer(t *testing.T) {
 		wantRefusal(t, s.WithEnvironment(environment()), broker.Input, "no server is set")
 	}
 }
+
+func TestWebSocketURL(t *testing.T) {
+	t.Parallel()
+	port, err := testbroker.FreePort()
+	if err != nil {
+		t.Fatal(err)
+	}
+	address := fmt.Sprint("127.0.0.1:", port)
+	testbroker.Start(t, testbroker.Config(fmt.Sprintf("websocket {listen: %q, no_tls: true}", address)))
+	if _, err := connect(t, settings{Servers: []string{"ws://" + address}}).Reader().Account(t.Context()); err != nil {
+		t.Error(err)
+	}
+	wantRefusal(t, settings{Servers: []string{"wss://" + address}}, broker.Policy, "demand TLS")
+	wantRefusal(t, settings{Servers: []string{"ws://" + address}, TLS: broker.TLS{Required: true}}, broker.Policy, "demand TLS")
+}

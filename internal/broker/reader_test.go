@@ -180,3 +180,16 @@ func TestLeafNodeIsItsOwnTargetUnlessTheDomainIsSet(t *testing.T) {
 		}
 	}
 }
+
+func TestLeafNodeWithoutJetStreamReachesItsHub(t *testing.T) {
+	t.Parallel()
+	hub := testbroker.Start(t, testbroker.Hub("hub"))
+	leaf := testbroker.Start(t, testbroker.LeafOf(hub, ""), testbroker.NoJetStream(), testbroker.Config(`default_js_domain {"$G": hub}`))
+	testbroker.Eventually(t, "the leaf node link", func() error {
+		_, err := leaf.Request("INFO", nil)
+		return err
+	})
+	if got := connect(t, settings{Servers: leaf.URLs()}).Target(); got.Domain != "hub" || !got.Remote {
+		t.Errorf("reached %+v", got)
+	}
+}

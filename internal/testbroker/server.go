@@ -186,3 +186,12 @@ func freePorts(count int) ([]int, error) {
 	}
 	return nil, errors.New("no free port on loopback")
 }
+
+// FreePort returns an unused loopback port, for a listener that a test configures itself.
+func FreePort() (int, error) {
+	ports, err := freePorts(1)
+	if err != nil {
+		return 0, err
+	}
+	return ports[0], nil
+}
