@@ -12,6 +12,7 @@ import (
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/broker"
 	"github.com/natscontract/terraform-provider-natscontract/internal/broker/write"
+	"github.com/natscontract/terraform-provider-natscontract/internal/live"
 	"github.com/natscontract/terraform-provider-natscontract/internal/loss"
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan"
 	"github.com/natscontract/terraform-provider-natscontract/internal/preview"
@@ -21,6 +22,8 @@ import (
 // writesAtOnce keeps a cluster's meta leader busy without crowding out other clients.
 const writesAtOnce = 32
 
+const defaultWriteTimeout = 30 * time.Second
+
 // Options are what an apply needs besides the request.
 type Options struct {
 	preview.Options
@@ -28,6 +31,8 @@ type Options struct {
 	Moved func(*plan.Plan) []topology.ID
 	// CanaryWait is the longest TTL whose expiry is waited for.
 	CanaryWait time.Duration
+	// WriteTimeout is how long to wait for the answer to a write before looking whether it happened; zero for 30 seconds.
+	WriteTimeout time.Duration
 	// Progress, if set, is told of each finished write. It is called from several goroutines.
 	Progress func(id topology.ID, action plan.Action, done, total int)
 }
@@ -50,7 +55,8 @@ func Run(ctx context.Context, conn *broker.Conn, request plan.Request, options O
 			return outcome, nil
 		}
 	}
-	outcome.Costs = loss.CountAll(ctx, conn.Reader(), p)
+	counter := loss.NewCounter(conn.Reader(), p)
+	outcome.Costs = counter.CountAll(ctx)
 	for _, row := range p.Rows {
 		if row.Refused() || row.Writes() && conn.ReadOnly() || row.Verdict == plan.GuardRequired && !row.Passes(outcome.Costs[row.ID]) {
 			outcome.Refused = append(outcome.Refused, row)
@@ -63,7 +69,10 @@ func Run(ctx context.Context, conn *broker.Conn, request plan.Request, options O
 	if err != nil {
 		return nil, err
 	}
-	r := &run{reader: conn.Reader(), writer: writer, options: options, outcome: outcome, total: len(p.Writing())}
+	r := &run{
+		reader: conn.Reader(), writer: writer, counter: counter, options: options, budget: options.Budget(request),
+		total: len(p.Writing()), outcome: outcome, begun: map[topology.ID]*live.Object{},
+	}
 	for _, wave := range p.Waves {
 		r.each(wave, func(step plan.Step) error { return r.write(ctx, step) })
 	}
@@ -74,11 +83,15 @@ func Run(ctx context.Context, conn *broker.Conn, request plan.Request, options O
 type run struct {
 	reader  *broker.Reader
 	writer  *write.Writer
+	counter *loss.Counter
 	options Options
+	budget  time.Duration
 	total   int
 
 	mu      sync.Mutex
 	outcome *plan.Outcome
+	// begun holds what the first of two steps left.
+	begun map[topology.ID]*live.Object
 }
 
 // each runs steps side by side. After a failure none is started, while those under way finish, so that their fate is known.
@@ -125,13 +138,13 @@ func (r *run) done(step plan.Step, written plan.Written) {
 	var done int
 	r.record(func(o *plan.Outcome) {
 		if step.Partial {
-			o.Begun = append(o.Begun, step.Row.ID)
+			o.Begun, r.begun[step.Row.ID] = append(o.Begun, step.Row.ID), written.Object
 		} else {
 			o.Written[step.Row.ID] = written
 		}
 		done = len(o.Written)
 	})
-	if r.options.Progress != nil {
+	if r.options.Progress != nil && !step.Partial {
 		r.options.Progress(step.Row.ID, step.Row.Action, done, r.total)
 	}
 }

@@ -1,6 +1,7 @@
 package apply
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -8,20 +9,20 @@ import (
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/broker"
 	"github.com/natscontract/terraform-provider-natscontract/internal/live"
+	"github.com/natscontract/terraform-provider-natscontract/internal/observe"
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
 )
 
-// writeKey needs no look before it and none after: the server checks the revision, and its acknowledgment says that the value is stored.
+// writeKey needs no look before it: the server checks the revision, and its acknowledgment says that the value is stored.
 func (r *run) writeKey(ctx context.Context, step plan.Step) error {
-	id, key, giveUp := step.Row.ID, step.Row.Key, time.Now().Add(settleTime)
+	giveUp := time.Now().Add(settleTime)
 	return poll(ctx, func() (bool, error) {
-		var revision uint64
-		var err error
-		if step.Row.Action == plan.Delete {
-			revision, err = r.writer.DeleteKey(ctx, id.Parent, id.Name, key.Revision)
-		} else {
-			revision, err = r.writer.PutKey(ctx, id.Parent, id.Name, key.Value, key.Revision)
+		revision, err := r.sendKey(ctx, step)
+		if errors.Is(err, broker.ErrMayHaveHappened) {
+			if revision = r.writtenRevision(ctx, step); revision != 0 {
+				err = nil
+			}
 		}
 		switch {
 		case err == nil:
@@ -33,6 +34,29 @@ func (r *run) writeKey(ctx context.Context, step plan.Step) error {
 		unheard := broker.ClassOf(err) == broker.Transient && !errors.Is(err, broker.ErrMayHaveHappened) && !errors.Is(err, broker.ErrClosed)
 		return !unheard || time.Now().After(giveUp), err
 	})
+}
+
+func (r *run) sendKey(ctx context.Context, step plan.Step) (uint64, error) {
+	ctx, cancel := r.writeContext(ctx)
+	defer cancel()
+	id, key := step.Row.ID, step.Row.Key
+	if step.Action == plan.Delete {
+		return r.writer.DeleteKey(ctx, id.Parent, id.Name, key.Revision)
+	}
+	return r.writer.PutKey(ctx, id.Parent, id.Name, key.Value, key.Revision)
+}
+
+// writtenRevision returns the revision of a key that holds what a step writes, and else 0.
+func (r *run) writtenRevision(ctx context.Context, step plan.Step) uint64 {
+	id, key := step.Row.ID, step.Row.Key
+	snapshot, err := observe.Begin(r.reader, r.budget).Read(ctx, live.Scope{Keys: []topology.ID{id}})
+	if err != nil {
+		return 0
+	}
+	if now := snapshot.Key(id); now.Revision > key.Revision && now.Deleted == (step.Action == plan.Delete) && bytes.Equal(now.Value, key.Value) {
+		return now.Revision
+	}
+	return 0
 }
 
 // CanaryKey is the reserved key that proves a bucket's TTL.

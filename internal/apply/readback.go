@@ -41,11 +41,11 @@ func (r *run) readBack(ctx context.Context, step plan.Step) (seen *live.Object, 
 		seen, err = r.read(ctx, row.ID)
 		absent, late := broker.ClassOf(err) == broker.Absent, time.Now().After(giveUp)
 		switch {
-		case row.Action == plan.Delete && absent:
+		case step.Action == plan.Delete && absent:
 			return true, nil
 		case err != nil:
 			return late || !absent, fmt.Errorf("it could not be read back: %w", err)
-		case row.Action == plan.Delete:
+		case step.Action == plan.Delete:
 			return late, errors.New("it is still there")
 		}
 		if unmet := step.Unmet(seen.Config); unmet != 0 {
@@ -63,12 +63,19 @@ func (r *run) readBack(ctx context.Context, step plan.Step) (seen *live.Object, 
 }
 
 func replicasReady(step plan.Step, cluster live.Cluster) bool {
+	var replicas int64
+	moves := step.Want.Table().Set("num_replicas")
+	switch want := step.Want.(type) {
+	case *topology.Consumer:
+		replicas = want.Replicas
+	case *topology.Stream:
+		if replicas = want.Replicas; want.Placement != nil {
+			moves |= topology.StreamTable.Set("placement")
+		}
+	}
 	// Any other write is in effect once the leader shows it, even with a replica down.
-	if step.Changed&step.Want.Table().Set("num_replicas", "placement") == 0 {
+	if step.Changed&moves == 0 {
 		return true
 	}
-	if stream, ok := step.Want.(*topology.Stream); ok && int64(cluster.Followers)+1 != stream.Replicas {
-		return false
-	}
-	return !cluster.Moving && cluster.Lagging == 0
+	return (replicas == 0 || int64(cluster.Followers)+1 == replicas) && !cluster.Moving && cluster.Lagging == 0
 }

@@ -25,21 +25,29 @@ func passed(stream *live.Stream, c *live.Consumer) uint64 {
 	return min(notAhead, c.Delivered-stream.FirstSeq+1)
 }
 
-// stillWanted is a lower bound on the messages that some consumer keeps in an interest stream,
-// whatever else this apply does.
-func (c counter) stillWanted() uint64 {
-	consumers, _ := plan.ConsumersOf(c.snapshot, c.row.ID.Stream())
-	var wanted uint64
+// keeper returns the consumer with the longest backlog among those that no guarded row touches; none if there is none.
+func keeper(p *plan.Plan, snapshot *live.Snapshot, stream string) (best topology.ID) {
+	consumers, _ := plan.ConsumersOf(snapshot, stream)
+	var longest uint64
 	for name, consumer := range consumers {
-		row := c.plan.Row(topology.ConsumerID(c.row.ID.Stream(), name))
-		if (row == nil || row.Verdict != plan.GuardRequired) && !consumer.Consumer().Direct {
-			wanted = max(wanted, backlog(consumer))
+		id, config := topology.ConsumerID(stream, name), consumer.Consumer()
+		if row := p.Row(id); row != nil && row.Verdict == plan.GuardRequired || config.Direct || config.DurableName == "" {
+			continue
+		}
+		if n := backlog(consumer); best.Name == "" || n > longest || n == longest && name < best.Name {
+			best, longest = id, n
 		}
 	}
-	return wanted
+	return best
 }
 
-func (c counter) allBacklogs() uint64 {
+// stillWanted is a lower bound on the messages that some consumer keeps in an interest stream,
+// whatever else this apply does.
+func (c rowCounter) stillWanted() uint64 {
+	return backlog(c.snapshot.Consumer(c.keepers[c.row.ID.Stream()]))
+}
+
+func (c rowCounter) allBacklogs() uint64 {
 	consumers, known := plan.ConsumersOf(c.snapshot, c.row.ID.Stream())
 	if !known.Known() {
 		return c.stream.Messages
@@ -52,7 +60,7 @@ func (c counter) allBacklogs() uint64 {
 }
 
 // unprocessed works out each consumer's share of the removed messages; oldest says that those are exactly the oldest ones.
-func (c counter) unprocessed(removed plan.Count, oldest bool) []plan.Unprocessed {
+func (c rowCounter) unprocessed(removed plan.Count, oldest bool) []plan.Unprocessed {
 	consumers, _ := plan.ConsumersOf(c.snapshot, c.row.ID.Stream())
 	var shares []plan.Unprocessed
 	for name, consumer := range consumers {

@@ -16,16 +16,35 @@ import (
 
 const rowsAtOnce = 16
 
-// CountAll counts every guarded row of a plan, against the plan's own snapshot.
-func CountAll(ctx context.Context, reader *broker.Reader, p *plan.Plan) map[topology.ID]plan.Cost {
+// Counter counts the guarded rows of one plan. It is safe for concurrent use.
+type Counter struct {
+	reader *broker.Reader
+	plan   *plan.Plan
+	// keepers holds, by stream, the consumer that is left as it is and has the longest backlog.
+	keepers map[string]topology.ID
+}
+
+// NewCounter returns the counter of a finished plan.
+func NewCounter(reader *broker.Reader, p *plan.Plan) *Counter {
+	c := &Counter{reader: reader, plan: p, keepers: map[string]topology.ID{}}
+	for _, row := range p.Rows {
+		if _, found := c.keepers[row.ID.Stream()]; !found && row.Verdict == plan.GuardRequired {
+			c.keepers[row.ID.Stream()] = keeper(p, p.Snapshot, row.ID.Stream())
+		}
+	}
+	return c
+}
+
+// CountAll counts every guarded row, against the plan's own snapshot.
+func (c *Counter) CountAll(ctx context.Context) map[topology.ID]plan.Cost {
 	costs := map[topology.ID]plan.Cost{}
 	var mu sync.Mutex
 	var group errgroup.Group
 	group.SetLimit(rowsAtOnce)
-	for _, row := range p.Rows {
+	for _, row := range c.plan.Rows {
 		if row.Verdict == plan.GuardRequired {
 			group.Go(func() error {
-				cost := Count(ctx, reader, p, p.Snapshot, row)
+				cost := c.Count(ctx, c.plan.Snapshot, row)
 				mu.Lock()
 				defer mu.Unlock()
 				costs[row.ID] = cost
@@ -38,29 +57,46 @@ func CountAll(ctx context.Context, reader *broker.Reader, p *plan.Plan) map[topo
 }
 
 // Scope returns what a snapshot must hold for Count.
-func Scope(row *plan.Row) live.Scope {
+func (c *Counter) Scope(row *plan.Row) live.Scope {
 	scope := live.Scope{Streams: []string{row.ID.Stream()}}
 	if row.ID.Kind == topology.KindConsumer {
 		scope.Consumers = []topology.ID{row.ID}
 	}
 	for _, guard := range row.Guards {
-		if guard.Origin != "" {
+		switch keeper := c.keepers[row.ID.Stream()]; {
+		case guard.Origin != "":
 			scope.Streams = append(scope.Streams, guard.Origin)
-		}
-		if guard.Risk == plan.Unwanted || guard.Risk == plan.Backlogs {
+		case guard.Risk == plan.Backlogs:
 			scope.ConsumersOf = scope.Streams[:1:1]
+		case guard.Risk == plan.Unwanted && keeper.Name != "":
+			scope.Consumers = append(scope.Consumers, keeper)
 		}
 	}
 	return scope
 }
 
 // Count returns the cost of one row as of a snapshot.
-func Count(ctx context.Context, reader *broker.Reader, p *plan.Plan, snapshot *live.Snapshot, row *plan.Row) plan.Cost {
-	c := counter{plan: p, snapshot: snapshot, row: row, stream: snapshot.Stream(row.ID.Stream())}
+func (c *Counter) Count(ctx context.Context, snapshot *live.Snapshot, row *plan.Row) plan.Cost {
+	return rowCounter{Counter: c, snapshot: snapshot, row: row, stream: snapshot.Stream(row.ID.Stream())}.count(ctx)
+}
+
+type rowCounter struct {
+	*Counter
+	snapshot *live.Snapshot
+	row      *plan.Row
+	stream   *live.Stream
+}
+
+func (c rowCounter) count(ctx context.Context) plan.Cost {
+	row := c.row
 	none := plan.Count{Exact: true}
-	cost := plan.Cost{Stored: c.stream.Messages, Removed: none, Skipped: none, Drained: none, Repeated: none, Obstacle: row.Obstacle(snapshot)}
+	cost := plan.Cost{Stored: c.stream.Messages, Removed: none, Skipped: none, Drained: none, Repeated: none, Obstacle: row.Obstacle(c.snapshot)}
 	if !c.stream.Known() {
 		cost.Obstacle = "Its stream could not be read, so the loss cannot be counted: " + c.stream.Reason + "."
+		return cost
+	}
+	if seen := c.snapshot.Object(row.ID); !seen.Known() {
+		cost.Obstacle = "It could not be read, so the loss cannot be counted: " + seen.Reason + "."
 		return cost
 	}
 	counted := map[plan.Guard]bool{}
@@ -72,27 +108,24 @@ func Count(ctx context.Context, reader *broker.Reader, p *plan.Plan, snapshot *l
 		}
 		counted[key] = true
 		if guard.Risk != plan.Trimmed {
-			c.add(&cost, guard)
+			c.add(ctx, &cost, guard)
 			continue
 		}
-		front, scattered := trim(ctx, reader, c.stream, row.Want.(*topology.Stream))
+		front, scattered := trim(ctx, c.reader, c.stream, row.Want.(*topology.Stream))
 		cost.Removed = sum(cost.Removed, sum(front, scattered, cost.Stored), cost.Stored)
 		fromFront = front.Exact && front.Messages > 0
 	}
 	if row.ID.IsStream() {
 		cost.Unprocessed = c.unprocessed(cost.Removed, fromFront && cost.Removed.Exact || counted[plan.Guard{Risk: plan.Deleted}])
+		// What the stream removes need not be among what its consumers skip.
+		if cost.Skipped.Messages > 0 {
+			cost.Skipped = atMost(min(cost.Skipped.Messages+cost.Removed.Messages, cost.Stored))
+		}
 	}
 	return cost
 }
 
-type counter struct {
-	plan     *plan.Plan
-	snapshot *live.Snapshot
-	row      *plan.Row
-	stream   *live.Stream
-}
-
-func (c counter) add(cost *plan.Cost, guard plan.Guard) {
+func (c rowCounter) add(ctx context.Context, cost *plan.Cost, guard plan.Guard) {
 	stored, consumer := cost.Stored, c.snapshot.Consumer(c.row.ID)
 	skip := func(n uint64) { cost.Skipped = sum(cost.Skipped, atMost(n), stored) }
 	switch guard.Risk {
@@ -105,8 +138,11 @@ func (c counter) add(cost *plan.Cost, guard plan.Guard) {
 		cost.Removed = atMost(stored)
 	case plan.Unwanted:
 		cost.Removed = sum(cost.Removed, atMost(stored-min(stored, c.stillWanted())), stored)
+	case plan.Expiring:
+		cost.Removed = sum(cost.Removed, byHeader(ctx, c.reader, c.stream), stored)
 	case plan.Backlog:
 		skip(backlog(consumer))
+		cost.Skipped.Exact = cost.Skipped.Exact || c.row.Action == plan.Delete
 	case plan.Backlogs:
 		skip(c.allBacklogs())
 	case plan.Unacknowledged:

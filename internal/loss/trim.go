@@ -2,6 +2,7 @@ package loss
 
 import (
 	"context"
+	"iter"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -90,7 +91,7 @@ func byAge(ctx context.Context, reader *broker.Reader, stream *live.Stream, age 
 	return expired
 }
 
-// Counting by size reads every message that would go, so past these figures a bound has to do.
+// Some counts read messages one by one, so past these figures a bound has to do.
 const (
 	mostBytesRead    = 64 << 20
 	mostMessagesRead = 50_000
@@ -101,23 +102,48 @@ const (
 func bySize(ctx context.Context, reader *broker.Reader, stream *live.Stream, excess uint64) plan.Count {
 	storage := stream.Stream().Storage
 	var removed uint64
-	affordable := excess <= mostBytesRead && excess/max(stream.Bytes/stream.Messages, 1) <= mostMessagesRead
-	for next := stream.FirstSeq; affordable && next <= stream.LastSeq; {
-		window, err := readFrom(ctx, reader, stream, next)
-		if err != nil || len(window) == 0 {
-			break
+	for message := range oldest(ctx, reader, stream, excess) {
+		removed++
+		size := storedSize(storage, message)
+		if size >= excess {
+			return plan.Count{Messages: min(removed, stream.Messages), Exact: true}
 		}
-		for _, message := range window {
-			removed++
-			size := storedSize(storage, message)
-			if size >= excess {
-				return plan.Count{Messages: min(removed, stream.Messages), Exact: true}
-			}
-			excess, next = excess-size, message.Sequence+1
-		}
+		excess -= size
 	}
 	smallest := storedSize(storage, &live.Message{Subject: "x"})
 	return atMost(min(removed+excess/smallest+1, stream.Messages))
+}
+
+// byHeader bounds the messages that expire once TTL headers are honoured: all but those seen to have none.
+func byHeader(ctx context.Context, reader *broker.Reader, stream *live.Stream) plan.Count {
+	expiring := stream.Messages
+	for message := range oldest(ctx, reader, stream, stream.Bytes) {
+		if message.Sequence <= stream.LastSeq && len(message.Header["Nats-TTL"]) == 0 {
+			expiring -= min(expiring, 1)
+		}
+	}
+	return atMost(expiring)
+}
+
+// oldest yields stored messages in order, for as long as they can be read. It yields none if the
+// caller needs more bytes of them than a count may read.
+func oldest(ctx context.Context, reader *broker.Reader, stream *live.Stream, needed uint64) iter.Seq[*live.Message] {
+	return func(yield func(*live.Message) bool) {
+		if stream.Messages == 0 || needed > mostBytesRead || needed/max(stream.Bytes/stream.Messages, 1) > mostMessagesRead {
+			return
+		}
+		for next := stream.FirstSeq; next <= stream.LastSeq; {
+			window, err := readFrom(ctx, reader, stream, next)
+			if err != nil || len(window) == 0 {
+				return
+			}
+			for _, message := range window {
+				if next = message.Sequence + 1; !yield(message) {
+					return
+				}
+			}
+		}
+	}
 }
 
 // readFrom returns consecutive stored messages from a sequence on, asking for a window of them at once.

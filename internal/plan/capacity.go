@@ -74,9 +74,12 @@ func (p *Plan) checkCapacity() {
 			}
 		}
 	}
-	for _, row := range p.Rows {
-		if _, want := row.streams(); want != nil && row.Writes() {
-			p.checkStreamCapacity(row, reserved, added)
+	// A stream without max_bytes needs some room left, whichever is written first, so those are judged last.
+	for _, capped := range []bool{true, false} {
+		for _, row := range p.Rows {
+			if _, want := row.streams(); want != nil && row.Writes() && capped == (want.MaxBytes > 0) {
+				p.checkStreamCapacity(row, reserved, added)
+			}
 		}
 	}
 	for name, rows := range p.consumers {
@@ -101,10 +104,14 @@ func (p *Plan) checkStreamCapacity(row *Row, reserved map[pool]int64, added map[
 		row.block("the account requires max_bytes", "Declare max_bytes.")
 	case perStream > 0 && want.MaxBytes > perStream:
 		row.block("max_bytes is above the account's limit for one stream", moreCapacity)
+	case tier.MaxConsumers > 0 && want.MaxConsumers > tier.MaxConsumers:
+		row.block("max_consumers is above the account's limit", moreCapacity)
 	case joins && tier.MaxStreams > 0 && tier.Streams+added[in.tier] >= tier.MaxStreams:
 		row.block("the account has no room for another stream", moreCapacity)
 	case growth > 0 && total > 0 && max(reserved[in], reported)+growth > total:
 		row.block("the account has too little "+want.Storage+" storage left for max_bytes", moreCapacity)
+	case have == nil && total > 0 && max(reserved[in], reported) >= total:
+		row.block("all of the account's "+want.Storage+" storage is reserved", moreCapacity)
 	default:
 		reserved[in] = max(reserved[in], reported) + max(growth, 0)
 		if joins {

@@ -10,7 +10,7 @@ func (p *Plan) passOnToDependents(order *order) {
 	for _, row := range p.Rows {
 		if row.ID.IsStream() {
 			p.linkOrigins(row, order)
-		} else if row.Action != None {
+		} else if row.Action != None || row.Refused() {
 			p.linkToStream(row, order)
 		}
 	}
@@ -45,30 +45,38 @@ func passOn(needed, row *Row) bool {
 
 func (p *Plan) linkToStream(row *Row, order *order) {
 	stream := p.byStream[row.ID.Stream()]
-	if stream == nil {
-		return
-	}
 	switch {
+	case stream == nil || order.reaches(row, stream):
 	case stream.Action == Delete && stream.Verdict != Held:
 		order.before(row, stream)
-	case !order.reaches(row, stream):
+	case awaitsConsumer(stream, row):
+		order.between(stream, row)
+	default:
 		order.before(stream, row)
 	}
-	if row.Action != Delete || row.ID.Kind != topology.KindConsumer {
-		return
+}
+
+// awaitsConsumer reports whether a stream would drop messages if it were finished before one of its
+// consumers: under interest retention it keeps only those that a consumer wants at that moment.
+func awaitsConsumer(stream, consumer *Row) bool {
+	have, want := stream.streams()
+	if !stream.Writes() || !hasRetention(want, topology.RetentionInterest) || !consumer.Writes() || !consumer.placesInterest() {
+		return false
 	}
-	// A successor must hold its interest before the old consumer lets go.
-	for _, sibling := range p.consumers[row.ID.Parent] {
-		if sibling.Writes() && sibling.Action != Delete {
-			order.prefer(sibling, row)
-		}
+	if have == nil {
+		// A mirror copies from its creation on, and cannot be made one later.
+		return want.Mirror == nil
 	}
+	return stream.changes("retention", "subjects", "sources")
 }
 
 func (p *Plan) linkOrigins(row *Row, order *order) {
 	_, want := row.streams()
-	if want == nil || row.Action == None {
+	if want == nil || row.External() {
 		return
+	}
+	if row.Action == Create && want.Mirror != nil && want.Retention == topology.RetentionInterest {
+		row.note("A mirror copies from its creation on, so under interest retention it drops what arrives before its consumers exist. With sources in place of mirror, copying waits for them.")
 	}
 	for _, source := range want.Origins() {
 		origin := p.byStream[source.Name]
@@ -77,6 +85,9 @@ func (p *Plan) linkOrigins(row *Row, order *order) {
 		}
 		if origin.Action == Delete {
 			row.note("Its origin %s is deleted by this apply; what has not been copied by then never will be.", source.Name)
+			continue
+		}
+		if row.Action == None {
 			continue
 		}
 		if origin.Observation.State == live.NotFound {

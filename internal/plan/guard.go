@@ -49,6 +49,8 @@ const (
 	Uncountable
 	// Value is the one value of a key.
 	Value
+	// Expiring messages carry a TTL header.
+	Expiring
 )
 
 // Guard is one reason why a row needs approval.

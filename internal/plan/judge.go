@@ -37,7 +37,7 @@ func (p *Plan) judge(o *topology.Object) *Row {
 func (p *Plan) context(o *topology.Object, record *Record) (topology.Context, topology.Past) {
 	in, past := topology.Context{Server: p.server}, topology.Past{}
 	if record != nil {
-		past.Declared, past.Chosen = o.Config.Table().Split(record.Declared), record.Chosen
+		past.Declared, past.Inherited = o.Config.Table().Split(record.Declared), record.Inherited
 	}
 	if o.ID.Kind == topology.KindConsumer {
 		if stream := p.resultingStream(o.ID.Parent); stream != nil {

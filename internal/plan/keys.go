@@ -2,6 +2,7 @@ package plan
 
 import (
 	"slices"
+	"strconv"
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/live"
 	"github.com/natscontract/terraform-provider-natscontract/internal/seed"
@@ -86,6 +87,23 @@ func (p *Plan) judgeKey(bucket *topology.Object, s topology.Seed, schema *seed.S
 		row.guard(Guard{Kind: Recreate, Effect: "the key was applied before and has vanished"})
 	}
 	return row
+}
+
+// checkKey blocks a write that the key's bucket would refuse.
+func (p *Plan) checkKey(row *Row) {
+	bucket := p.resultingStream(row.ID.Stream())
+	if bucket == nil {
+		return
+	}
+	guardHeader := "NATS/1.0\r\nNats-Expected-Last-Subject-Sequence: " + strconv.FormatUint(row.Key.Revision, 10) + "\r\n\r\n"
+	switch {
+	case bucket.Sealed || bucket.Mirror != nil:
+		row.block("its bucket takes no writes", "Remove the seed, or name the row in hold.")
+	case bucket.DiscardNewPerSubject && bucket.MaxMsgsPerSubject == 1 && row.Key.Revision != 0:
+		row.block("its bucket is write-once, and the key has been written", "Use another key, or name the row in hold.")
+	case bucket.MaxMsgSize > 0 && int64(len(guardHeader)+len(row.Key.Value)) > bucket.MaxMsgSize:
+		row.block("the merged value is larger than its bucket's max_value_size", "Raise max_value_size.")
+	}
 }
 
 func namesOrWhole(fields []string) []string {

@@ -22,9 +22,9 @@ type Memory struct {
 // Record is the history of one object.
 type Record struct {
 	Contract string `json:"contract"`
-	// Declared and Chosen are the stored form of topology.Past.
-	Declared string           `json:"declared,omitempty"`
-	Chosen   map[string]int64 `json:"chosen,omitempty"`
+	// Declared and Inherited are the stored form of topology.Past.
+	Declared  string           `json:"declared,omitempty"`
+	Inherited map[string]int64 `json:"inherited,omitempty"`
 	// Created is the object's creation time in nanoseconds; for a key, its bucket's.
 	Created int64 `json:"created,omitempty"`
 	// Durable objects survive a restart, so their absence needs explaining.
@@ -100,8 +100,7 @@ func (p *Plan) Applied(written map[topology.ID]Written) Memory {
 		done, ok := written[row.ID]
 		switch {
 		case ok && row.Action == Delete:
-			delete(m.Objects, row.ID)
-			delete(m.Seen, row.ID)
+			m.forget(row)
 		case ok:
 			m.Objects[row.ID] = p.record(row, done.Object, written)
 			m.Objects[row.ID].Applied++
@@ -118,6 +117,17 @@ func (p *Plan) Applied(written map[topology.ID]Written) Memory {
 		}
 	}
 	return m
+}
+
+// forget drops a deleted object. Creating a copy can need a token, which has no creation time to tell
+// it from the last one, so a copy's count of writes stays.
+func (m Memory) forget(row *Row) {
+	record := m.Objects[row.ID]
+	delete(m.Objects, row.ID)
+	delete(m.Seen, row.ID)
+	if have, _ := row.streams(); record != nil && have != nil && len(have.Origins()) > 0 {
+		m.Objects[row.ID] = &Record{Applied: record.Applied, Released: true}
+	}
 }
 
 // record describes an object that is in sync as seen; seen is nil for a key.
@@ -140,15 +150,7 @@ func (p *Plan) record(row *Row, seen *live.Object, written map[topology.ID]Writt
 	}
 	table := seen.Config.Table()
 	record.Declared, record.Created = table.Join(row.Object.Declared&^row.Object.Ignore), seen.Created.UnixNano()
-	for f := range table.In(row.LeftToServer) {
-		if !f.Equal(seen.Config, row.Want) {
-			record.Chosen = maps.Clone(record.Chosen)
-			if record.Chosen == nil {
-				record.Chosen = map[string]int64{}
-			}
-			record.Chosen[f.Name] = f.In(seen.Config).Int()
-		}
-	}
+	record.Inherited = row.Object.Inherited(seen.Config)
 	return &record
 }
 

@@ -1,41 +1,38 @@
 package plan
 
-import (
-	"slices"
-
-	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
-)
-
-// Step is one write.
-type Step struct {
-	Row *Row
-	// Resolution is the row's, except where the row is written in two steps.
-	topology.Resolution
-	// Partial marks the first of two steps: the whole change, less the subjects that are not free yet.
-	Partial bool
-}
+import "slices"
 
 // order collects which rows must wait for which.
 type order struct {
 	// needed holds, for a row, those without which it cannot be applied.
 	needed map[*Row][]*Row
-	// earlier holds, for a row, those that are written before it.
+	// earlier holds, for a row, those that are finished before it begins.
 	earlier map[*Row][]*Row
-	// releasers holds, for a row, those that give up subjects to it, and awaited those subjects.
-	releasers map[*Row][]*Row
-	awaited   map[*Row][]string
-	releases  map[*Row]bool
+	// begun holds, for a row, those whose first step comes before its own last.
+	begun map[*Row][]*Row
+	// given holds, for a stream, the subjects that others claim from it.
+	given map[*Row][]string
+	// listeners holds, for a stream, the consumers that are written between its two steps.
+	listeners map[*Row][]*Row
+	// awaited holds the rows that some other waits for, and direct the pairs in earlier.
+	awaited   map[*Row]bool
+	direct    map[[2]*Row]bool
 	preferred [][2]*Row
 }
 
 func newOrder() *order {
 	return &order{
-		needed: map[*Row][]*Row{}, earlier: map[*Row][]*Row{},
-		releasers: map[*Row][]*Row{}, awaited: map[*Row][]string{}, releases: map[*Row]bool{},
+		needed: map[*Row][]*Row{}, earlier: map[*Row][]*Row{}, begun: map[*Row][]*Row{}, given: map[*Row][]string{},
+		listeners: map[*Row][]*Row{}, awaited: map[*Row]bool{}, direct: map[[2]*Row]bool{},
 	}
 }
 
 func (o *order) needs(row, needed *Row) { o.needed[row] = append(o.needed[row], needed) }
+
+func (o *order) link(first, second *Row) {
+	o.earlier[second] = append(o.earlier[second], first)
+	o.awaited[first], o.direct[[2]*Row{first, second}] = true, true
+}
 
 // before makes second wait for first, and fall with it. A circle of these blocks the row that closes it.
 func (o *order) before(first, second *Row) {
@@ -44,80 +41,109 @@ func (o *order) before(first, second *Row) {
 		return
 	}
 	o.needs(second, first)
-	o.earlier[second] = append(o.earlier[second], first)
+	o.link(first, second)
 }
 
 // prefer makes second wait for first, unless first has to wait for second.
 func (o *order) prefer(first, second *Row) { o.preferred = append(o.preferred, [2]*Row{first, second}) }
 
+// preferAll is prefer for every pair. They meet at a row that is in no plan, so the pairs are never listed.
+func (o *order) preferAll(firsts, seconds []*Row) {
+	if len(firsts) == 0 {
+		return
+	}
+	gate := &Row{Verdict: ToUpdate}
+	for _, first := range firsts {
+		o.prefer(first, gate)
+	}
+	for _, second := range seconds {
+		o.prefer(gate, second)
+	}
+}
+
+func (o *order) afterFirstStep(first, second *Row) {
+	o.needs(second, first)
+	o.begun[second] = append(o.begun[second], first)
+	o.awaited[first] = true
+}
+
 func (o *order) handOver(releaser, claimant *Row, claimed string) {
-	o.needs(claimant, releaser)
-	o.releasers[claimant] = append(o.releasers[claimant], releaser)
-	o.awaited[claimant] = append(o.awaited[claimant], claimed)
-	o.releases[releaser] = true
+	o.afterFirstStep(releaser, claimant)
+	o.given[releaser] = append(o.given[releaser], claimed)
+}
+
+// between puts a consumer between the two steps of its stream.
+func (o *order) between(stream, consumer *Row) {
+	o.afterFirstStep(stream, consumer)
+	o.listeners[stream] = append(o.listeners[stream], consumer)
 }
 
 // reaches reports whether last waits for first, directly or not.
 func (o *order) reaches(first, last *Row) bool {
+	if !o.awaited[first] {
+		return false
+	}
 	visited := map[*Row]bool{}
 	var walk func(*Row) bool
 	walk = func(row *Row) bool {
-		if row == first || visited[row] {
-			return row == first
+		if row == first || o.direct[[2]*Row{first, row}] {
+			return true
+		}
+		if visited[row] {
+			return false
 		}
 		visited[row] = true
-		return slices.ContainsFunc(o.earlier[row], walk) || slices.ContainsFunc(o.releasers[row], walk)
+		return slices.ContainsFunc(o.earlier[row], walk) || slices.ContainsFunc(o.begun[row], walk)
 	}
 	return walk(last)
 }
 
 // split reports whether a row is written in two steps. A stream that both gives and takes subjects
 // gives first and takes later, which settles every chain and swap.
-func (o *order) split(row *Row) bool { return o.releases[row] && len(o.releasers[row]) > 0 }
+func (o *order) split(row *Row) bool {
+	return len(o.given[row]) > 0 && len(o.begun[row]) > 0 || len(o.listeners[row]) > 0
+}
 
 func (o *order) waves(rows []*Row) [][]Step {
 	for _, pair := range o.preferred {
 		if first, second := pair[0], pair[1]; first.Writes() && !o.reaches(second, first) {
-			o.earlier[second] = append(o.earlier[second], first)
+			o.link(first, second)
 		}
 	}
-	s := &schedule{order: o, firstWave: map[*Row]int{}}
-	var deletions []Step
+	s := &schedule{order: o, firstWave: map[*Row]int{}, lastWave: map[*Row]int{}}
 	for _, row := range rows {
 		switch {
-		case !row.Writes():
-		case row.Action == Delete && row.ID.IsStream() && !o.releases[row]:
-			deletions = append(deletions, Step{Row: row})
+		case !row.Writes() || row.Action == Delete:
 		case o.split(row):
-			partial := partialStep(row, o.awaited[row])
-			s.put(s.first(row), partial)
-			s.put(s.last(row), Step{Row: row, Resolution: topology.Resolution{
-				Have: partial.Want, Want: row.Want, Changed: topology.StreamTable.Set("subjects"), LeftToServer: row.LeftToServer,
-			}})
+			first, second := twoSteps(row, o.given[row])
+			if first.Action == Create || first.Changed != 0 {
+				s.put(s.first(row), first)
+			}
+			s.put(s.last(row), second)
 		default:
-			s.put(s.first(row), Step{Row: row, Resolution: row.Resolution})
+			s.put(s.first(row), wholeStep(row))
 		}
 	}
-	// What cannot be undone goes last, once everything else has worked.
-	return slices.DeleteFunc(append(s.waves, deletions), func(wave []Step) bool { return len(wave) == 0 })
-}
-
-func partialStep(row *Row, awaited []string) Step {
-	_, want := row.streams()
-	interim := *want
-	interim.Subjects = slices.DeleteFunc(slices.Clone(want.Subjects), func(s string) bool { return slices.Contains(awaited, s) })
-	if len(interim.Subjects) == 0 {
-		interim.Subjects = []string{parkingSubject(want.Name)}
+	// What cannot be undone goes last, once everything else has worked, unless another write asked for its wave.
+	var contents, streams []Step
+	for _, row := range rows {
+		switch wave, awaited := s.firstWave[row]; {
+		case !row.Writes() || row.Action != Delete:
+		case awaited:
+			s.put(wave, wholeStep(row))
+		case row.ID.IsStream():
+			streams = append(streams, wholeStep(row))
+		default:
+			contents = append(contents, wholeStep(row))
+		}
 	}
-	step := Step{Row: row, Resolution: row.Resolution, Partial: true}
-	step.Want = &interim
-	return step
+	return slices.DeleteFunc(append(s.waves, contents, streams), func(wave []Step) bool { return len(wave) == 0 })
 }
 
 type schedule struct {
 	*order
-	firstWave map[*Row]int
-	waves     [][]Step
+	firstWave, lastWave map[*Row]int
+	waves               [][]Step
 }
 
 // first returns the wave of a row's first step, or -1 if it writes nothing.
@@ -125,31 +151,33 @@ func (s *schedule) first(row *Row) int {
 	if !row.Writes() {
 		return -1
 	}
-	if wave, ok := s.firstWave[row]; ok {
-		return wave
+	wave, known := s.firstWave[row]
+	if !known {
+		if wave = after(s.earlier[row], s.last); !s.split(row) {
+			wave = max(wave, after(s.begun[row], s.first))
+		}
+		s.firstWave[row] = wave
 	}
-	wave := 0
-	for _, earlier := range s.earlier[row] {
-		wave = max(wave, s.last(earlier)+1)
-	}
-	if !s.split(row) {
-		wave = max(wave, s.afterReleasers(row))
-	}
-	s.firstWave[row] = wave
 	return wave
 }
 
 func (s *schedule) last(row *Row) int {
-	if row.Writes() && s.split(row) {
-		return max(s.first(row)+1, s.afterReleasers(row))
+	if !row.Writes() || !s.split(row) {
+		return s.first(row)
 	}
-	return s.first(row)
+	wave, known := s.lastWave[row]
+	if !known {
+		wave = max(s.first(row)+1, after(s.begun[row], s.first), after(s.listeners[row], s.last))
+		s.lastWave[row] = wave
+	}
+	return wave
 }
 
-func (s *schedule) afterReleasers(row *Row) int {
+// after returns the earliest wave that follows one step of each row.
+func after(rows []*Row, waveOf func(*Row) int) int {
 	wave := 0
-	for _, releaser := range s.releasers[row] {
-		wave = max(wave, s.first(releaser)+1)
+	for _, row := range rows {
+		wave = max(wave, waveOf(row)+1)
 	}
 	return wave
 }

@@ -79,6 +79,9 @@ func (p *Plan) Finish(snapshot *live.Snapshot) *Plan {
 			p.checkServer(row)
 			p.checkOrigins(row)
 		}
+		if row.Writes() && row.Key != nil {
+			p.checkKey(row)
+		}
 	}
 	p.checkSubjects(order)
 	p.checkStreamsWithConsumers(order)
@@ -114,6 +117,12 @@ func (p *Plan) add(row *Row) {
 
 // Row returns the row with an id, or nil.
 func (p *Plan) Row(id topology.ID) *Row { return p.byID[id] }
+
+// Rescales reports whether an apply changes the replicas of the stream with a name.
+func (p *Plan) Rescales(stream string) bool {
+	row := p.byStream[stream]
+	return row != nil && row.Writes() && row.changes("num_replicas")
+}
 
 // Refused returns the rows that stop an apply before its first write.
 func (p *Plan) Refused() []*Row { return p.filter((*Row).Refused) }

@@ -189,6 +189,13 @@ func (r *Row) changes(names ...string) bool {
 	return r.Want != nil && r.Changed&r.Want.Table().Set(names...) != 0
 }
 
+func (r *Row) changesFilter() bool { return r.changes("filter_subject", "filter_subjects") }
+
+// placesInterest reports whether the write of a consumer decides which messages it wants.
+func (r *Row) placesInterest() bool {
+	return r.ID.Kind == topology.KindConsumer && (r.Action == Create || r.changesFilter())
+}
+
 // Quote makes any text safe and short enough for one line. It uses single quotes, which Terraform does not escape.
 func Quote(text string) string {
 	const longest = 120

@@ -37,6 +37,7 @@ var streamRules = []rule[sc]{
 		refuse: Blocked, text: "cannot change together with replicas or retention", next: "Make the two changes in separate applies."},
 	{field: "placement", when: sc.stillMoving, refuse: Blocked, text: whileMoving, next: "Plan again once it has."},
 	{field: "num_replicas", when: sc.stillMoving, refuse: Blocked, text: whileMoving, next: "Plan again once it has."},
+	{field: "retention", when: sc.stillMoving, refuse: Blocked, text: whileMoving, next: "Plan again once it has."},
 
 	{field: "max_consumers"},
 	{field: "max_consumers", when: func(c sc) bool { return c.server.Before(topology.V2_12_5) },
@@ -96,8 +97,9 @@ var streamRules = []rule[sc]{
 			return Tighter(c.have.ConsumerLimits.InactiveThreshold, c.want.ConsumerLimits.InactiveThreshold)
 		},
 		guard: Guard{Kind: DeliveryChange, Risk: Backlogs, Effect: "consumers inherit the threshold, and are then deleted when idle"}},
-	{field: "allow_msg_ttl", when: func(c sc) bool { return c.want.AllowMsgTTL && len(c.have.Origins()) > 0 },
-		guard: Guard{Kind: OneWay, Risk: Exposed, Effect: "copied messages that carry a TTL header expire"}},
+	// Such messages arrive by copying, and a config does not show that a stream was once a copy.
+	{field: "allow_msg_ttl", when: func(c sc) bool { return c.want.AllowMsgTTL },
+		guard: Guard{Kind: OneWay, Risk: Expiring, Effect: "any stored message that carries a TTL header expires"}},
 }
 
 const whileMoving = "cannot change until the stream has finished moving"
@@ -107,7 +109,7 @@ var hardening = Guard{Kind: ContractHardening, Effect: "each subject takes one m
 func (c streamChange) is(kind topology.Kind) bool { return c.row.ID.Kind == kind }
 
 func (c streamChange) capturesLess() bool {
-	kept := append(slices.Clip(c.want.Subjects), parkingSubject(c.want.Name))
+	kept := append(slices.Clip(c.want.Subjects), topology.ParkingSubject(c.want.Name))
 	return slices.ContainsFunc(c.have.Subjects, func(s string) bool { return !subject.Covers(kept, s) })
 }
 

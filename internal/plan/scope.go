@@ -39,13 +39,16 @@ func Scope(request Request) live.Scope {
 // when nothing does, so a plan without changes pays for none of it.
 func (p *Plan) Needs() live.Scope {
 	var scope live.Scope
+	considered := map[string]bool{}
 	for _, row := range p.Rows {
 		if !row.Writes() || row.ID.Kind == topology.KindKey {
 			continue
 		}
-		name := row.ID.Stream()
-		if _, known := ConsumersOf(p.Snapshot, name); !known.Known() && p.concernsSiblings(row) {
-			scope.ConsumersOf = append(scope.ConsumersOf, name)
+		if name := row.ID.Stream(); !considered[name] && p.concernsSiblings(row) {
+			considered[name] = true
+			if _, known := ConsumersOf(p.Snapshot, name); !known.Known() {
+				scope.ConsumersOf = append(scope.ConsumersOf, name)
+			}
 		}
 		if _, want := row.streams(); want != nil {
 			scope.Capturing = append(scope.Capturing, claimedSubjects(row)...)
@@ -63,9 +66,10 @@ func (p *Plan) Needs() live.Scope {
 // concernsSiblings reports whether the row's verdict or loss depends on every consumer of its stream.
 func (p *Plan) concernsSiblings(row *Row) bool {
 	if row.ID.IsStream() {
-		return row.Verdict == GuardRequired || row.changes("consumer_limits")
+		return row.Verdict == GuardRequired || row.changes("consumer_limits", "subjects")
 	}
-	return !hasRetention(p.resultingStream(row.ID.Parent), topology.RetentionLimits)
+	stream, now := p.resultingStream(row.ID.Parent), p.Snapshot.Stream(row.ID.Parent).Stream()
+	return !hasRetention(stream, topology.RetentionLimits) || hasRetention(now, topology.RetentionInterest)
 }
 
 // ConsumersOf returns the live consumers of a stream by name. They are all of them if the observation is known.

@@ -13,12 +13,16 @@ func (p *Plan) checkStreamsWithConsumers(order *order) {
 	for _, row := range p.Rows {
 		if row.ID.IsStream() && row.Action == Update && row.Writes() {
 			p.checkConsumerLimits(row, order)
-			p.putConsumersBeforeInterest(row, order)
+			p.checkDeliveryCycles(row)
 		}
 	}
 	for name, rows := range p.consumers {
-		if hasRetention(p.resultingStream(name), topology.RetentionWorkQueue) && slices.ContainsFunc(rows, (*Row).Writes) {
+		switch stream := p.resultingStream(name); {
+		case !slices.ContainsFunc(rows, (*Row).Writes):
+		case hasRetention(stream, topology.RetentionWorkQueue):
 			p.checkWorkQueue(name, order)
+		case hasRetention(stream, topology.RetentionInterest), hasRetention(p.Snapshot.Stream(name).Stream(), topology.RetentionInterest):
+			widenBeforeNarrowing(rows, order)
 		}
 	}
 }
@@ -34,24 +38,49 @@ func (p *Plan) checkConsumerLimits(row *Row, order *order) {
 		return
 	}
 	for _, name := range slices.Sorted(maps.Keys(consumers)) {
-		if !exceeds(consumers[name].Consumer(), want.ConsumerLimits, p.server) {
-			continue
+		config := consumers[name].Consumer()
+		switch c := p.byID[topology.ConsumerID(want.Name, name)]; {
+		case !exceeds(config, want.ConsumerLimits, p.server):
+		case c != nil && c.Writes() && p.canGoFirst(c, have, want):
+			order.before(c, row)
+		case cannotInherit(config, want.ConsumerLimits):
+			row.block("consumer "+name+" pushes without acknowledgments, so it cannot inherit max_ack_pending from consumer_limits",
+				"Give that consumer max_ack_pending: unlimited in an earlier apply.")
+		case above(config, want.ConsumerLimits):
+			row.block("consumer "+name+" does not fit the new consumer_limits", "Bring that consumer within them in an earlier apply.")
+		default:
+			row.block("this server refuses consumer_limits that leave out a setting which consumer "+name+" has",
+				"Declare both max_ack_pending and inactive_threshold in consumer_limits, or upgrade the server.")
 		}
-		if c := p.byID[topology.ConsumerID(want.Name, name)]; c != nil && c.Writes() {
-			if _, next := c.consumers(); next == nil || !exceeds(next, want.ConsumerLimits, p.server) && !above(next, have.ConsumerLimits) {
-				order.before(c, row)
-				continue
-			}
-		}
-		row.block("consumer "+name+" does not fit the new consumer_limits", "Bring that consumer within them in an earlier apply.")
 	}
 }
 
-// exceeds reports whether a consumer makes the server refuse new limits.
+// canGoFirst reports whether a consumer that is in the way of new limits can be put right under the old ones.
+func (p *Plan) canGoFirst(consumer *Row, have, want *topology.Stream) bool {
+	_, next := consumer.consumers()
+	if next == nil {
+		// It would let go of its messages before any successor could hold them.
+		return have.Retention != topology.RetentionInterest
+	}
+	old := have.ConsumerLimits
+	inherits := old.InactiveThreshold > 0 && next.InactiveThreshold == 0 ||
+		old.MaxAckPending > 0 && (next.MaxAckPending == 0 || consumer.LeftToServer&topology.ConsumerTable.Set("max_ack_pending") != 0)
+	return !exceeds(next, want.ConsumerLimits, p.server) && !above(next, old) && !inherits && next.Replicas <= have.Replicas
+}
+
+// exceeds reports whether a consumer stands in the way of new limits.
 func exceeds(c *topology.Consumer, limits topology.ConsumerLimits, server topology.Version) bool {
-	// Older servers compare with a limit that is not set as with zero.
-	return above(c, limits) || server.Before(topology.V2_12) &&
-		(c.MaxAckPending > limits.MaxAckPending || c.InactiveThreshold > limits.InactiveThreshold)
+	return above(c, limits) || cannotInherit(c, limits) ||
+		takesUnsetForZero(server) && (c.MaxAckPending > limits.MaxAckPending || c.InactiveThreshold > limits.InactiveThreshold)
+}
+
+// takesUnsetForZero reports whether a server may compare consumers with a limit that is not set.
+func takesUnsetForZero(server topology.Version) bool {
+	fixed := topology.Version{Major: 2, Minor: 14, Patch: 10}
+	if server.Before(topology.V2_14) {
+		fixed = topology.Version{Major: 2, Minor: 12, Patch: 15}
+	}
+	return server.Before(fixed)
 }
 
 func above(c *topology.Consumer, limits topology.ConsumerLimits) bool {
@@ -59,20 +88,39 @@ func above(c *topology.Consumer, limits topology.ConsumerLimits) bool {
 		limits.InactiveThreshold > 0 && c.InactiveThreshold > limits.InactiveThreshold
 }
 
-// putConsumersBeforeInterest lets new consumers claim the stored messages before the stream drops the unclaimed.
-func (p *Plan) putConsumersBeforeInterest(row *Row, order *order) {
-	_, want := row.streams()
-	if !row.changes("retention") || want.Retention != topology.RetentionInterest {
+// cannotInherit reports whether the limits would make a consumer invalid when the server next loads it.
+func cannotInherit(c *topology.Consumer, limits topology.ConsumerLimits) bool {
+	return limits.MaxAckPending > 0 && c.MaxAckPending == 0 && c.Push() && c.AckPolicy == topology.AckNone && c.DurableName != ""
+}
+
+// checkDeliveryCycles keeps a stream from capturing what one of its own consumers pushes. The server
+// checks that only when it writes or loads the consumer.
+func (p *Plan) checkDeliveryCycles(row *Row) {
+	claimed := claimedSubjects(row)
+	if len(claimed) == 0 {
 		return
 	}
-	if row.changes("consumer_limits", "max_consumers", "num_replicas") {
-		return
-	}
-	for _, c := range p.consumers[want.Name] {
-		if c.Action == Create && c.Writes() {
-			order.before(c, row)
+	consumers, _ := ConsumersOf(p.Snapshot, row.ID.Stream())
+	for _, name := range slices.Sorted(maps.Keys(consumers)) {
+		if config := consumers[name].Consumer(); config.Push() && !config.Direct && overlapsAny(claimed, []string{config.DeliverSubject}) {
+			row.block("its new subjects capture what its consumer "+name+" pushes", "Give that consumer another deliver_subject in an earlier apply.")
 		}
 	}
+}
+
+// widenBeforeNarrowing lets consumers of an interest stream take hold of messages before others let go of them.
+func widenBeforeNarrowing(consumers []*Row, order *order) {
+	var widening, narrowing []*Row
+	for _, row := range consumers {
+		switch have, want := row.consumers(); {
+		case !row.Writes() || !row.placesInterest():
+		case have == nil || coversAll(want, have):
+			widening = append(widening, row)
+		default:
+			narrowing = append(narrowing, row)
+		}
+	}
+	order.preferAll(widening, narrowing)
 }
 
 // checkWorkQueue keeps the filters of a workqueue's consumers apart at every step. The server checks
@@ -90,7 +138,7 @@ func (p *Plan) checkWorkQueue(stream string, order *order) {
 	index := subject.NewIndex(filters)
 	for _, row := range p.consumers[stream] {
 		_, want := row.consumers()
-		if !row.Writes() || want == nil || row.Action == Update && !row.changes("filter_subject", "filter_subjects") {
+		if !row.Writes() || !row.placesInterest() {
 			continue
 		}
 		if !known.Known() {

@@ -8,9 +8,6 @@ import (
 	"github.com/natscontract/terraform-provider-natscontract/internal/subject"
 )
 
-// parkingSubject keeps a stream valid while it waits between giving up its subjects and taking others.
-func parkingSubject(stream string) string { return "_natscontract.parked." + stream }
-
 // claimedSubjects returns the subjects that a row's stream does not list yet.
 func claimedSubjects(row *Row) []string {
 	have, want := row.streams()

@@ -84,7 +84,7 @@ func (l *Look) Plan(ctx context.Context, request plan.Request) (*plan.Plan, erro
 func (l *Look) Costs(ctx context.Context, p *plan.Plan) map[topology.ID]plan.Cost {
 	ctx, cancel := context.WithTimeout(ctx, l.budget)
 	defer cancel()
-	return loss.CountAll(ctx, l.reader, p)
+	return loss.NewCounter(l.reader, p).CountAll(ctx)
 }
 
 // Inspect plans definitions without any history, and also reads the names of what they do not declare.

@@ -23,7 +23,7 @@ func metadata(config Config) *map[string]string {
 }
 
 // Normal returns a copy of config in which equal meaning has one spelling: sets are sorted, limits
-// of 0 are -1, times are UTC, and the server's metadata and the owner mark are gone. It fills in
+// of 0 are -1, times are UTC, and the server's metadata and our marks are gone. It fills in
 // no defaults, so it is right for observed configs.
 func Normal[C Config](config C) C {
 	normal := config.clone()
@@ -129,7 +129,7 @@ func sortedSet(items []string) []string {
 func userMetadata(all map[string]string) map[string]string {
 	var user map[string]string
 	for key, value := range all {
-		if key == OwnerKey || strings.HasPrefix(key, "_nats.") {
+		if key == OwnerKey || key == ChosenKey || strings.HasPrefix(key, "_nats.") {
 			continue
 		}
 		if user == nil {

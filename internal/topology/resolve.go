@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 
+	"github.com/tidwall/gjson"
 	"github.com/tidwall/sjson"
 )
 
@@ -11,8 +12,8 @@ import (
 type Past struct {
 	// Declared holds the fields that the contract set when the object was last applied.
 	Declared FieldSet
-	// Chosen holds, by field name, defaults that the server picked by limits that it does not show.
-	Chosen map[string]int64
+	// Inherited is what Object.Inherited returned then.
+	Inherited map[string]int64
 	// StreamLimits are the consumer_limits that a consumer's stream has now.
 	StreamLimits ConsumerLimits
 }
@@ -32,7 +33,7 @@ type Resolution struct {
 func (o *Object) Resolve(observed Config, in Context, past Past) Resolution {
 	table := o.Config.Table()
 	ignore, owned := table.linked(o.Ignore), table.linked(o.Declared|o.Ignore|past.Declared)
-	r := Resolution{Have: Normal(observed)}
+	r, chosen := Resolution{Have: Normal(observed)}, chosenIn(observed)
 	request := Normal(o.Config)
 	for f := range table.In(ignore) {
 		f.copy(request, r.Have)
@@ -42,17 +43,18 @@ func (o *Object) Resolve(observed Config, in Context, past Past) Resolution {
 	differing := Diff(r.Have, r.Want)
 	for f := range table.In(differing) {
 		switch {
-		case o.tolerates(f, r, f.IsZero(request), in, past):
+		case chosen.Has(f) && f.IsZero(request) && (f.IsZero(r.Want) || f.In(r.Have).Int() < f.In(r.Want).Int()),
+			o.tolerates(f, r, f.IsZero(request), in):
 			f.copy(r.Want, r.Have)
-		case !owned.Has(f) && !atDefault(f, r.Have, in, past):
+		case !(owned | chosen).Has(f) && !atDefault(f, r.Have, in, past):
 			f.copy(r.Want, r.Have)
 			r.Undeclared = r.Undeclared.With(f)
 		default:
 			r.Changed = r.Changed.With(f)
 		}
 	}
-	if r.Changed != 0 {
-		// Any update makes the server fill defaults again, also those tolerated above.
+	if owner := Owner(observed); r.Changed != 0 || owner != "" && owner != o.Contract && o.Authority == ByContract {
+		// Any update, if only of the owner mark, makes the server fill defaults again, also those tolerated above.
 		r.Want = Baseline(r.Want, in)
 		r.Changed = Diff(r.Have, r.Want)
 		r.LeftToServer = leftToServer(request, in) & r.Changed
@@ -84,12 +86,7 @@ func (t *Table) linked(set FieldSet) FieldSet {
 }
 
 // tolerates reports whether a live value that differs from the wanted one is as good.
-func (o *Object) tolerates(f *Field, r Resolution, unset bool, in Context, past Past) bool {
-	if chosen, ok := past.Chosen[f.Name]; ok && unset && f.In(r.Have).Int() == chosen {
-		if want := f.In(r.Want).Int(); want == 0 || chosen < want {
-			return true
-		}
-	}
+func (o *Object) tolerates(f *Field, r Resolution, unset bool, in Context) bool {
 	if have, ok := r.Have.(*Consumer); ok {
 		return unset && have.predatesLimits(f, in)
 	}
@@ -97,6 +94,9 @@ func (o *Object) tolerates(f *Field, r Resolution, unset bool, in Context, past 
 	switch f.Name {
 	case "allow_direct":
 		return o.ID.Kind == KindObjectStore
+	case "allow_msg_ttl":
+		// It outlasts the marker_ttl that turned it on, and a bucket has no option to declare it by.
+		return o.ID.Kind == KindBucket && have.AllowMsgTTL
 	case "mirror_direct":
 		return want.mirrorsLocally()
 	case "duplicate_window":
@@ -123,12 +123,19 @@ func (c *Consumer) predatesLimits(f *Field, in Context) bool {
 
 func (s *Stream) mirrorsLocally() bool { return s.Mirror != nil && s.Mirror.External == nil }
 
+// ParkingSubject keeps a stream valid while it waits, between two steps of an apply, for its subjects.
+func ParkingSubject(stream string) string { return "_natscontract.parked." + stream }
+
+func (s *Stream) parked() bool {
+	return len(s.Subjects) == 1 && s.Subjects[0] == ParkingSubject(s.Name)
+}
+
 // atDefault reports whether some server could have given the field its value unasked.
 func atDefault(f *Field, have Config, in Context, past Past) bool {
-	if s, ok := have.(*Stream); ok && f.Name == "mirror_direct" && s.mirrorsLocally() {
+	if s, ok := have.(*Stream); ok && (f.Name == "mirror_direct" && s.mirrorsLocally() || f.Name == "subjects" && s.parked()) {
 		return true
 	}
-	if chosen, ok := past.Chosen[f.Name]; ok && f.In(have).Int() == chosen {
+	if inherited, ok := past.Inherited[f.Name]; ok && f.In(have).Int() == inherited {
 		return true
 	}
 	in.StreamLimits = past.StreamLimits
@@ -155,6 +162,9 @@ func (r Resolution) Unmet(observed Config) FieldSet {
 func (r Resolution) UpdateRequest(live, owner string) (json.RawMessage, error) {
 	want := r.Want.clone()
 	*metadata(want) = marked(*metadata(want), owner)
+	if chosen := gjson.Get(live, metadataPath(ChosenKey)); chosen.Exists() {
+		(*metadata(want))[ChosenKey] = chosen.Str
+	}
 	table := want.Table()
 	var err error
 	for f := range table.In(table.linked(r.Changed) | table.Set("metadata")) {

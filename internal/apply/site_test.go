@@ -1,0 +1,436 @@
+package apply_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/tidwall/gjson"
+	"go.yaml.in/yaml/v4"
+
+	"github.com/natscontract/terraform-provider-natscontract/internal/apply"
+	"github.com/natscontract/terraform-provider-natscontract/internal/broker"
+	"github.com/natscontract/terraform-provider-natscontract/internal/plan"
+	"github.com/natscontract/terraform-provider-natscontract/internal/preview"
+	"github.com/natscontract/terraform-provider-natscontract/internal/report"
+	"github.com/natscontract/terraform-provider-natscontract/internal/testbroker"
+	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
+)
+
+const (
+	ours = "urn:test:ours"
+	// patience is used up only by a failing test.
+	patience = time.Minute
+)
+
+// declaration is one object in the text that define reads: a native config or a store's options, and beside them these keys.
+type declaration struct {
+	Contract   string
+	External   bool
+	Ignore     []string
+	Invariants []topology.Invariant
+	Seeds      map[string]topology.Seed
+	Schema     json.RawMessage
+}
+
+// define reads YAML that maps ids to declarations. Unlike a contract, it lets a test declare what the compiler would refuse.
+func define(t testing.TB, text string) *topology.Definitions {
+	t.Helper()
+	var objects map[string]any
+	must(t, yaml.Unmarshal([]byte(strings.ReplaceAll(text, "\t", "")), &objects))
+	d := &topology.Definitions{}
+	for name, value := range objects {
+		native, err := json.Marshal(inNanoseconds(value))
+		must(t, err)
+		d.Objects = append(d.Objects, declare(t, id(t, name), string(native)))
+	}
+	return stored(t, d)
+}
+
+// stored returns definitions as they come out of Terraform.
+func stored(t testing.TB, d *topology.Definitions) *topology.Definitions {
+	t.Helper()
+	d, err := topology.DecodeDefinitions(d.Encode())
+	must(t, err)
+	return d
+}
+
+func declare(t testing.TB, id topology.ID, native string) *topology.Object {
+	t.Helper()
+	extra := declaration{Contract: ours}
+	must(t, json.Unmarshal([]byte(native), &extra))
+	o := &topology.Object{ID: id, Authority: topology.ByContract, Contract: extra.Contract, Invariants: extra.Invariants, Schema: extra.Schema}
+	if extra.External {
+		o.Authority = topology.External
+	}
+	for key, seed := range extra.Seeds {
+		o.Seeds = append(o.Seeds, topology.Seed{Key: key, Set: seed.Set, Fill: seed.Fill})
+	}
+	decode := func(record interface{ Table() *topology.Table }, defaults string) topology.FieldSet {
+		var present topology.FieldSet
+		for _, text := range []string{defaults, native} {
+			decoded, err := record.Table().Decode(text, record)
+			must(t, err)
+			present |= decoded.Present
+		}
+		for key := range gjson.Parse(native).Map() {
+			if record.Table().Field(key) == nil && !slices.Contains(strings.Fields("contract external ignore invariants seeds schema"), key) {
+				t.Fatalf("%s has no field %s", id, key)
+			}
+		}
+		return present
+	}
+	if options := topology.NewStoreOptions(id.Kind); options != nil {
+		o.Config, o.Declared, _ = topology.Lower(options, decode(options, fmt.Sprintf(`{"bucket":%q}`, id.Name)))
+		o.Ignore = topology.StreamFields(id.Kind, options.Table().Set(extra.Ignore...))
+	} else {
+		defaults := `{"name":%q}`
+		if id.Kind == topology.KindConsumer {
+			defaults = `{"durable_name":%q,"ack_policy":"explicit"}`
+		}
+		o.Config = topology.NewConfig(id.Kind)
+		o.Declared, o.Ignore = decode(o.Config, fmt.Sprintf(defaults, id.Name)), o.Config.Table().Set(extra.Ignore...)
+	}
+	o.Harden()
+	return o
+}
+
+func inNanoseconds(value any) any {
+	switch v := value.(type) {
+	case map[string]any:
+		for key := range v {
+			v[key] = inNanoseconds(v[key])
+		}
+	case []any:
+		for i := range v {
+			v[i] = inNanoseconds(v[i])
+		}
+	case string:
+		if d, err := time.ParseDuration(v); err == nil {
+			return d
+		}
+	}
+	return value
+}
+
+func id(t testing.TB, text string) topology.ID {
+	t.Helper()
+	id, err := topology.ParseID(text)
+	must(t, err)
+	return id
+}
+
+func must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// site is one topology on one broker: the inputs of its resource, and what it remembers between runs.
+type site struct {
+	*testing.T
+	plan.Request
+	broker   *testbroker.Broker
+	tap      *testbroker.Tap
+	settings broker.Settings
+	options  apply.Options
+	conn     *broker.Conn
+}
+
+func newSite(t *testing.T, options ...testbroker.Option) *site {
+	t.Helper()
+	return siteOn(t, testbroker.Start(t, options...))
+}
+
+func siteOn(t *testing.T, b *testbroker.Broker) *site {
+	t.Helper()
+	s := &site{T: t, broker: b, tap: b.Tap(t)}
+	s.settings.Servers, s.options.Timeout = []string{s.tap.URL()}, patience
+	t.Cleanup(s.disconnect)
+	return s
+}
+
+// withUsers configures the account APP with the user "admin" and others, each with its name for a password.
+func withUsers(jetstream, users string) []testbroker.Option {
+	return []testbroker.Option{
+		testbroker.Config(fmt.Sprintf(`accounts {
+			APP {jetstream: %s, users: [{user: admin, password: admin}, %s]}
+			OTHER {jetstream: enabled, users: [{user: other, password: other}]}
+			SYS {}
+		}
+		system_account: SYS`, jetstream, users)),
+		testbroker.Admin(nats.UserInfo("admin", "admin")),
+	}
+}
+
+func denying(subjects ...string) string {
+	list, _ := json.Marshal(subjects)
+	return fmt.Sprintf("{user: limited, password: limited, permissions: {publish: {deny: %s}}}", strings.ReplaceAll(string(list), `\u003e`, ">"))
+}
+
+func (s *site) as(user string) *site {
+	s.disconnect()
+	s.settings.User, s.settings.Password = user, user
+	return s
+}
+
+func (s *site) connect() *broker.Conn {
+	s.Helper()
+	if s.conn == nil {
+		var err error
+		s.conn, err = broker.Connect(s.Context(), s.settings)
+		must(s, err)
+	}
+	return s.conn
+}
+
+func (s *site) disconnect() {
+	if s.conn != nil {
+		s.conn.Close()
+		s.conn = nil
+	}
+}
+
+func (s *site) restart() {
+	s.Helper()
+	s.disconnect()
+	must(s, s.broker.Restart())
+}
+
+func (s *site) declare(text string) *site {
+	s.Helper()
+	s.Definitions = define(s, text)
+	return s
+}
+
+func (s *site) retire(ids ...string) *site {
+	s.Retire = nil
+	for _, text := range ids {
+		s.Retire = append(s.Retire, id(s, text))
+	}
+	return s
+}
+
+func (s *site) hold(ids ...string) *site {
+	s.Hold = map[topology.ID]string{}
+	for _, text := range ids {
+		s.Hold[id(s, text)] = "an incident"
+	}
+	return s
+}
+
+func (s *site) plan() (*plan.Plan, map[topology.ID]plan.Cost) {
+	s.Helper()
+	look := preview.Begin(s.connect().Reader(), s.options.Options, s.Request)
+	p, err := look.Plan(s.Context(), s.Request)
+	must(s, err)
+	return p, look.Costs(s.Context(), p)
+}
+
+// approve does what a user does who pastes the lines that a plan prints.
+func (s *site) approve() *site {
+	s.Helper()
+	p, costs := s.plan()
+	s.Approvals = map[string]uint64{}
+	for id, cost := range costs {
+		s.Approvals[p.Row(id).Token()] = cost.Messages()
+	}
+	return s
+}
+
+func (s *site) tryApply() (*plan.Outcome, error) {
+	s.Helper()
+	conn := s.connect()
+	s.tap.Reset()
+	outcome, err := apply.Run(s.Context(), conn, s.Request, s.options)
+	if err == nil && outcome.Started() {
+		s.remember(outcome.Plan.Applied(outcome.Written))
+	}
+	return outcome, err
+}
+
+func (s *site) remember(memory plan.Memory) {
+	s.Helper()
+	encoded, err := memory.Encode()
+	must(s, err)
+	s.Memory, err = plan.DecodeMemory(encoded)
+	must(s, err)
+}
+
+func (s *site) apply() *plan.Outcome {
+	s.Helper()
+	outcome, err := s.tryApply()
+	must(s, err)
+	return outcome
+}
+
+// converge applies, requires success and an empty second plan, and returns what was written, in order.
+func (s *site) converge() []string {
+	s.Helper()
+	if outcome := s.apply(); !outcome.Succeeded() {
+		s.Fatalf("the apply failed: %s", report.Failure(outcome, report.AllValues))
+	}
+	writes := s.writes()
+	s.Approvals = nil
+	s.wantSettled()
+	return writes
+}
+
+func (s *site) writes() (writes []string) {
+	for _, subject := range s.tap.Writes() {
+		writes = append(writes, strings.TrimPrefix(subject, "$JS.API."))
+	}
+	return writes
+}
+
+func (s *site) wantSettled() {
+	s.Helper()
+	if p, _ := s.plan(); p.HasWork() {
+		s.Fatalf("the plan is not empty:\n%s", explain(p))
+	}
+}
+
+// wantRefusal applies, and requires that to end before any write.
+func (s *site) wantRefusal() *plan.Outcome {
+	s.Helper()
+	outcome := s.apply()
+	if outcome.Started() || len(s.writes()) > 0 {
+		s.Fatalf("the apply was not refused, and wrote %v:\n%s", s.writes(), explain(outcome.Plan))
+	}
+	return outcome
+}
+
+// wantPlan compares the rows that are not in sync with lines of an id, a verdict, any guards and, for a
+// guarded row, the number to approve: =N where that is exact, and <=N where it is a bound. What
+// follows " ~ " must be in the row's explanation.
+func (s *site) wantPlan(lines ...string) *plan.Plan {
+	s.Helper()
+	p, costs := s.plan()
+	var got, want []string
+	for _, row := range p.Rows {
+		if row.Verdict != plan.InSync {
+			got = append(got, summary(row, costs[row.ID]))
+		}
+	}
+	for _, line := range lines {
+		line, why, _ := strings.Cut(line, " ~ ")
+		want = append(want, line)
+		if row := p.Row(id(s, strings.Fields(line)[0])); row != nil && !strings.Contains(report.Why(row, report.AllValues), why) {
+			s.Errorf("%s does not say %q:\n%s", row.ID, why, explain(p))
+		}
+	}
+	if slices.Sort(want); !slices.Equal(slices.Sorted(slices.Values(got)), want) {
+		s.Fatalf("the plan is\n%s\nwant\n%s\nin full\n%s", strings.Join(got, "\n"), strings.Join(want, "\n"), explain(p))
+	}
+	return p
+}
+
+func summary(row *plan.Row, cost plan.Cost) string {
+	if row.Verdict != plan.GuardRequired {
+		return fmt.Sprint(row.ID, " ", row.Verdict)
+	}
+	relation := "<="
+	if cost.Removed.Exact && cost.Skipped.Exact && cost.Drained.Exact && cost.Repeated.Exact && !cost.Uncounted {
+		relation = "="
+	}
+	return fmt.Sprintf("%s %s %s%d", row.ID, strings.Join(report.Guards(row), " "), relation, cost.Messages())
+}
+
+func explain(p *plan.Plan) string {
+	var lines []string
+	for _, row := range p.Rows {
+		if row.Verdict != plan.InSync {
+			lines = append(lines, row.ID.String()+" "+report.Line(row, report.AllValues))
+		}
+	}
+	return strings.Join(lines, "\n")
+}
+
+func (s *site) wantWrites(got []string, want ...string) {
+	s.Helper()
+	if !slices.Equal(got, want) {
+		s.Fatalf("wrote %q, want %q", got, want)
+	}
+}
+
+// fill publishes count messages, to each of subjects in turn.
+func (s *site) fill(count int, subjects ...string) {
+	s.Helper()
+	for i := range count {
+		s.broker.Fill(s, subjects[i%len(subjects)], 1)
+	}
+}
+
+// consume takes messages from a pull consumer and acknowledges the first of them.
+func (s *site) consume(stream, name string, taken, acknowledged int) {
+	s.Helper()
+	consumer, err := s.broker.JS.Consumer(s.Context(), stream, name)
+	must(s, err)
+	batch, err := consumer.Fetch(taken)
+	must(s, err)
+	for message := range batch.Messages() {
+		if taken--; acknowledged > 0 {
+			acknowledged--
+			must(s, message.DoubleAck(s.Context()))
+		}
+	}
+	if taken != 0 {
+		s.Fatalf("%s delivered %d messages too few", name, taken)
+	}
+}
+
+func (s *site) info(stream string) gjson.Result {
+	s.Helper()
+	return s.broker.Must(s, "STREAM.INFO."+stream, nil)
+}
+
+// messages counts what a stream holds; one that is absent holds none.
+func (s *site) messages(stream string) uint64 {
+	reply, _ := s.broker.Request("STREAM.INFO."+stream, nil)
+	return reply.Get("state.messages").Uint()
+}
+
+// wantMessages waits for a count, since servers copy and remove messages in the background.
+func (s *site) wantMessages(stream string, want uint64) {
+	s.Helper()
+	testbroker.Eventually(s, "the message count of "+stream, func() error {
+		if got := s.messages(stream); got != want {
+			return fmt.Errorf("it is %d, want %d", got, want)
+		}
+		return nil
+	})
+}
+
+// edit changes fields of a live stream or consumer by hand.
+func (s *site) edit(object, fields string) {
+	s.Helper()
+	var config, changes map[string]any
+	must(s, yaml.Unmarshal([]byte(fields), &changes))
+	id := id(s, object)
+	info, update := "STREAM.INFO."+id.Stream(), "STREAM.UPDATE."+id.Stream()
+	body := any(&config)
+	if !id.IsStream() {
+		info, update = "CONSUMER.INFO."+id.Parent+"."+id.Name, "CONSUMER.CREATE."+id.Parent+"."+id.Name
+		body = map[string]any{"stream_name": id.Parent, "action": "update", "config": &config}
+	}
+	must(s, json.Unmarshal([]byte(s.broker.Must(s, info, nil).Get("config").Raw), &config))
+	maps.Copy(config, inNanoseconds(changes).(map[string]any))
+	s.broker.Must(s, update, body)
+}
+
+func (s *site) createConsumer(stream, name, fields string) {
+	s.Helper()
+	s.broker.Must(s, "CONSUMER.CREATE."+stream+"."+name, fmt.Sprintf(`{"stream_name":%q,"config":{"durable_name":%q,%s}}`, stream, name, fields))
+}
+
+func (s *site) server() topology.Version {
+	version, err := topology.ParseVersion(s.broker.Conn.ConnectedServerVersion())
+	must(s, err)
+	return version
+}

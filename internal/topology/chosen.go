@@ -1,0 +1,70 @@
+package topology
+
+import (
+	"encoding/json"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/tidwall/gjson"
+	"github.com/tidwall/sjson"
+)
+
+// ChosenKey is the metadata key that lists the defaults which the server picked for an object by
+// limits that it does not show. Without it they could not be told from values set by hand.
+const ChosenKey = "natscontract.defaults"
+
+func chosenEntry(f *Field, config Config) string {
+	return f.Name + "=" + strconv.FormatInt(f.In(config).Int(), 10)
+}
+
+// chosenIn returns the fields of an observed config that still have the value listed under ChosenKey.
+func chosenIn(observed Config) FieldSet {
+	listed := (*metadata(observed))[ChosenKey]
+	if listed == "" {
+		return 0
+	}
+	var set FieldSet
+	for f := range observed.Table().In(observed.Table().ServerChosen()) {
+		if slices.Contains(strings.Fields(listed), chosenEntry(f, observed)) {
+			set = set.With(f)
+		}
+	}
+	return set
+}
+
+// ChosenRequest returns the update that lists under ChosenKey what the server chose in the write just
+// read back, or nil if there is nothing to add.
+func (r Resolution) ChosenRequest(live string, observed Config) (json.RawMessage, error) {
+	listed := chosenIn(observed)
+	chosen := listed | r.LeftToServer&Diff(Normal(observed), r.Want)
+	if chosen == listed {
+		return nil, nil
+	}
+	var entries []string
+	for f := range observed.Table().In(chosen) {
+		entries = append(entries, chosenEntry(f, observed))
+	}
+	return sjson.SetBytes([]byte(live), metadataPath(ChosenKey), strings.Join(entries, " "))
+}
+
+func metadataPath(key string) string { return "metadata." + gjson.Escape(key) }
+
+// Inherited returns, by field name, the values that an in-sync consumer has from the limits of its
+// stream or account. They remain defaults after those limits change.
+func (o *Object) Inherited(observed Config) map[string]int64 {
+	c, ok := observed.(*Consumer)
+	if !ok || c.InactiveThreshold == 0 && c.MaxAckPending == defaultMaxAckPending {
+		return nil
+	}
+	var inherited map[string]int64
+	for f := range ConsumerTable.In(ConsumerTable.Set("max_ack_pending", "inactive_threshold") &^ (o.Declared | o.Ignore)) {
+		if !f.IsZero(c) {
+			if inherited == nil {
+				inherited = map[string]int64{}
+			}
+			inherited[f.Name] = f.In(c).Int()
+		}
+	}
+	return inherited
+}
