@@ -26,6 +26,15 @@ func streamBlock(s *site, count int) string {
 	return blocks.String()
 }
 
+// contractsBlock is a data source that compiles the contracts itself and takes one more argument.
+func contractsBlock(source, argument, value string) string {
+	return fmt.Sprintf(`data "natscontract_%s" "all" {
+  path = "${path.module}/contracts"
+  %s = %q
+}
+`, source, argument, value)
+}
+
 // Four channels on each of 500 streams are the 2,000 that the generators' target speaks of.
 var interfaceShapes = []estate.Shape{tiny, {Streams: 500, Consumers: 3, Channels: 4}}
 
@@ -46,6 +55,8 @@ func dataSources(ctx context.Context, b *bench) error {
 }
 `, stream.Name, stream.Consumers[0].Name)},
 			{"bundle and inspection", bundleBlock + inspectionBlock},
+			{"permissions of an application", contractsBlock("permissions", "contract", s.estate.Contracts[0].ID())},
+			{"permissions of the apply role", contractsBlock("permissions", "role", "apply")},
 		} {
 			reader, err := b.beside(s, source.config)
 			if err != nil {
@@ -59,8 +70,13 @@ func dataSources(ctx context.Context, b *bench) error {
 	return nil
 }
 
-// functionCalls holds an expression for each function. i is the number of the call.
-var functionCalls = []struct{ name, call string }{}
+// functionCalls holds arguments for each function. i is the number of the call, so that no two are alike.
+var functionCalls = []struct{ name, arguments string }{
+	{"render_subject", `"orders.{region}.{id}", { region = "eu", id = "n${i}" }`},
+	{"parse_subject", `"orders.{region}.{id}", "orders.eu.n${i}"`},
+	{"subject_matches", `"orders.*.>", "orders.eu.n${i}"`},
+	{"subjects_overlap", `"orders.*.n${i}", "orders.eu.>"`},
+}
 
 func functions(ctx context.Context, b *bench) error {
 	many := 1000
@@ -70,7 +86,7 @@ func functions(ctx context.Context, b *bench) error {
 	for _, f := range functionCalls {
 		var jobs []job
 		for _, calls := range []int{many, 1} {
-			s, err := b.offline(estate.Shape{}, fmt.Sprintf(`output "calls" { value = length([for i in range(%d) : provider::natscontract::%s%s]) }`, calls, f.name, f.call))
+			s, err := b.offline(estate.Shape{}, fmt.Sprintf(`output "calls" { value = length([for i in range(%d) : provider::natscontract::%s(%s)]) }`, calls, f.name, f.arguments))
 			if err != nil {
 				return err
 			}
