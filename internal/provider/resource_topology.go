@@ -54,10 +54,16 @@ func (r *topologyResource) Read(ctx context.Context, req resource.ReadRequest, r
 		return
 	}
 	request := state.request(ctx, r.session, readMemory(ctx, req.Private, diags), diags)
-	look := r.beginLook(ctx, request, diags)
 	if diags.HasError() {
 		return
 	}
+	conn, err := r.session.open(ctx)
+	if err != nil {
+		// Terraform refreshes and plans before a destroy too, and does not tell us that one is coming.
+		addBrokerError(diags, err, "The state is unchanged. To drop the resource without the broker, run destroy with -refresh=false.")
+		return
+	}
+	look := preview.Begin(conn.Reader(), r.session.previewOptions(), request)
 	draft, err := look.Draft(ctx, request)
 	if err != nil {
 		addBrokerError(diags, err)
@@ -101,7 +107,8 @@ func (r *topologyResource) ModifyPlan(ctx context.Context, req resource.ModifyPl
 	}
 	planned.Adopted = linesValue(linesOf(prior.Adopted))
 	if r.session == nil || r.session.settings.unknown || !planned.inputsKnown(ctx) {
-		planned.Rows, planned.Refused, planned.Revision = types.MapUnknown(types.StringType), types.MapUnknown(types.StringType), types.StringUnknown()
+		planned.Rows, planned.Refused = types.MapUnknown(types.StringType), types.MapUnknown(types.StringType)
+		planned.Target, planned.Revision = types.StringUnknown(), types.StringUnknown()
 	} else {
 		var stored string
 		if !req.State.Raw.IsNull() {
@@ -150,6 +157,8 @@ func (r *topologyResource) planRows(ctx context.Context, prior, planned *topolog
 	addWarnings(diags, report.Warnings(p, look.Costs(ctx, p), detail)...)
 	r.planAdoptions(p, planned, diags)
 
+	// A first plan has no private state, so only an attribute can tie it to its target.
+	planned.Target = types.StringValue(p.Pin().Describe())
 	planned.Rows = linesValue(report.PlannedRows(linesOf(prior.Rows), p, detail, !planned.Definitions.Equal(prior.Definitions)))
 	planned.Refused = linesValue(report.RefusedRows(p, detail, r.session.settings.broker.ReadOnly))
 	switch {

@@ -26,6 +26,7 @@ type topologyModel struct {
 	Rows     types.Map    `tfsdk:"rows"`
 	Refused  types.Map    `tfsdk:"refused"`
 	Adopted  types.Map    `tfsdk:"adopted"`
+	Target   types.String `tfsdk:"target"`
 	Revision types.String `tfsdk:"revision"`
 }
 

@@ -62,6 +62,9 @@ func (*topologyResource) Schema(ctx context.Context, _ resource.SchemaRequest, r
 			"refused": lines("Id to reason, for each row that this apply will refuse. Empty after any success."),
 			"adopted": lines("Id to digest, for the existing objects that the latest adoption changed. " +
 				"It is known even when `rows` is not, which is what stops such a change from being made without a preview."),
+			"target": schema.StringAttribute{
+				Computed: true, MarkdownDescription: "The account and domain that the plan was made against. A saved plan is not applied to another.",
+			},
 			"revision": schema.StringAttribute{
 				Computed: true, MarkdownDescription: "Changes with each apply that writes, and is unknown whenever work is planned. Pass it to `after`.",
 			},

@@ -42,19 +42,25 @@ func (s *session) decodeDefinitions(encoded string, diags *diag.Diagnostics) *to
 	return definitions
 }
 
-// connect returns the one connection, opening it on first need. A failure is remembered, so that many
+// open returns the one connection, opening it on first need. A failure is remembered, so that many
 // blocks do not each wait for it.
-func (s *session) connect(ctx context.Context, diags *diag.Diagnostics) *broker.Conn {
+func (s *session) open(ctx context.Context) (*broker.Conn, error) {
 	s.connecting.Lock()
 	defer s.connecting.Unlock()
 	if s.connErr == nil && (s.conn == nil || s.conn.Closed()) {
 		s.conn, s.connErr = broker.Connect(ctx, s.settings.broker)
 	}
-	if s.connErr != nil {
-		addBrokerError(diags, s.connErr)
+	return s.conn, s.connErr
+}
+
+// connect is open with the failure reported, and nil for it.
+func (s *session) connect(ctx context.Context, diags *diag.Diagnostics) *broker.Conn {
+	conn, err := s.open(ctx)
+	if err != nil {
+		addBrokerError(diags, err)
 		return nil
 	}
-	return s.conn
+	return conn
 }
 
 func (s *session) previewOptions() preview.Options {
@@ -69,9 +75,9 @@ func (s *session) detail() report.Detail {
 }
 
 // addBrokerError names no attribute: Terraform would print its source line, which may hold a password.
-func addBrokerError(diags *diag.Diagnostics, err error) {
+func addBrokerError(diags *diag.Diagnostics, err error, paragraphs ...string) {
 	text := strings.TrimSuffix(err.Error(), ".")
-	diags.AddError("Cannot use the NATS broker", strings.ToUpper(text[:1])+text[1:]+".")
+	diags.AddError("Cannot use the NATS broker", strings.Join(append([]string{strings.ToUpper(text[:1]) + text[1:] + "."}, paragraphs...), "\n\n"))
 }
 
 func addWarnings(diags *diag.Diagnostics, notices ...report.Notice) {

@@ -32,6 +32,9 @@ type Inspection struct {
 	Server     Server    `json:"server"`
 	// Account is empty where the server was not asked.
 	Account string `json:"account"`
+	// Binding and Definitions say what was compared.
+	Binding     string `json:"binding"`
+	Definitions string `json:"definitions_digest"`
 	// Limits are sentences on what the inspection does not show.
 	Limits []string `json:"limits"`
 
@@ -65,6 +68,7 @@ func Inspect(p *plan.Plan, showValues bool) *Inspection {
 	in := &Inspection{
 		Counts: map[plan.Verdict]int{}, Rows: map[string]InspectionRow{}, Matching: []string{}, Undeclared: idTexts(undeclared),
 		ObservedAt: p.Snapshot.At.UTC().Truncate(time.Second), Account: target.Account,
+		Binding: p.Request.Definitions.Binding, Definitions: p.Request.Definitions.Digest(),
 		Server: Server{Name: target.Server, Version: target.ServerVersion, Cluster: target.Cluster, Domain: target.Domain},
 	}
 	for _, verdict := range plan.Verdicts {

@@ -42,7 +42,7 @@ func Warnings(p *plan.Plan, costs map[topology.ID]plan.Cost, detail Detail) []No
 			notices = append(notices, Notice{summary, text})
 		}
 	}
-	add(len(stuck), "Apply will refuse "+counted(len(stuck), "row"), "It will then write nothing at all.\n\n"+explained(stuck, detail))
+	add(len(stuck), counted(len(stuck), "row")+" cannot be applied", "While any row is refused, apply writes nothing at all.\n\n"+explained(stuck, detail))
 	add(len(drifted), counted(len(drifted), "external object")+" not seen as declared", explained(drifted, detail))
 	add(len(held), counted(len(held), "row")+" on hold", explained(held, detail))
 	add(len(noted), "Notes on "+counted(len(noted), "row"), grouped(noted, func(row *plan.Row) (string, string) { return "", strings.Join(row.Notes, " ") }))
@@ -185,7 +185,7 @@ func grouped(rows []*plan.Row, describe func(*plan.Row) (line, advice string)) s
 	}
 	var blocks []string
 	for _, advice := range order {
-		blocks = append(blocks, strings.TrimSuffix(strings.Join(lines[advice], "\n")+"\n"+advice, "\n"))
+		blocks = append(blocks, strings.TrimSuffix(strings.Join(lines[advice], "\n")+"\n\n"+advice, "\n\n"))
 	}
 	return strings.Join(blocks, "\n\n")
 }
