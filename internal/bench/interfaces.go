@@ -57,6 +57,9 @@ func dataSources(ctx context.Context, b *bench) error {
 			{"bundle and inspection", bundleBlock + inspectionBlock},
 			{"permissions of an application", contractsBlock("permissions", "contract", s.estate.Contracts[0].ID())},
 			{"permissions of the apply role", contractsBlock("permissions", "role", "apply")},
+			{"generated catalog", contractsBlock("generated", "target", "catalog")},
+			{"generated Rust", contractsBlock("generated", "target", "rust")},
+			{"generated TypeScript", contractsBlock("generated", "target", "typescript")},
 		} {
 			reader, err := b.beside(s, source.config)
 			if err != nil {
