@@ -126,9 +126,9 @@ func TestMissingPermissionIsNamed(t *testing.T) {
 	s.TryApply().WantExit(1).WantText("publish to $SYS.REQ.USER.INFO", "verify_identity = false")
 	s.wantNoWrites()
 
-	s.signIn("anonymous", "verify_identity = false")
-	s.Apply()
 	s.signIn("boxed", `inbox_prefix = "_TF"`)
+	s.Apply()
+	s.signIn("anonymous", "verify_identity = false")
 	s.WantEmptyPlan()
 }
 
