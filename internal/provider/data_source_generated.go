@@ -1,5 +1,84 @@
 package provider
 
-import "github.com/hashicorp/terraform-plugin-framework/datasource"
+import (
+	"context"
+	"maps"
 
-func generatedDataSources() []func() datasource.DataSource { return nil }
+	"github.com/hashicorp/terraform-plugin-framework-validators/stringvalidator"
+	"github.com/hashicorp/terraform-plugin-framework/datasource"
+	"github.com/hashicorp/terraform-plugin-framework/datasource/schema"
+	"github.com/hashicorp/terraform-plugin-framework/schema/validator"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+
+	"github.com/natscontract/terraform-provider-natscontract/internal/generate"
+	"github.com/natscontract/terraform-provider-natscontract/internal/generate/library"
+)
+
+var _ datasource.DataSourceWithConfigure = (*generatedDataSource)(nil)
+
+func generatedDataSources() []func() datasource.DataSource {
+	return []func() datasource.DataSource{func() datasource.DataSource { return &generatedDataSource{} }}
+}
+
+type generatedDataSource struct{ session *session }
+
+type generatedModel struct {
+	bundleInputs
+	Target         types.String `tfsdk:"target"`
+	Inspection     types.String `tfsdk:"inspection"`
+	PackageName    types.String `tfsdk:"package_name"`
+	PackageVersion types.String `tfsdk:"package_version"`
+	Digest         types.String `tfsdk:"digest"`
+	Files          types.Map    `tfsdk:"files"`
+}
+
+func (*generatedDataSource) Metadata(_ context.Context, req datasource.MetadataRequest, resp *datasource.MetadataResponse) {
+	resp.TypeName = req.ProviderTypeName + "_generated"
+}
+
+func (d *generatedDataSource) Configure(_ context.Context, req datasource.ConfigureRequest, _ *datasource.ConfigureResponse) {
+	d.session, _ = req.ProviderData.(*session)
+}
+
+func (*generatedDataSource) Schema(_ context.Context, _ datasource.SchemaRequest, resp *datasource.SchemaResponse) {
+	attributes := bundleInputAttributes()
+	maps.Copy(attributes, map[string]schema.Attribute{
+		"target": schema.StringAttribute{Required: true, MarkdownDescription: "`catalog`, `rust` or `typescript`.",
+			Validators: []validator.String{stringvalidator.OneOf(string(generate.Catalog), string(generate.Rust), string(generate.TypeScript))}},
+		"inspection":      schema.StringAttribute{Optional: true, MarkdownDescription: "The `json` of a `natscontract_inspection`, for the catalog to overlay."},
+		"package_name":    schema.StringAttribute{Optional: true, MarkdownDescription: "Name of the library's package; `" + library.DefaultName + "` by default."},
+		"package_version": schema.StringAttribute{Optional: true, MarkdownDescription: "Version of the library's package; `" + library.DefaultVersion + "` by default."},
+		"digest":          schema.StringAttribute{Computed: true, MarkdownDescription: "The bundle's digest, which the files carry."},
+		"files":           schema.MapAttribute{Computed: true, ElementType: types.StringType, MarkdownDescription: "Each file's content, by relative path."},
+	})
+	resp.Schema = schema.Schema{Attributes: attributes,
+		MarkdownDescription: "Returns the files of a catalog or a subject library, exactly as the `generate` command writes them. It opens no connection and writes nothing."}
+}
+
+func (d *generatedDataSource) Read(ctx context.Context, req datasource.ReadRequest, resp *datasource.ReadResponse) {
+	diags := &resp.Diagnostics
+	var model generatedModel
+	if diags.Append(req.Config.Get(ctx, &model)...); diags.HasError() {
+		return
+	}
+	bundle := d.session.compileBundle(ctx, model.bundleInputs, true, diags)
+	if bundle == nil {
+		return
+	}
+	request := generate.Request{
+		Target:  generate.Target(model.Target.ValueString()),
+		Package: library.Package{Name: model.PackageName.ValueString(), Version: model.PackageVersion.ValueString()},
+	}
+	if !model.Inspection.IsNull() {
+		request.Inspection = []byte(model.Inspection.ValueString())
+	}
+	output, err := generate.Generate(bundle, request)
+	if err != nil {
+		diags.AddError("Nothing was generated", err.Error())
+		return
+	}
+	files, problems := types.MapValueFrom(ctx, types.StringType, output.Files)
+	model.Files, model.Digest = files, types.StringValue(bundle.Digest)
+	diags.Append(problems...)
+	diags.Append(resp.State.Set(ctx, &model)...)
+}

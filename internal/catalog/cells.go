@@ -1,0 +1,162 @@
+package catalog
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/natscontract/terraform-provider-natscontract/internal/markdown"
+	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
+)
+
+// Everything here returns Markdown that fits in a table cell.
+
+// mostInCell keeps a table readable. The graph has the rest.
+const mostInCell = 12
+
+func list[T any](items []T, separator string, word func(T) string) string {
+	var words []string
+	for _, item := range items[:min(len(items), mostInCell)] {
+		words = append(words, word(item))
+	}
+	if more := len(items) - mostInCell; more > 0 {
+		words = append(words, fmt.Sprintf("and %d more", more))
+	}
+	return strings.Join(words, separator)
+}
+
+func codes(texts []string) string { return list(texts, ", ", markdown.Code) }
+
+func (s *site) link(app *Node) string {
+	folder := applicationsFolder
+	if s.home != nil {
+		folder = ""
+	}
+	return "[" + markdown.Text(app.Name) + "](" + folder + s.pages[app] + ")"
+}
+
+// name says whose a node is, unless it is the page's own.
+func (s *site) name(n *Node) string {
+	switch {
+	case n.Kind == KindApplication:
+		return s.link(n)
+	case n.owner != nil && n.owner != s.home:
+		return markdown.Code(n.Name) + " of " + s.link(n.owner)
+	default:
+		return markdown.Code(n.Name)
+	}
+}
+
+func (s *site) names(nodes any) string {
+	if n, one := nodes.(*Node); one {
+		return s.name(n)
+	}
+	return list(nodes.([]*Node), ", ", s.name)
+}
+
+func (s *site) captures(family *Node) string {
+	edges := slices.DeleteFunc(slices.Clone(family.out), func(e *Edge) bool { return e.Relation != Capture })
+	return list(edges, ", ", func(e *Edge) string { return joined(" ", s.name(e.To), e.Detail) })
+}
+
+func parameters(all []Parameter) string {
+	return list(all, "<br>", func(p Parameter) string {
+		text := markdown.Code(p.Name) + ": "
+		if p.domain.IsAny() {
+			text += "any token"
+		} else {
+			text += markdown.Text(p.domain.String())
+		}
+		if p.TokenType != "" {
+			text += " (" + markdown.Code(p.TokenType) + ")"
+		}
+		if p.Description != "" {
+			text += ". " + markdown.Text(p.Description)
+		}
+		return text
+	})
+}
+
+func payload(p *Payload) string {
+	if p == nil {
+		return ""
+	}
+	fields := list(p.Fields, ", ", func(f Field) string {
+		if f.Required {
+			return markdown.Code(f.Name)
+		}
+		return markdown.Code(f.Name) + " (optional)"
+	})
+	shape := joined(" with ", markdown.Text(p.Type+p.Format), fields)
+	return joined(": ", markdown.Code(p.Name), shape)
+}
+
+func joined(separator string, parts ...string) string {
+	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), separator)
+}
+
+// shownElsewhere names the fields that have a column or a page of their own.
+var shownElsewhere = []string{"name", "durable_name", "bucket", "description", "filter_subject", "ack_policy", "deliver_subject", "deliver_group"}
+
+// settings lists an object's declared values that are not lists or records, spelled as in a contract.
+func settings(n *Node) string {
+	o := n.Object.definition
+	var record any = o.Config
+	table := o.Config.Table()
+	if o.ID.Kind == topology.KindBucket || o.ID.Kind == topology.KindObjectStore {
+		if options := topology.Lift(o.Stream()); options != nil {
+			record, table = options, options.Table()
+		}
+	}
+	var pairs []string
+	for _, f := range table.Fields {
+		if f.IsZero(record) || slices.Contains(shownElsewhere, f.Name) {
+			continue
+		}
+		value := f.In(record)
+		text := fmt.Sprint(value.Interface())
+		switch f.Type.Form {
+		case topology.List, topology.Map, topology.Record:
+			continue
+		case topology.Duration:
+			text = topology.FormatDuration(time.Duration(value.Int()))
+		case topology.Time:
+			text = strings.Trim(string(f.JSON(record)), `"`)
+		case topology.Size:
+			if value.CanInt() {
+				text = topology.FormatSize(value.Int())
+			}
+		default:
+		}
+		if f.Type.Limit && text == "-1" {
+			text = "unlimited"
+		}
+		pairs = append(pairs, markdown.Code(f.Name+": "+text))
+	}
+	for _, invariant := range o.Invariants {
+		pairs = append(pairs, "invariant "+markdown.Code(string(invariant)))
+	}
+	return strings.Join(pairs, ", ")
+}
+
+func observed(o *Observed) string {
+	switch o.Status {
+	case InSync:
+		return string(o.Status)
+	case Unknown:
+		return "unknown (" + markdown.Text(string(o.Observation)) + ")"
+	default:
+		return joined(": ", "**"+string(o.Status)+"** ("+markdown.Text(string(o.Verdict))+")", codes(o.Fields))
+	}
+}
+
+func selection(selects []topology.Transform) string {
+	if len(selects) == 0 {
+		return "all, unchanged"
+	}
+	return list(selects, "<br>", func(t topology.Transform) string {
+		in, _ := t.Filters()
+		return joined(" becomes ", markdown.Code(in), markdown.Code(t.Dest))
+	})
+}

@@ -1,0 +1,196 @@
+package catalog
+
+import (
+	"slices"
+
+	"github.com/natscontract/terraform-provider-natscontract/internal/subject"
+	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
+)
+
+// Flow says that messages pass from one application to another, and how.
+type Flow struct {
+	From, To *Node
+	Ways     []string
+}
+
+// routes is where the messages of each application go and come from.
+type routes struct {
+	flows  []*Flow
+	byEnds map[[2]*Node]*Flow
+	// edges holds, for each application, those that its messages travel along.
+	edges   map[*Node]*orderedSet[*Edge]
+	reached map[*Node]bool
+}
+
+// trace follows what each operation sends. It adds a Reply edge wherever a request reaches an
+// operation that answers.
+func (g *Graph) trace() *routes {
+	r := &routes{byEnds: map[[2]*Node]*Flow{}, edges: map[*Node]*orderedSet[*Edge]{}, reached: map[*Node]bool{}}
+	for _, app := range ofKind(g.Nodes, KindApplication) {
+		r.edges[app] = &orderedSet[*Edge]{}
+	}
+	for _, address := range ofKind(g.Nodes, KindFamily, KindChannel) {
+		w := walk{Graph: g, routes: r}
+		for _, e := range address.in {
+			if e.From.sends() && e.Relation.row().course == onward {
+				w.publications = append(w.publications, e)
+			}
+		}
+		if w.publications == nil {
+			continue
+		}
+		var subjects []subject.Family
+		if address.Subjects != nil {
+			subjects = append(subjects, address.Subjects.family)
+		}
+		w.follow(address, subjects, nil)
+	}
+	// Streams also fill from publishers that no contract describes.
+	for _, e := range g.Edges {
+		if e.Relation == Mirror || e.Relation == Sourcing {
+			r.addFlow(e.From.owner, e.To.owner, e.Relation.row().Label)
+		} else if e.Relation == Consume && !r.reached[e.To] {
+			r.addFlow(e.From.owner, e.To.owner, durably)
+		}
+	}
+	return r
+}
+
+// The ways of a flow, besides the labels of copies.
+const (
+	onCore    = "Core"
+	queued    = "queue group"
+	requested = "request and reply"
+	durably   = "consumer"
+	stored    = "capture"
+)
+
+func (r *routes) addFlow(from, to *Node, way string) {
+	if from == nil || to == nil || from == to {
+		return
+	}
+	flow := r.byEnds[[2]*Node{from, to}]
+	if flow == nil {
+		flow = &Flow{From: from, To: to}
+		r.byEnds[[2]*Node{from, to}], r.flows = flow, append(r.flows, flow)
+	}
+	if i, found := slices.BinarySearch(flow.Ways, way); !found {
+		flow.Ways = slices.Insert(flow.Ways, i, way)
+	}
+}
+
+// walk follows the messages that are published on one address.
+type walk struct {
+	*Graph
+	*routes
+	publications []*Edge
+	taken        orderedSet[*Edge]
+	answered     orderedSet[[2]*Node]
+}
+
+// follow goes on from n, which the messages reached along path and under the given subjects.
+func (w *walk) follow(n *Node, subjects []subject.Family, path []*Edge) {
+	if stream := n.Stream(); stream != nil && stream.SubjectTransform != nil {
+		subjects = transformed(subjects, *stream.SubjectTransform)
+	}
+	for _, e := range n.out {
+		if e.Relation.row().course != onward {
+			continue
+		}
+		passing := subjects
+		if len(e.Selects) > 0 {
+			if passing = selected(subjects, e.Selects); passing == nil {
+				continue
+			}
+		}
+		// A pushed message keeps its subject, but is routed by the delivery subject.
+		if e.Relation == Push {
+			passing = []subject.Family{e.To.Subjects.family}
+		}
+		if w.taken.add(e) {
+			longer := append(slices.Clip(path), e)
+			w.arrive(longer)
+			w.follow(e.To, passing, longer)
+		}
+	}
+}
+
+func (w *walk) arrive(path []*Edge) {
+	last := path[len(path)-1]
+	receiver := last.To.owner
+	w.reached[last.To] = true
+	for _, publication := range w.publications {
+		sender := publication.From
+		w.edges[sender.owner].add(last)
+		if receiver == nil {
+			continue
+		}
+		w.edges[receiver].add(publication)
+		way := wayOf(last.Relation)
+		if way == onCore || way == queued {
+			if w.answers(last.To, sender, path) {
+				way = requested
+			}
+		}
+		if way != "" {
+			w.addFlow(sender.owner, receiver, way)
+		}
+	}
+	if receiver != nil {
+		for _, e := range path {
+			w.edges[receiver].add(e)
+		}
+	}
+}
+
+func wayOf(relation Relation) string {
+	switch relation {
+	case CoreSubscribe:
+		return onCore
+	case QueueDeliver:
+		return queued
+	case Consume, Deliver:
+		return durably
+	case Capture:
+		return stored
+	default:
+		return ""
+	}
+}
+
+// answers relates a responder to a requester. A stream does not keep a message's reply subject.
+func (w *walk) answers(responder, requester *Node, path []*Edge) bool {
+	if responder.Operation.Reply == nil || requester.Operation.Reply == nil || path[0].Relation == Capture {
+		return false
+	}
+	if w.answered.add([2]*Node{responder, requester}) {
+		w.connect(responder, Reply, requester)
+	}
+	return true
+}
+
+// selected returns what the subjects that match any of selects become.
+func selected(subjects []subject.Family, selects []topology.Transform) []subject.Family {
+	var passing []subject.Family
+	for _, t := range selects {
+		in, out := t.Filters()
+		for _, family := range subjects {
+			if !family.OverlapsFilter(in) {
+				continue
+			}
+			if in != out {
+				passing = append(passing, subject.FromFilter(out))
+				break
+			}
+			passing = append(passing, family)
+		}
+	}
+	return passing
+}
+
+// transformed is selected for a stream's own transform, which lets other subjects through unchanged.
+func transformed(subjects []subject.Family, t topology.Transform) []subject.Family {
+	in, _ := t.Filters()
+	untouched := slices.DeleteFunc(slices.Clone(subjects), func(family subject.Family) bool { return family.CoveredBy(in) })
+	return append(untouched, selected(subjects, []topology.Transform{t})...)
+}

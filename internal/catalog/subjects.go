@@ -1,0 +1,87 @@
+package catalog
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"strings"
+
+	"github.com/natscontract/terraform-provider-natscontract/internal/catalog/descriptor"
+	"github.com/natscontract/terraform-provider-natscontract/internal/contract"
+	"github.com/natscontract/terraform-provider-natscontract/internal/subject"
+)
+
+// subjectSpace gathers the families and filters of one binding. Channels that describe the same
+// subjects share a node, whatever they call their parameters.
+type subjectSpace struct {
+	*builder
+	binding string
+	// byID holds the nodes that would have one id, by their domains.
+	byID  map[string]map[string]*Node
+	nodes []*Node
+}
+
+func (s *subjectSpace) node(kind Kind, family subject.Family) *Node {
+	filter := family.Filter()
+	id := within(s.binding, descriptor.ID(string(kind), filter))
+	var domains strings.Builder
+	for _, part := range family.Parts {
+		if !part.IsLiteral() {
+			domains.WriteString(part.Domain.Text() + "\n")
+		}
+	}
+	if known := s.byID[id][domains.String()]; known != nil {
+		return known
+	}
+	n := &Node{ID: id, Kind: kind, Name: family.String(), Binding: s.binding, Subjects: &Subjects{Filter: filter, family: family}}
+	if s.byID[id] == nil {
+		s.byID[id] = map[string]*Node{}
+	}
+	s.byID[id][domains.String()], s.nodes = n, append(s.nodes, n)
+	return n
+}
+
+// addChannels gives each channel of a contract its family or, where it only receives through a wildcard, its filter.
+func (s *subjectSpace) addChannels(c *contract.Contract) {
+	received, sent := map[*contract.Channel]bool{}, map[*contract.Channel]bool{}
+	for _, o := range c.Operations {
+		received[o.Channel] = received[o.Channel] || o.Action == contract.Receive
+		sent[o.Channel] = sent[o.Channel] || o.Action == contract.Send
+	}
+	for _, channel := range c.Channels {
+		if channel.Family == nil {
+			continue
+		}
+		kind, declared := KindFamily, s.Node(descriptor.ChannelID(channel))
+		if channel.Family.HasWildcard() && received[channel] && !sent[channel] {
+			kind = KindFilter
+		}
+		n := s.node(kind, *channel.Family)
+		n.Sources = append(n.Sources, declared.Sources...)
+		s.connect(declared, Addresses, n)
+		for _, f := range channel.Filters {
+			n := s.node(KindFilter, f.Family)
+			n.Sources = append(n.Sources, declared.Sources...)
+			s.connect(declared, Offers, n).Detail = f.Name
+		}
+	}
+}
+
+// close adds the nodes to the graph. An id names only the literals and the places of the parameters,
+// so that it outlives a renamed parameter or a new value. Where that is not enough it names the domains too.
+func (s *subjectSpace) close() {
+	for _, rivals := range s.byID {
+		for domains, n := range rivals {
+			if len(rivals) > 1 {
+				n.ID += "/" + shortDigest(domains)
+			}
+		}
+	}
+	for _, n := range s.nodes {
+		s.add(n)
+	}
+}
+
+func shortDigest(text string) string {
+	sum := sha256.Sum256([]byte(text))
+	return hex.EncodeToString(sum[:6])
+}

@@ -1,0 +1,210 @@
+package catalog
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/natscontract/terraform-provider-natscontract/internal/catalog/descriptor"
+	"github.com/natscontract/terraform-provider-natscontract/internal/contract"
+	"github.com/natscontract/terraform-provider-natscontract/internal/subject"
+	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
+)
+
+// addTraffic adds the ways that messages take within one binding. None leads into another: the same
+// subject there is a different one.
+func (b *builder) addTraffic(binding string) {
+	s := &subjectSpace{builder: b, binding: binding, byID: map[string]map[string]*Node{}}
+	var operations []*contract.Operation
+	for _, c := range b.bundle.Contracts {
+		if c.Binding == binding {
+			s.addChannels(c)
+			operations = append(operations, c.Operations...)
+		}
+	}
+	objects := b.binding(binding).From(DeployedIn)
+	for _, n := range objects {
+		if stream := n.Stream(); stream != nil {
+			s.addCopies(n, stream)
+			s.addPlacement(n, stream.Placement)
+		} else if consumer := n.Consumer(); consumer != nil {
+			s.addConsumer(n, consumer)
+		}
+	}
+	s.close()
+
+	families := newFamilyIndex(ofKind(s.nodes, KindFamily))
+	for _, n := range objects {
+		if stream := n.Stream(); stream != nil {
+			s.addCaptures(n, stream.Captured(), families)
+		}
+	}
+	for _, filter := range ofKind(s.nodes, KindFilter) {
+		for _, family := range families.overlapping(filter.Subjects.family) {
+			b.connect(family, Match, filter)
+		}
+	}
+	for _, o := range operations {
+		s.addOperation(o, families)
+	}
+}
+
+type familyIndex struct {
+	nodes []*Node
+	index *subject.Index
+}
+
+func newFamilyIndex(nodes []*Node) familyIndex {
+	filters := make([]string, len(nodes))
+	for i, n := range nodes {
+		filters[i] = n.Subjects.Filter
+	}
+	return familyIndex{nodes, subject.NewIndex(filters)}
+}
+
+func (x familyIndex) overlapping(family subject.Family) []*Node {
+	var found []*Node
+	for _, i := range slices.Sorted(slices.Values(x.index.Overlapping(family.Filter()))) {
+		if x.nodes[i].Subjects.family.Overlaps(family) {
+			found = append(found, x.nodes[i])
+		}
+	}
+	return found
+}
+
+const inPart = "in part"
+
+func (s *subjectSpace) addCaptures(stream *Node, subjects []string, families familyIndex) {
+	var captured orderedSet[*Node]
+	by := map[*Node][]string{}
+	for _, filter := range subjects {
+		for _, family := range families.overlapping(subject.FromFilter(filter)) {
+			captured.add(family)
+			by[family] = append(by[family], filter)
+		}
+	}
+	for _, family := range captured.items {
+		if e := s.connect(family, Capture, stream); !family.Subjects.family.CoveredBy(by[family]...) {
+			e.Detail, e.Selects = inPart, selecting(by[family])
+		}
+	}
+}
+
+func selecting(filters []string) []topology.Transform {
+	var selects []topology.Transform
+	for _, filter := range filters {
+		selects = append(selects, topology.Transform{Src: filter})
+	}
+	return selects
+}
+
+func (s *subjectSpace) addCopies(n *Node, stream *topology.Stream) {
+	relation := Sourcing
+	if stream.Mirror != nil {
+		relation = Mirror
+	}
+	for _, origin := range stream.Origins() {
+		e := s.connect(s.origin(origin), relation, n)
+		if e.Selects = origin.SubjectTransforms; len(e.Selects) == 0 {
+			e.Selects = selecting(origin.Filters())
+		}
+		if origin.External != nil && origin.External.API != "" {
+			e.Detail = remoteness(origin.External.API)
+		}
+	}
+	if r := stream.Republish; r != nil {
+		transform := topology.Transform{Src: r.Src, Dest: r.Dest}
+		_, subjects := transform.Filters()
+		e := s.connect(n, Republish, s.node(KindFamily, subject.FromFilter(subjects)))
+		if e.Selects = []topology.Transform{transform}; r.HeadersOnly {
+			e.Detail = "headers only"
+		}
+	}
+}
+
+// origin returns the stream that a copy reads. One behind an API prefix is never the local one of that name.
+func (s *subjectSpace) origin(source topology.Source) *Node {
+	if source.External != nil && source.External.API != "" {
+		id := within(s.binding, descriptor.ID(string(KindRemoteStream), source.External.API, source.Name))
+		return s.add(&Node{ID: id, Kind: KindRemoteStream, Name: source.Name, Binding: s.binding})
+	}
+	return s.backing(source.Name)
+}
+
+func (s *subjectSpace) backing(stream string) *Node {
+	if o := s.bundle.Deployment(s.binding).Backing(stream); o != nil {
+		return s.object(s.binding, o.ID)
+	}
+	return s.addNamed(s.binding, topology.IDOfStream(stream), undeclared)
+}
+
+func remoteness(apiPrefix string) string {
+	if tokens := strings.Split(apiPrefix, "."); len(tokens) == 3 && tokens[0] == "$JS" && tokens[2] == "API" {
+		return "from domain " + tokens[1]
+	}
+	return "from another account, through " + apiPrefix
+}
+
+func (s *subjectSpace) addPlacement(n *Node, p *topology.Placement) {
+	if p == nil {
+		return
+	}
+	tags := slices.Sorted(slices.Values(p.Tags))
+	var name []string
+	if p.Cluster != "" {
+		name = append(name, "cluster "+p.Cluster)
+	}
+	if len(tags) > 0 {
+		name = append(name, "servers tagged "+strings.Join(tags, ", "))
+	}
+	if name != nil {
+		id := within(s.binding, descriptor.ID(append([]string{string(KindPlacement), p.Cluster}, tags...)...))
+		s.connect(n, PlacedOn, s.add(&Node{ID: id, Kind: KindPlacement, Name: strings.Join(name, ", "), Binding: s.binding}))
+	}
+}
+
+func (s *subjectSpace) addConsumer(n *Node, consumer *topology.Consumer) {
+	s.connect(s.backing(n.Object.ID.Parent), Consume, n).Selects = selecting(consumer.Filters())
+	if consumer.Push() {
+		s.connect(n, Push, s.node(KindFamily, subject.FromFilter(consumer.DeliverSubject))).Detail = consumer.DeliverGroup
+	}
+}
+
+func (s *subjectSpace) addOperation(o *contract.Operation, families familyIndex) {
+	n, channel := s.Node(descriptor.OperationID(o)), s.Node(descriptor.ChannelID(o.Channel))
+	// A channel with no NATS subjects stands for itself.
+	address := append(channel.To(Addresses), channel)[0]
+	switch {
+	case o.Action == contract.Send && o.API == contract.JetStream:
+		s.connect(n, JetStreamPublish, address)
+		s.connect(s.object(s.binding, o.Stream), StreamAck, n)
+	case o.Action == contract.Send:
+		s.connect(n, CorePublish, address)
+	case o.API == contract.JetStream:
+		consumer := s.object(s.binding, o.Consumer)
+		s.connect(consumer, Deliver, n)
+		if n.Operation.AckPolicy != topology.AckNone {
+			s.connect(n, ConsumerAck, consumer)
+		}
+	case address.Kind == KindFamily:
+		s.subscribe(n, families.overlapping(address.Subjects.family))
+	default:
+		s.subscribe(n, []*Node{address})
+	}
+}
+
+func (s *subjectSpace) subscribe(operation *Node, addresses []*Node) {
+	name := operation.Operation.QueueGroup
+	for _, address := range addresses {
+		if name == "" {
+			s.connect(address, CoreSubscribe, operation)
+			continue
+		}
+		// Members compete for a message only if they all listen for it, so a group is one name on one address.
+		group := s.add(&Node{ID: address.ID + "/" + descriptor.ID(string(KindQueueGroup), name), Kind: KindQueueGroup, Name: name, Binding: s.binding})
+		if len(group.in) == 0 {
+			s.connect(address, QueueSubscribe, group)
+		}
+		group.Sources = append(group.Sources, operation.Sources...)
+		s.connect(group, QueueDeliver, operation)
+	}
+}

@@ -1,0 +1,75 @@
+// Package generate makes the files of a catalog or a subject library, and writes them to a folder
+// without touching anything that it did not write.
+package generate
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/natscontract/terraform-provider-natscontract/internal/catalog"
+	"github.com/natscontract/terraform-provider-natscontract/internal/contract"
+	"github.com/natscontract/terraform-provider-natscontract/internal/generate/library"
+)
+
+// Target is a kind of output.
+type Target string
+
+// The targets.
+const (
+	Catalog    Target = "catalog"
+	Rust       Target = "rust"
+	TypeScript Target = "typescript"
+)
+
+// Request says what to generate.
+type Request struct {
+	Target Target
+	// Inspection is the JSON of an inspection for the catalog to overlay, or nil.
+	Inspection []byte
+	// Package names a library.
+	Package library.Package
+}
+
+// Check says what is wrong with the request, whatever the bundle.
+func (r Request) Check() error {
+	switch {
+	case r.Target != Catalog && r.Target != Rust && r.Target != TypeScript:
+		return fmt.Errorf("there is no target %q; choose %s, %s or %s", r.Target, Catalog, Rust, TypeScript)
+	case r.Target != Catalog && r.Inspection != nil:
+		return errors.New("only a catalog shows an inspection; leave it out")
+	case r.Target == Catalog && r.Package != library.Package{}:
+		return errors.New("only a library has a package name and version; leave them out")
+	default:
+		return nil
+	}
+}
+
+// Output is what one request generates. The same bundle and request always give the same output.
+type Output struct {
+	// Files holds the content by path, with slashes. The manifest is among them.
+	Files map[string]string
+
+	manifest string
+}
+
+// Generate returns the output of a request.
+func Generate(bundle *contract.Bundle, request Request) (*Output, error) {
+	err := request.Check()
+	if err != nil {
+		return nil, err
+	}
+	out := &Output{manifest: ".natscontract-" + string(request.Target) + ".json"}
+	switch request.Target {
+	case Catalog:
+		out.Files, err = catalog.Files(bundle, request.Inspection)
+	case Rust:
+		out.Files, err = library.Files(library.Rust(), bundle, request.Package)
+	case TypeScript:
+		out.Files, err = library.Files(library.TypeScript(), bundle, request.Package)
+	}
+	if err != nil {
+		return nil, err
+	}
+	out.Files[out.manifest] = newManifest(out.Files).encode()
+	return out, nil
+}
