@@ -50,9 +50,9 @@ linters:
   exclusions:
     presets: [std-error-handling]
     rules:
-      # Tests hold made-up credentials and open up their own scratch files.
+      # Tests hold made-up credentials, read the clock, and spell out arguments for the reader.
       - path: _test\.go$
-        linters: [gosec, forbidigo]
+        linters: [gosec, forbidigo, unparam]
       - path-except: ^internal/(plan|topology|report)/
         linters: [forbidigo]
 
