@@ -1,0 +1,73 @@
+package cli_test
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/natscontract/terraform-provider-natscontract/internal/bench/estate"
+	"github.com/natscontract/terraform-provider-natscontract/internal/cli"
+)
+
+func TestDiffExitsByWhatItFinds(t *testing.T) {
+	write := func(version, streams string) string {
+		file := filepath.Join(t.TempDir(), "shop.yaml")
+		text := fmt.Sprintf("asyncapi: 3.1.0\ninfo: {title: Shop, version: %s}\nx-nats-contract: {version: natscontract/v1, streams: {%s}}\n", version, streams)
+		if err := os.WriteFile(file, []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		return file
+	}
+	old, lowered, invalid := write("1.0.0", "A: {}"), write("1.1.0", "A: {config: {max_age: 1h}}"), write("1.1.0", "A: {config: {max_age: 60}}")
+	for name, c := range map[string]struct {
+		args           []string
+		code           int
+		stdout, stderr string
+	}{
+		"same":         {[]string{old, old}, 0, "No differences.", ""},
+		"table":        {[]string{old, lowered}, 2, "stream/A  guard-required  limit-reduction: max_age lowered from unlimited to 1h", ""},
+		"json":         {[]string{old, lowered, "--json"}, 2, `"breaking": false`, ""},
+		"markdown":     {[]string{"--markdown", old, lowered}, 2, "| stream/A | guard-required |", ""},
+		"retire":       {[]string{"--retire", "stream/A", old, write("2.0.0", "")}, 2, "delete", ""},
+		"incomplete":   {[]string{old, write("1.1.0", "A: {}, B: {config: {mirror: {name: C}}}")}, 1, "Incomplete", ""},
+		"new is wrong": {[]string{old, invalid}, 1, "", invalid + ":3:"},
+		"old is wrong": {[]string{invalid, old}, 1, "", "the old contracts do not compile"},
+		"two formats":  {[]string{"--json", "--markdown", old, old}, 1, "", "choose one"},
+		"bad release":  {[]string{"--server-version", "new", old, old}, 1, "", "such as 2.11.0"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			var stdout, stderr strings.Builder
+			code := cli.Run(t.Context(), "test", append([]string{"diff"}, c.args...), &stdout, &stderr)
+			if code != c.code || !strings.Contains(stdout.String(), c.stdout) || !strings.Contains(stderr.String(), c.stderr) || c.stdout == "" && stdout.Len() > 0 {
+				t.Errorf("exit %d\n%s\n%s", code, &stdout, &stderr)
+			}
+		})
+	}
+}
+
+// BenchmarkDiff compiles two versions of 2,000 objects, of which every one differs, and prints the comparison.
+func BenchmarkDiff(b *testing.B) {
+	old, next, e := b.TempDir(), b.TempDir(), estate.Generate(estate.Shape{Seed: 1, Streams: 500, Consumers: 3})
+	if err := e.Write(old); err != nil {
+		b.Fatal(err)
+	}
+	for i := range e.Contracts[0].Streams {
+		stream := &e.Contracts[0].Streams[i]
+		stream.MaxMsgs = 7
+		for j := range stream.Consumers {
+			stream.Consumers[j].MaxAckPending = 7
+		}
+	}
+	if err := e.Write(next); err != nil {
+		b.Fatal(err)
+	}
+	b.ReportAllocs()
+	for b.Loop() {
+		if code := cli.Run(b.Context(), "test", []string{"diff", old, next}, io.Discard, b.Output()); code != 2 {
+			b.Fatalf("exit %d", code)
+		}
+	}
+}
