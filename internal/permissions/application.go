@@ -1,0 +1,209 @@
+package permissions
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/natscontract/terraform-provider-natscontract/internal/contract"
+	"github.com/natscontract/terraform-provider-natscontract/internal/plan"
+	"github.com/natscontract/terraform-provider-natscontract/internal/subject"
+	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
+)
+
+// Application describes the user of the application that a contract describes.
+type Application struct {
+	Connection
+	Bundle   *contract.Bundle
+	Contract *contract.Contract
+	// Publisher is the user's own token, for the channels that tie a parameter to who publishes.
+	Publisher string
+}
+
+// Permissions returns what the application's operations and its access to stores need. It cannot create or change
+// any declared object with them.
+func (a Application) Permissions() (Permissions, error) {
+	g := applicationGrants{newGrants(a.Connection), a, newChannelIndex(a.Bundle, a.Contract.Binding)}
+	for _, o := range a.Contract.Operations {
+		grant := g.receive
+		if o.Action == contract.Send {
+			grant = g.send
+		}
+		if err := grant(o); err != nil {
+			return Permissions{}, fmt.Errorf("%s: operation %s: %w", o.Position, plan.Quote(o.Key), err)
+		}
+	}
+	for _, o := range a.Contract.Objects {
+		if o.Access == contract.Read || o.Access == contract.Write {
+			g.store(o)
+		}
+	}
+	return g.permissions(), nil
+}
+
+type applicationGrants struct {
+	*grants
+	app      Application
+	channels channelIndex
+}
+
+func (g applicationGrants) send(o *contract.Operation) error {
+	if o.Channel.Address == "" { // The channel is the inbox of whoever asked.
+		g.responses = true
+		return nil
+	}
+	switch reply := addressedReply(o); {
+	case reply != nil:
+		if err := g.subscribeTo(reply, ""); err != nil {
+			return err
+		}
+	case o.Reply != nil || o.RequestReply != nil:
+		g.inbox()
+	}
+	if o.API == contract.JetStream {
+		g.inbox()
+	}
+	return g.publishOn(o.Channel)
+}
+
+func (g applicationGrants) receive(o *contract.Operation) error {
+	switch reply := addressedReply(o); {
+	case reply != nil:
+		if err := g.publishOn(reply); err != nil {
+			return err
+		}
+	case o.Reply != nil && o.API == contract.Core && o.Reply.Location == "":
+		g.responses = true
+	case o.Reply != nil:
+		g.responses = g.responses || o.API == contract.Core
+		g.note("Operation %s replies to an address from the message, which is not listed. Give its reply a channel with an address.", plan.Quote(o.Key))
+	}
+	switch {
+	case o.API == contract.JetStream:
+		return g.consume(o.Consumer)
+	case o.Channel.Address == "":
+		g.inbox()
+		return nil
+	default:
+		return g.subscribeTo(o.Channel, o.Queue)
+	}
+}
+
+func addressedReply(o *contract.Operation) *contract.Channel {
+	if o.Reply == nil || o.Reply.Channel == nil || o.Reply.Channel.Address == "" {
+		return nil
+	}
+	return o.Reply.Channel
+}
+
+func familyOf(channel *contract.Channel) (subject.Family, error) {
+	if channel.Family == nil {
+		return subject.Family{}, fmt.Errorf("the address %s is no NATS subject; separate its tokens with dots", plan.Quote(channel.Address))
+	}
+	return *channel.Family, nil
+}
+
+func (g applicationGrants) publishOn(channel *contract.Channel) error {
+	family, err := familyOf(channel)
+	if err != nil {
+		return err
+	}
+	if name := channel.PublisherParameter; name != "" && strings.Contains(channel.Address, "{"+name+"}") {
+		if g.app.Publisher == "" {
+			return fmt.Errorf("its channel ties {%s} to who publishes; set publisher to this user's value", name)
+		}
+		if family, err = family.Bind(map[string]string{name: g.app.Publisher}); err != nil {
+			return fmt.Errorf("publisher does not fit its channel: %w", err)
+		}
+	}
+	for _, filter := range g.narrowest(channel, family) {
+		g.publish[filter] = true
+	}
+	return nil
+}
+
+// subscribeTo allows the one wildcard subscription that clients make for a channel, unless that would also take in
+// the subjects of another.
+func (g applicationGrants) subscribeTo(channel *contract.Channel, queue string) error {
+	family, err := familyOf(channel)
+	if err != nil {
+		return err
+	}
+	filters := []string{family.Filter()}
+	if other := g.channels.neighbour(*channel.Family, filters[0]); other != nil {
+		if filters = g.narrowest(channel, family); filters[0] != family.Filter() {
+			g.note("Subscribe to each value of %s, since %s would also take in %s.", channel.Address, family.Filter(), describe(other))
+		}
+	}
+	for _, filter := range filters {
+		g.listen(filter, queue)
+	}
+	return nil
+}
+
+// narrowest returns the filters closest to a part of a channel, and notes where they reach another.
+func (g applicationGrants) narrowest(channel *contract.Channel, family subject.Family) []string {
+	filters := spellOut(family)
+	for _, filter := range filters {
+		if other := g.channels.neighbour(*channel.Family, filter); other != nil {
+			g.note("%s, for %s, also allows %s: a permission cannot tell their tokens apart.", filter, channel.Address, describe(other))
+		}
+	}
+	return filters
+}
+
+// consume allows reading through one existing consumer.
+func (g applicationGrants) consume(id topology.ID) error {
+	declared := g.app.Bundle.Deployment(g.app.Contract.Binding).Object(id)
+	if declared == nil {
+		return errors.New("it reads from JetStream and names no consumer; declare one")
+	}
+	config := topology.Baseline(declared.Consumer(), topology.Context{})
+	g.api("CONSUMER.INFO", id.Parent, id.Name)
+	if config.Push() {
+		g.listen(config.DeliverSubject, config.DeliverGroup)
+	} else {
+		g.api("CONSUMER.MSG.NEXT", id.Parent, id.Name)
+	}
+	if config.AckPolicy != topology.AckNone {
+		g.answer("$JS.ACK", id.Parent, id.Name, ">")
+	}
+	if config.FlowControl {
+		g.answer("$JS.FC", id.Parent, id.Name, "*")
+	}
+	return nil
+}
+
+// answer allows replies to a consumer in both of the server's formats; the newer adds a domain and an account hash.
+func (g applicationGrants) answer(prefix, stream, consumer, tail string) {
+	for _, format := range []string{prefix, prefix + ".*.*"} {
+		g.publish[strings.Join([]string{format, stream, consumer, tail}, ".")] = true
+	}
+}
+
+func (g applicationGrants) store(o *contract.Object) {
+	stream, config := o.ID.Stream(), o.Definition.Stream()
+	g.api("STREAM.INFO", stream)
+	if config.AllowDirect || o.ID.Kind == topology.KindObjectStore {
+		g.api("DIRECT.GET", stream)
+		g.api("DIRECT.GET", stream, ">")
+	}
+	if !config.AllowDirect || o.ID.Kind == topology.KindObjectStore { // An object store is in sync with either setting.
+		g.api("STREAM.MSG.GET", stream)
+	}
+	// Watching, listing and reading an object each make a short-lived consumer with a random name.
+	g.api("CONSUMER.CREATE", stream, ">")
+	g.api("CONSUMER.INFO", stream, "*")
+	g.api("CONSUMER.DELETE", stream, "*")
+	g.answer("$JS.FC", stream, "*", "*")
+
+	switch {
+	case o.Access != contract.Write:
+	case o.ID.Kind == topology.KindObjectStore:
+		g.request("$O." + o.ID.Name + ".C.*")
+		g.request("$O." + o.ID.Name + ".M.*")
+		g.api("STREAM.PURGE", stream) // Replacing or deleting an object purges its chunks.
+	case config.Mirror == nil: // Clients send a mirror's writes to its origin, and owning a copy gives no right to that.
+		g.put(o.ID.Name, ">")
+	}
+}
