@@ -1,0 +1,15 @@
+# Reads `terraform show -json PLAN`. Prints each violation and exits with 1 if there is any.
+
+def violations:
+  .change as {$before, $after, $after_unknown}
+  | (select($after_unknown.rows == true) | "its rows are not known until apply, so they cannot be reviewed"),
+    (select(($after // $before).force_destroy) | "force_destroy is set"),
+    ($after.refused // {} | to_entries[] | "apply will refuse \(.key): \(.value)"),
+    # A row keeps its last line while its object is in sync, so only lines that change are work.
+    ($after.rows // {} | to_entries[] | select(.value != $before.rows[.key])
+      | (select(.value | startswith("guard-required: delete")) | "\(.key) would be deleted"),
+        (.key as $id | $after.approvals[.value | capture("; approved (?<token>\\S+)$").token] | select(. > 0)
+          | "\($id) may lose \(.) messages"));
+
+[.resource_changes[]? | select(.type == "natscontract_topology") | "\(.address): \(violations)\n"]
+| if length > 0 then add | halt_error(1) else "The plan is within policy." end
