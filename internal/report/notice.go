@@ -122,7 +122,7 @@ func Failure(o *plan.Outcome, detail Detail) Notice {
 	}
 	action := func(row *plan.Row) (string, string) {
 		if slices.Contains(o.Begun, row.ID) && o.Written[row.ID].Object == nil {
-			return "it has given up its old subjects, and not yet taken the new ones", ""
+			return "written, except for its new subjects, sources or retention", ""
 		}
 		return string(row.Action), ""
 	}
