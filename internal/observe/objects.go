@@ -54,20 +54,29 @@ func (p *Pass) readObjects(ctx context.Context, scope live.Scope) {
 	p.addCapturing(ctx, todo, scope.Capturing)
 
 	names := slices.Sorted(maps.Keys(todo))
-	unread := 0
-	for _, name := range names {
-		if p.snapshot.Streams[name] == nil {
-			unread++
-		}
-	}
-	if unread > few {
-		p.streams.list(ctx, unread)
+	unread := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return p.snapshot.Streams[name] != nil })
+	if len(unread) > few {
+		p.streams.list(ctx, len(unread))
 	}
 	bulk := len(scope.Consumers) > few
 	each(len(names), func(i int) {
 		stream := p.readStream(ctx, names[i])
 		p.readConsumers(ctx, names[i], stream, todo[names[i]], bulk)
 	})
+	if len(scope.Capturing) > 0 {
+		p.listDenied(ctx, unread)
+	}
+}
+
+// listDenied takes from LIST the streams that this user may not ask about by name, such as another team's that
+// captures our subjects.
+func (p *Pass) listDenied(ctx context.Context, names []string) {
+	for _, name := range names {
+		if p.snapshot.Streams[name].State == live.Denied {
+			p.streams.list(ctx, everything)
+			p.snapshot.Streams[name] = cmp.Or(p.streams.listed[name], p.snapshot.Streams[name])
+		}
+	}
 }
 
 func (p *Pass) addAllStreams(ctx context.Context, todo errands, withConsumers bool) {
