@@ -41,7 +41,7 @@ help: ## List the targets
 	@awk -F ':.*## ' 'NF == 2 && /^[a-z-]+:/ { printf "%-16s%s\n", $$1, $$2 }' GNUmakefile
 
 test: build ## Run the unit and acceptance tests
-	@$(with_cli) && $(go_test) $(PACKAGES)
+	@$(with_cli) && jq=$$($(tool) jq) && PATH="$$PATH:$$(dirname "$$jq")" $(go_test) $(PACKAGES)
 
 demo: build ## Walk through an example on an embedded server
 	@$(with_cli) && go run ./internal/demo

@@ -44,7 +44,7 @@ func (s *site) editFile(name, from, to string) {
 func (s *site) shell(script string) (output string, ok bool) {
 	s.t.Helper()
 	if _, err := exec.LookPath("jq"); err != nil {
-		s.t.Fatal("the examples need jq")
+		s.t.Fatal("the examples need jq; make test provides one")
 	}
 	bin := s.t.TempDir()
 	succeeds(s.t, os.Symlink(tftest.Provider(s.t), filepath.Join(bin, "terraform-provider-natscontract")))

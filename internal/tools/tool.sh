@@ -2,7 +2,7 @@
 # Prints the path of a development tool, getting the tool first if need be. Progress goes to standard error.
 #
 #   internal/tools/tool.sh cli | terraform | tofu | golangci-lint | goreleaser | tfplugindocs
-#                          | cargo | node | node_modules | nats-server VERSION
+#                          | jq | cargo | node | node_modules | nats-server VERSION
 set -eu
 
 here=$(cd "$(dirname "$0")" && pwd)
@@ -95,6 +95,7 @@ tool() {
 		fi
 		;;
 	tfplugindocs) pinned tfplugindocs docs.mod github.com/hashicorp/terraform-plugin-docs/cmd/tfplugindocs ;;
+	jq) command -v jq || pinned jq jq.mod github.com/itchyny/gojq/cmd/gojq ;;
 	cargo) command -v cargo || conda cargo rust 1 ;;
 	node) command -v node || conda node nodejs 22 ;;
 	node_modules) node_modules ;;
