@@ -53,12 +53,32 @@ func domainOf(tokenType *node) (subject.Domain, error) {
 	})
 }
 
+// profileEntry is a channel's part of a profile, and the contract whose token types it names.
+type profileEntry struct {
+	entry  *node
+	holder *unit
+}
+
+func (p profileEntry) invalid() bool { return p.holder.invalid[p.entry] }
+
+// offerChannels lets a contract that refers to a channel take its token types and filters with it. The
+// entry of the contract that defines the channel wins over those of others that refer to it.
+func (c *compiler) offerChannels(u *unit) {
+	for key, entry := range u.profile.Get("channels").Entries() {
+		definition := c.follow(c.follow(u.root.Get("channels")).Get(key.Text()))
+		if _, taken := c.offered[definition]; definition != nil && (!taken || definition.File() == u.file) {
+			c.offered[definition] = profileEntry{entry, u}
+		}
+	}
+}
+
 // channel is a Channel with the places that findings point to.
 type channel struct {
 	*Channel
 	unit *unit
-	// at is the address or, where there is none, the key. Entry is the channel's part of the profile.
-	at, entry *node
+	// at is the address or, where there is none, the key.
+	key, at *node
+	profileEntry
 	// written holds every parameter of the address, those with a value too.
 	written []Parameter
 	// sent is set if the application publishes on it.
@@ -110,16 +130,19 @@ func (c *compiler) readChannels(u *unit) {
 func (c *compiler) readChannel(u *unit, name string, key, definition *node) *channel {
 	before := c.log.Errors()
 	address := c.of(document.String, definition, "address")
-	ch := &channel{unit: u, at: cmp.Or(address, key), entry: u.profile.Get("channels", name), Channel: &Channel{
+	ch := &channel{unit: u, key: key, at: cmp.Or(address, key), profileEntry: profileEntry{u.profile.Get("channels", name), u}, Channel: &Channel{
 		Contract: u.Contract, Key: name, Title: c.text(definition, "title"), Description: c.description(layers{definition}), Position: key.Position(),
 	}}
+	if shared, ok := c.offered[definition]; ok && ch.entry == nil && u.Profile == V1 && address != nil {
+		ch.profileEntry = shared
+	}
 	if address != nil {
 		c.readParameters(ch, c.mapping(definition, "parameters"))
 	} else if u.Profile != Plain && ch.entry.Get("parameters").Len()+ch.entry.Get("filters").Len()+ch.entry.Get("publisherIdentity").Len() > 0 {
 		c.report(finding.ParameterMapping, u.profile.Get("channels").Key(name), "The channel %q has no address, so it has no parameters or filters.", name).
 			WithFix("Give it an address, or remove this entry.")
 	}
-	if ch.broken = ch.broken || c.log.Errors() > before || u.invalid[ch.entry]; address != nil && !ch.broken {
+	if ch.broken = ch.broken || c.log.Errors() > before || ch.invalid(); address != nil && !ch.broken {
 		c.readFamily(ch)
 	}
 	if ch.Family != nil {
@@ -142,7 +165,7 @@ func (c *compiler) readParameters(ch *channel, declared *node) {
 		}
 		return c.parameter(name)
 	})
-	if u.Profile == Plain || u.invalid[ch.entry] {
+	if u.Profile == Plain || ch.invalid() {
 		return
 	}
 	if u.Profile == Draft && ch.entry == nil {
@@ -167,7 +190,7 @@ func (c *compiler) readParameter(ch *channel, name string, declared *node) Param
 	u, definition := ch.unit, c.mapping(declared, name)
 	p := Parameter{Name: name, Description: c.text(definition, "description")}
 	if typeName := ch.entry.Get("parameters", name); typeName != nil {
-		if p.TokenType = find(c, u.tokenTypes, typeName, finding.TokenType, "token type", "tokenTypes"); p.TokenType == nil {
+		if p.TokenType = find(c, ch.holder.tokenTypes, typeName, finding.TokenType, "token type", "tokenTypes"); p.TokenType == nil {
 			ch.broken = true
 			return p
 		}
@@ -175,7 +198,7 @@ func (c *compiler) readParameter(ch *channel, name string, declared *node) Param
 	}
 	if u.Profile != Draft {
 		c.narrowToEnum(ch, &p, c.of(document.List, definition, "enum"))
-	} else if ch.entry != nil && !u.invalid[ch.entry] && (p.TokenType == nil || declared.Key(name) == nil) {
+	} else if ch.entry != nil && !ch.invalid() && (p.TokenType == nil || declared.Key(name) == nil) {
 		c.report(finding.ParameterMapping, ch.at, "The parameter {%s} is not declared in both the channel and its profile entry.", name).
 			WithFix("List it under the channel's parameters, and give it a token type in the profile.")
 	}

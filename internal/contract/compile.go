@@ -34,6 +34,7 @@ func Check(options Options) (*Bundle, Findings) {
 	if options.Environment != "" {
 		return bundle, findings
 	}
+	options.Binding = "" // An environment may have another.
 	for _, options.Environment = range l.environments() {
 		_, more := l.compile(options)
 		for _, f := range more {
@@ -68,10 +69,14 @@ type compiler struct {
 	unitOf  map[*source]*unit
 	// used holds the parameters that something names.
 	used map[string]bool
+	// offered holds profile entries by the definition of their channel.
+	offered map[*node]profileEntry
 	// messages keeps what several channels or operations refer to from being read again.
 	messages map[*node][]*Message
 	// fingerprints holds the digest of each schema that has been compared.
 	fingerprints map[*node]string
+	// schemaSize adds up the buckets' schemas, which the definitions hold written out.
+	schemaSize int
 }
 
 // unit is a contract that is being compiled. Its maps hold nil for an entry that has a mistake.
@@ -95,7 +100,7 @@ type unit struct {
 func (l *loader) compile(options Options) (*Bundle, Findings) {
 	c := &compiler{
 		loader: l, options: options, byID: map[string]*unit{}, unitOf: map[*source]*unit{},
-		used: map[string]bool{}, messages: map[*node][]*Message{}, fingerprints: map[*node]string{},
+		used: map[string]bool{}, offered: map[*node]profileEntry{}, messages: map[*node][]*Message{}, fingerprints: map[*node]string{},
 	}
 	c.log.Add(l.log.List()...)
 	if len(l.sources) == 0 || !c.checkParameterValues() {
@@ -108,7 +113,7 @@ func (l *loader) compile(options Options) (*Bundle, Findings) {
 	c.checkEnvironment()
 	binding, chosen := c.chooseBinding()
 	// Each step needs the one before it done in every contract, as they refer to each other.
-	c.each(c.readImports, c.readTokenTypes, c.readChannels, c.readOperations, c.readStreams, c.readConsumers)
+	c.each(c.readImports, c.readTokenTypes, c.offerChannels, c.readChannels, c.readOperations, c.readStreams, c.readConsumers)
 	bundle.Deployments = c.deploy()
 	c.each(c.readTransports, c.readAdapters, c.readInteractions, c.readPipelines, c.readWorkflows)
 	c.checkChannelOverlaps(c.readLinks())

@@ -141,7 +141,7 @@ func (c *compiler) reportProblems(o *object, problems []topology.Problem) {
 func (c *compiler) reportProblem(o *object, p topology.Problem, other *object) {
 	betweenObjects := other != nil || p.Code == topology.CodeFilterStream || p.Code == topology.CodeConsumerStream || p.Code == topology.CodeWorkqueue
 	switch {
-	case c.log.Full(), slices.Contains(o.bad, p.Path[0]), slices.Contains(o.bad, "bucket") && p.Field == "subjects":
+	case c.log.Full(), o.unbound != nil, slices.Contains(o.bad, p.Path[0]), slices.Contains(o.bad, "bucket") && p.Field == "subjects":
 		return
 	case betweenObjects && (o.incomplete || other != nil && other.incomplete || o.stream != nil && o.stream.incomplete):
 		return

@@ -35,21 +35,28 @@ func (c *compiler) parameter(name string) (string, bool) {
 	return value, ok
 }
 
-// bind returns a name or subject with its parameters bound. It must have none left open.
-func (c *compiler) bind(n *node) string {
+// bind returns a name or subject of an object with its parameters bound. It must have none left open,
+// unless its contract is not selected: a template for tenants may lie beside the contract that is.
+func (c *compiler) bind(o *object, n *node) string {
 	return native.Bind(n.Text(), func(name string) (string, bool) {
 		value, ok := c.parameter(name)
-		if !ok {
-			c.report(finding.ParameterUnbound, n, "%q holds the parameter {%s}, which has no value.", n.Text(), name).
-				WithFix("Give it one in parameters, or by --parameter %s=VALUE. To match any token in a subject, write *.", name)
+		if ok {
+			return value, true
 		}
-		return value, ok
+		problem := finding.New(finding.ParameterUnbound, n.Position(), "%q holds the parameter {%s}, which has no value.", n.Text(), name).
+			WithFix("Give it one in parameters, or by --parameter %s=VALUE. To match any token in a subject, write *.", name)
+		if o.unit.Selected {
+			c.log.Add(problem)
+		} else {
+			o.unbound = problem
+		}
+		return "", false
 	})
 }
 
 // checkParametersUsed catches a misspelt name, which would leave a wildcard where one tenant was meant.
 func (c *compiler) checkParametersUsed() {
-	if c.log.Errors() > 0 && (c.partial || c.log.Full()) {
+	if c.partial || c.log.Full() {
 		return
 	}
 	for _, name := range slices.Sorted(maps.Keys(c.options.Parameters)) {
@@ -138,8 +145,10 @@ func (c *compiler) chooseBinding() (binding string, chosen bool) {
 			c.reportInput(finding.BindingAmbiguous, "The contracts are deployed to several bindings.").WithFix("Choose one of %s as the binding.", strings.Join(candidates, ", "))
 		}
 	}
-	for _, u := range c.units {
-		u.Selected = u.Selected && (!chosen || u.Binding == binding || u.Binding == "")
+	if !c.options.AnyBinding || c.options.Binding != "" {
+		for _, u := range c.units {
+			u.Selected = u.Selected && (!chosen || u.Binding == binding || u.Binding == "")
+		}
 	}
 	c.checkSelect(binding)
 	return binding, chosen

@@ -195,6 +195,10 @@ func (c *compiler) checkOverlapsAmong(channels []*channel, linked map[[2]*channe
 			fix = "Link an operation of each under links, or keep their addresses apart."
 		}
 		reported = j
-		c.report(code, later.at, "The channel %q (%s) shares subjects with %q (%s) at %s.", later.Key, later.Address, earlier.Key, earlier.Address, earlier.Position).WithFix("%s", fix)
+		at := later.at
+		if at.File() != later.unit.file {
+			at = later.key
+		}
+		c.report(code, at, "The channel %q (%s) shares subjects with %q (%s) at %s.", later.Key, later.Address, earlier.Key, earlier.Address, earlier.Position).WithFix("%s", fix)
 	}
 }

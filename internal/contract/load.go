@@ -165,7 +165,7 @@ func (l *loader) read(contracts []*document.File) {
 		l.log.Report(finding.NoContract, finding.Position{File: l.files.Dir}, "The folder holds no contract.").
 			WithFix("A contract is a .yaml, .yml or .json file with the key asyncapi at its top level.")
 	}
-	if slices.ContainsFunc(l.log.List(), func(f *finding.Finding) bool { return f.Code == finding.LimitExceeded }) {
+	if found := l.log.List(); found.Full() || slices.ContainsFunc(found, func(f *finding.Finding) bool { return f.Code == finding.LimitExceeded }) {
 		l.sources = nil
 	}
 }
@@ -194,6 +194,11 @@ func (l *loader) add(f *document.File, owned bool) {
 	if !ok {
 		l.partial = true
 		return
+	}
+	for key := range f.Root.Entries() {
+		if key.Text() == "environments" || slices.ContainsFunc(sections, func(s section) bool { return s.key == key.Text() }) {
+			l.log.Report(finding.ProfileStructure, key.Position(), "%s is not read at the top level of the document.", key.Text()).WithFix("Indent it under %s.", profile.Key)
+		}
 	}
 	s := &source{file: f, version: version, owned: owned, pinned: map[*node]*document.File{}}
 	if version != Plain {

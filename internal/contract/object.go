@@ -46,6 +46,8 @@ type object struct {
 	// bad names the config's fields that have a mistake, and incomplete is set if the entry has any.
 	bad        []string
 	incomplete bool
+	// unbound is set on an object that is left out for want of a parameter. It is reported if a selected contract needs the object.
+	unbound *finding.Finding
 	// valid and index describe the subjects that it captures or delivers, once a check needs them.
 	valid *bool
 	index *subject.Index
@@ -69,7 +71,7 @@ func (c *compiler) readSection(u *unit, s section) {
 	declared := make(map[string]*object, u.profile.Get(s.key).Len())
 	for key, entry := range c.entries(u.profile.Get(s.key)) {
 		o := c.readObject(u, s, key, entry)
-		if declared[key.Text()] = o; o != nil {
+		if declared[key.Text()] = o; o != nil && o.unbound == nil {
 			u.objectList, u.Objects = append(u.objectList, o), append(u.Objects, o.Object)
 		}
 	}
@@ -122,8 +124,9 @@ func (c *compiler) readObject(u *unit, s section, key, entry *node) *object {
 			o.own.Invariants = append(o.own.Invariants, topology.Invariant(name.Text()))
 		}
 	}
+	o.own.ID, o.Definition = o.ID, o.own
 	o.own.Harden()
-	if o.own.ID, o.Definition = o.ID, o.own; s.kind == topology.KindConsumer && o.stream == nil {
+	if s.kind == topology.KindConsumer && o.stream == nil {
 		c.checkAlone(o)
 		return nil
 	}
@@ -136,7 +139,7 @@ func (c *compiler) findConfig(o *object, s section) (native.Reader, bool) {
 	u := o.unit
 	reader := native.Reader{Log: &c.log, Origin: native.Draft}
 	if u.Profile == V1 {
-		reader.Origin, reader.Bind = native.Written, c.bind
+		reader.Origin, reader.Bind = native.Written, func(n *node) string { return c.bind(o, n) }
 	}
 	o.config = o.entry.Get("config")
 	if o.entry.Get("artifact") != nil {
@@ -216,7 +219,7 @@ func (c *compiler) lowerConsumer(o *object, s section, reader native.Reader) {
 		consumer.AckPolicy, o.own.Declared = topology.AckExplicit, o.stated|s.table.Set("ack_policy")
 	}
 	if o.stream = c.findObject(o.unit, o.entry.Get("stream"), topology.KindStream); o.stream != nil {
-		o.ID = topology.ConsumerID(o.stream.ID.Stream(), consumer.DurableName)
+		o.ID, o.unbound = topology.ConsumerID(o.stream.ID.Stream(), consumer.DurableName), cmp.Or(o.unbound, o.stream.unbound)
 	}
 }
 
@@ -234,15 +237,24 @@ func (c *compiler) findObject(u *unit, reference *node, kind topology.Kind) *obj
 			WithFix("Reach a stream in another account or domain through a mirror or source.")
 		return nil
 	}
+	o := c.entryOf(holder, key, kind)
+	if o != nil && o.unbound != nil && u.Selected {
+		c.log.Add(o.unbound)
+		return nil
+	}
+	return o
+}
+
+func (c *compiler) entryOf(u *unit, key *node, kind topology.Kind) *object {
 	if kind == topology.KindConsumer {
-		return find(c, holder.entries[kind], key, finding.ConsumerReference, "consumer", "consumers")
+		return find(c, u.entries[kind], key, finding.ConsumerReference, "consumer with the key", "consumers")
 	}
 	for _, s := range sections[:len(sections)-1] {
-		if o, ok := holder.entries[s.kind][key.Text()]; ok {
+		if o, ok := u.entries[s.kind][key.Text()]; ok {
 			return o
 		}
 	}
-	return find(c, holder.entries[kind], key, finding.StreamReference, "stream with the key", "streams")
+	return find(c, u.entries[kind], key, finding.StreamReference, "stream with the key", "streams")
 }
 
 func (c *compiler) readListedChannels(o *object) {

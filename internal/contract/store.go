@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/contract/native"
+	"github.com/natscontract/terraform-provider-natscontract/internal/document"
 	"github.com/natscontract/terraform-provider-natscontract/internal/finding"
 	"github.com/natscontract/terraform-provider-natscontract/internal/seed"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
@@ -45,7 +46,7 @@ func (c *compiler) readBackingStream(o *object, s section, reader native.Reader)
 		c.report(finding.ProfileStructure, override, "The artifact of %q is a stream's config, which store options cannot override.", o.Key).
 			WithFix("Describe the store under config, or ignore the fields that differ.")
 	}
-	stream := &topology.Stream{Name: topology.ID{Kind: s.kind, Name: c.bind(o.key)}.Stream()}
+	stream := &topology.Stream{Name: topology.ID{Kind: s.kind, Name: c.bind(o, o.key)}.Stream()}
 	given, _ := reader.Read(topology.StreamTable, o.config, stream)
 	o.stated = given | topology.StreamTable.Set("name")
 	prefix := topology.ID{Kind: s.kind}.Stream()
@@ -60,19 +61,22 @@ func (c *compiler) readBackingStream(o *object, s section, reader native.Reader)
 // readSeeds never puts a seed's value in a finding.
 func (c *compiler) readSeeds(o *object) {
 	seeds := o.entry.Get("seeds")
-	if written := o.entry.Get("schema"); written.IsSet() {
+	if written := o.entry.Get("schema"); written.IsSet() && c.schemaSize <= document.MaxExpansion {
 		schema, problem := c.files.Expand(written)
+		if c.schemaSize += schema.Size(); c.schemaSize > document.MaxExpansion {
+			schema, problem = nil, document.TooLarge(written.Position(), "the schemas of the buckets")
+		}
 		c.log.Add(problem)
 		o.own.Schema = schema.JSON()
 	}
 	keys := map[string]string{} // As bound, to as written.
 	for key, entry := range c.entries(seeds) {
 		before := c.log.Errors()
-		name := c.bind(key)
+		name := c.bind(o, key)
 		if _, taken := keys[name]; taken {
 			c.report(finding.DuplicateKey, key, "The key %q is seeded twice.", name).WithFix("Remove or rename one of the two.")
 		}
-		if keys[name] = key.Text(); c.log.Errors() == before && !o.unit.invalid[entry] {
+		if keys[name] = key.Text(); c.log.Errors() == before && o.unbound == nil && !o.unit.invalid[entry] {
 			o.own.Seeds = append(o.own.Seeds, topology.Seed{Key: name, Set: entry.Get("set").JSON(), Fill: entry.Get("fill").JSON()})
 		}
 	}

@@ -30,7 +30,7 @@ func (c *compiler) readTransport(op *operation, entry *node) bool {
 	}
 	c.readRequestReply(op, entry)
 	if reference := entry.Get("publish", "stream"); reference != nil {
-		if op.stream = c.findObject(op.unit, reference, topology.KindStream); op.stream == nil {
+		if op.stream = c.findObject(op.unit, reference, topology.KindStream); op.stream == nil || op.stream.unbound != nil {
 			return false
 		}
 		op.API, op.Stream = JetStream, op.stream.ID
@@ -38,7 +38,7 @@ func (c *compiler) readTransport(op *operation, entry *node) bool {
 	}
 	if reference := entry.Get("subscribe", "consumer"); reference != nil {
 		consumer := c.findObject(op.unit, reference, topology.KindConsumer)
-		if consumer == nil {
+		if consumer == nil || consumer.unbound != nil {
 			return false
 		}
 		op.API, op.stream, op.Stream, op.Consumer = JetStream, consumer.stream, consumer.stream.ID, consumer.ID

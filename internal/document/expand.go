@@ -42,6 +42,9 @@ func (w *Sweep) measure(n *Node) extent {
 	if n.Ref() != nil {
 		return w.reference(n)
 	}
+	if n.Get("$ref").IsBlank() {
+		w.Findings.Add(finding.New(finding.InvalidPointer, n.Key("$ref").Position(), "$ref has no value: YAML reads an unquoted # as a comment.").WithFix("Put the reference in quotes."))
+	}
 	total := extent{size: valueOverhead + len(n.text)}
 	for i, child := range n.children {
 		var e extent

@@ -153,19 +153,19 @@ func (f *File) Replace(texts map[*Node]string) ([]byte, *finding.Finding) {
 		}
 	}
 	slices.SortFunc(nodes, func(a, b *Node) int { return int(cmp.Or(a.line-b.line, a.column-b.column)) })
-	mark, isUTF8 := bytes.CutSuffix(f.raw, []byte(f.text))
-	out, c, copied := slices.Clone(mark), cursor{text: f.text}, 0
 	if len(nodes) == 0 {
 		return f.raw, nil
 	}
+	mark, isUTF8 := bytes.CutSuffix(f.raw, []byte(f.text))
+	out, c, copied := slices.Clone(mark), cursor{text: f.text}, 0
 	for _, n := range nodes {
-		for line, column := c.advance(copied); (line < n.line || column < n.column) && c.offset < len(f.text); {
+		for line, column := c.advance(copied); (line < n.line || line == n.line && column < n.column) && c.offset < len(f.text); {
 			line, column = c.advance(c.offset + 1)
 		}
 		start := c.offset + valueOffset(f.text[c.offset:])
-		if !isUTF8 || n.text == "" || !strings.HasPrefix(f.text[start:], n.text) {
+		if !isUTF8 || !n.IsScalar() || !strings.HasPrefix(f.text[start:], n.text) {
 			return nil, finding.New(finding.FileEncoding, n.Position(), "This value cannot be rewritten in place.").
-				WithFix("Save the file as UTF-8, with the value on one line and not empty.")
+				WithFix("Save the file as UTF-8, with the value on one line; write '' for one that is not known yet.")
 		}
 		out = append(append(out, f.text[copied:start]...), texts[n]...)
 		copied = start + len(n.text)
@@ -180,5 +180,8 @@ func valueOffset(source string) int {
 	for rest != "" && strings.ContainsRune("&!>|", rune(rest[0])) && strings.ContainsAny(rest, space) {
 		rest = strings.TrimLeft(rest[strings.IndexAny(rest, space):], space)
 	}
-	return len(source) - len(strings.TrimLeft(rest, `"'`))
+	if strings.HasPrefix(rest, `"`) || strings.HasPrefix(rest, "'") {
+		rest = rest[1:]
+	}
+	return len(source) - len(rest)
 }

@@ -95,10 +95,12 @@ func ParseInt(text string) (int64, bool) {
 	}
 	// The float bounds the exponent before exact arithmetic meets it.
 	const longest, largest = 64, 1e19
-	if f, err := strconv.ParseFloat(text, 64); err != nil || len(text) > longest || f > largest || f < -largest {
+	f, err := strconv.ParseFloat(text, 64)
+	if err != nil || len(text) > longest || f > largest || f < -largest {
 		return 0, false
-	} else if f == 0 {
-		return 0, true
+	}
+	if f == 0 {
+		return 0, strings.Trim(text, "+-.0") == ""
 	}
 	exact, ok := new(big.Rat).SetString(text)
 	if !ok || !exact.IsInt() || !exact.Num().IsInt64() {

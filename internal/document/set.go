@@ -94,7 +94,7 @@ func (s *Set) Findings() finding.List {
 // Open returns the file at a path that is written at the node at, and is relative to the folder base within the
 // bundle. The file is nil if it cannot be parsed; the finding then says why.
 func (s *Set) Open(base, relative string, at *Node) (*File, *finding.Finding) {
-	name := path.Join(base, relative)
+	name := s.nameOf(path.Join(base, relative))
 	switch {
 	case relative == "" || path.IsAbs(relative) || strings.Contains(relative, `\`):
 		return nil, finding.New(finding.BundlePath, at.Position(), "%q is not a relative path.", relative).
@@ -121,6 +121,21 @@ func (s *Set) Open(base, relative string, at *Node) (*File, *finding.Finding) {
 		return nil, f.findings[0]
 	}
 	return f, nil
+}
+
+// nameOf gives one name to a file that a path reaches by leaving the folder and coming back.
+func (s *Set) nameOf(name string) string {
+	if !strings.HasPrefix(name, "../") {
+		return name
+	}
+	dir, err := filepath.Abs(s.Dir)
+	if err != nil {
+		return name
+	}
+	if direct, err := filepath.Rel(dir, filepath.Join(dir, name)); err == nil {
+		return filepath.ToSlash(direct)
+	}
+	return name
 }
 
 func outsideBundle(at finding.Position, name string) *finding.Finding {

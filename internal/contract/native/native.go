@@ -191,7 +191,7 @@ func (r Reader) number(f *topology.Field, t *topology.Type, n *document.Node) in
 		}
 		return number
 	}
-	ok, want, fix := false, "a whole number that is not negative", "Write digits only, with no leading zero, as in 1000000 or 1_000_000"
+	ok, want, fix := false, "a whole number from 0 to 2^63-1", "Write digits only, with no leading zero, as in 1000000 or 1_000_000"
 	switch t.Form {
 	case topology.Duration:
 		number, ok = parseDuration(text)
@@ -240,7 +240,7 @@ func (r Reader) metadata(f *topology.Field, n *document.Node) map[string]string 
 	entries := make(map[string]string, n.Len())
 	for key, value := range n.Entries() {
 		switch name := key.Text(); {
-		case name == topology.OwnerKey || strings.HasPrefix(name, "_nats."):
+		case name == topology.OwnerKey || name == topology.ChosenKey || strings.HasPrefix(name, "_nats."):
 			if r.Origin != Saved {
 				r.Log.Report(finding.FieldValue, key.Position(), "The metadata key %s belongs to the server or the provider.", name).WithFix("Remove it.")
 			}

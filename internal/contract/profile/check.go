@@ -49,8 +49,9 @@ type checker struct {
 	code    finding.Code
 	v1      bool
 	invalid map[*document.Node]bool
-	// expanded and depth hold the references to the limits.
-	expanded, depth int
+	// expanded adds up what references have stood for, and enclosing holds the parts of a config being written out.
+	expanded  int
+	enclosing []*document.Node
 }
 
 func (c *checker) report(at *document.Node, format string, args ...any) *finding.Finding {
@@ -110,17 +111,18 @@ func (c *checker) follow(s *shape, n *document.Node) *document.Node {
 
 // inline writes out the references inside a config.
 func (c *checker) inline(n *document.Node) *document.Node {
-	c.depth++
-	defer func() { c.depth-- }()
+	c.enclosing = append(c.enclosing, n)
+	defer func() { c.enclosing = c.enclosing[:len(c.enclosing)-1] }()
 	return n.Rewrite(func(_, value *document.Node) *document.Node {
-		if value.Ref() != nil && c.depth > document.MaxDepth {
+		switch target := c.follow(&shape{}, value); {
+		case target.Kind() < document.List || c.log.Full():
+			return target
+		case value.Ref() != nil && (slices.Contains(c.enclosing, target) || len(c.enclosing) > document.MaxDepth):
 			c.log.Report(finding.ReferenceCycle, value.Ref().Position(), "This reference puts a config inside itself.").WithFix("Replace it with a value.")
 			return nil
+		default:
+			return c.inline(target)
 		}
-		if c.log.Full() {
-			return value
-		}
-		return c.inline(c.follow(&shape{}, value))
 	})
 }
 
@@ -136,6 +138,8 @@ func (c *checker) is(kind document.Kind, n, key *document.Node) bool {
 		problem.WithFix("Write it as key: value pairs, indented below its own key.")
 	case kind == document.String && n.IsSet():
 		problem.WithFix("Put it in quotes.")
+	case !n.IsSet():
+		problem.WithFix("Give it a value, or remove it. Text that starts with # needs quotes.")
 	default:
 		problem.WithFix("Write %s, with no quotes.", kind)
 	}
@@ -295,7 +299,7 @@ func (c *checker) apply(r rule, n, key *document.Node) {
 	}
 	for _, path := range r.needs {
 		if value, last := lookup(n, path); value == nil {
-			c.report(cmp.Or(last, key), "%s, %s is required.", because(), path).WithFix("Add %s.", path)
+			c.report(cmp.Or(last, key), "%s, %s is required.", because(), path).WithFix("Add %s%s.", path, r.hint(path))
 		}
 	}
 	for _, path := range r.forbids {

@@ -154,6 +154,16 @@ func (r rule) fix(path, value string) rule {
 	return r
 }
 
+// hint shows the value that the rule fixes a path to, if any.
+func (r rule) hint(path string) string {
+	for _, fixed := range r.fixed {
+		if fixed[0] == path {
+			return ": " + fixed[1]
+		}
+	}
+	return ""
+}
+
 func (r rule) applies(n *document.Node) bool {
 	switch value, _ := lookup(n, r.path); {
 	case r.path == "":

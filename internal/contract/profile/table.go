@@ -89,7 +89,7 @@ func (d dialect) path() *shape {
 }
 
 func digest() *shape {
-	return matching(`^[0-9a-f]{64}$`, "64 hexadecimal digits in lower case; the lock command fills them in")
+	return matching(`^[0-9a-f]{64}$`, "64 hexadecimal digits in lower case, or '' for the lock command to fill in")
 }
 
 func (d dialect) importEntry() *shape {
