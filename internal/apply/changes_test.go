@@ -55,6 +55,7 @@ func (c change) run(s *site) {
 	s.declare(expand(c.old)).approve().converge()
 	if strings.Contains(c.old, "A{") {
 		s.fill(100, "a.1", "a.2", "a.3", "a.4")
+		s.waitForPending("A")
 	}
 	if c.prepare != nil {
 		c.prepare(s)
@@ -137,6 +138,8 @@ func TestDestructiveChangesAreGuardedOrRefused(t *testing.T) {
 			want: lines("stream/A retention-change <=40"), lost: 40},
 		{name: "limits to interest with a filtered consumer", old: "A{}; c{filter_subject: a.1}", prepare: acked("c", 10, 10), new: interest + "c{filter_subject: a.1}",
 			want: lines("stream/A retention-change <=85"), lost: 85, lazy: true},
+		{name: "limits to interest with filters that the server counts twice", level: 3, old: "A{}; c{filter_subjects: ['*.1', a.*]}",
+			prepare: func(s *site) { s.fill(25, "a.1.y") }, new: interest + "c{filter_subjects: ['*.1', a.*]}", want: lines("stream/A retention-change <=125"), lost: 25, lazy: true},
 		{name: "a consumer of an interest stream deleted", old: interest + "c{}; d{}", prepare: acked("d", 50, 50), new: interest + "d{}", retire: lines("consumer/A/c"),
 			want: lines("consumer/A/c delete <=100"), lost: 50},
 		{name: "the last consumer of an interest stream deleted", old: interest + "c{}", new: interest, retire: lines("consumer/A/c"),
@@ -299,10 +302,23 @@ func TestImpossibleChangesAreRefusedBeforeAnyWrite(t *testing.T) {
 			new:     "A{retention: workqueue}; c{}", want: lines("consumer/A/c blocked ~ theirs")},
 		{name: "consumer_limits below an undeclared consumer", old: "A{}", prepare: func(s *site) { s.createConsumer("A", "theirs", `"ack_policy":"explicit"`) },
 			new: "A{consumer_limits: {max_ack_pending: 10}}", want: lines("stream/A blocked ~ theirs")},
+		{name: "a cycle through undeclared streams", old: "A{}", prepare: copyTwice, new: "A{sources: [{name: Y}]}", want: lines("stream/A blocked ~ leads back")},
+		{name: "overlapping filters on another owner's workqueue", old: "A{retention: workqueue}", new: "A{ignore: [retention]}; c{}; d{}",
+			want: lines("consumer/A/c create", "consumer/A/d blocked ~ same subject")},
+		{name: "sealed with a marker TTL", old: "A{subject_delete_marker_ttl: 1m}", new: "A{subject_delete_marker_ttl: 1m, sealed: true}", want: lines("stream/A blocked ~ sealed")},
+		{name: "a copy that could never start", old: "A{consumer_limits: {max_ack_pending: 10}}", new: "A{consumer_limits: {max_ack_pending: 10}}; stream/M: {mirror: {name: A}}",
+			want: lines("stream/M blocked ~ consumer_limits")},
+		{name: "limits that would stop a copy", old: "A{}; stream/M: {mirror: {name: A}}", new: "A{consumer_limits: {max_ack_pending: 10}}; stream/M: {mirror: {name: A}}",
+			want: lines("stream/A blocked ~ stream/M")},
 		{name: "one consumer too many", old: "A{max_consumers: 1}; c{}", new: "A{max_consumers: 1}; c{}; d{}", want: lines("consumer/A/d blocked ~ no room")},
 		{name: "a mirror of smaller messages than an undeclared origin", old: "A{max_msg_size: 1000}", new: "stream/M: {mirror: {name: A}, max_msg_size: 10}",
 			want: lines("stream/A release", "stream/M blocked ~ max_msg_size")},
 	})
+}
+
+func copyTwice(s *site) {
+	s.broker.Must(s, "STREAM.CREATE.X", `{"name":"X","sources":[{"name":"A"}]}`)
+	s.broker.Must(s, "STREAM.CREATE.Y", `{"name":"Y","sources":[{"name":"X"}]}`)
 }
 
 func TestEqualMeaningIsInSync(t *testing.T) {
@@ -321,6 +337,10 @@ func TestEqualMeaningIsInSync(t *testing.T) {
 				s.createConsumer("A", "c", `"ack_policy":"explicit","filter_subjects":["a.1"]`)
 			},
 			new: "A{}; c{filter_subject: a.1}", writes: none},
+		{name: "a mirror's window after a restart", old: "stream/M: {mirror: {name: X}, duplicate_window: 1m}; bucket/m: {mirror: {name: x}}",
+			new: "stream/M: {mirror: {name: X}, duplicate_window: 1m}; bucket/m: {mirror: {name: x}}", writes: none},
+		{name: "a sealed stream's marker TTL after a restart", old: "A{subject_delete_marker_ttl: 1m}", prepare: byHand("stream/A", "sealed: true"),
+			new: "A{subject_delete_marker_ttl: 1m, sealed: true}", writes: none},
 		{name: "a third filter", old: "A{}; c{filter_subjects: [a.1, a.2]}", new: "A{}; c{filter_subjects: [a.3, a.1, a.2]}", want: lines("consumer/A/c delivery-change =0")},
 		{name: "a list back to one filter", old: "A{}; c{filter_subjects: [a.1, a.2]}", new: "A{}; c{filter_subject: a.1}", want: lines("consumer/A/c delivery-change <=50")},
 	})
@@ -356,6 +376,9 @@ func TestWritesComeInDependencyOrder(t *testing.T) {
 		{name: "origins, mirrors, consumers", old: "", new: "stream/Z: {}; stream/Y: {mirror: {name: Z}}; stream/X: {sources: [{name: Y}]}; consumer/X/c: {}",
 			want:   lines("stream/X create", "stream/Y create", "stream/Z create", "consumer/X/c create"),
 			writes: lines("STREAM.CREATE.Z", "STREAM.CREATE.Y", "STREAM.CREATE.X", "CONSUMER.CREATE.X.c")},
+		{name: "a source dropped before it would close a cycle", old: "stream/P: {sources: [{name: R}]}; stream/Q: {sources: [{name: P}]}; stream/R: {}",
+			new:  "stream/P: {}; stream/Q: {sources: [{name: P}]}; stream/R: {subjects: [R], sources: [{name: Q}]}",
+			want: lines("stream/P source-change =0", "stream/R update"), writes: lines("STREAM.UPDATE.P", "STREAM.UPDATE.R")},
 		{name: "a subject handed over", old: "A{}", new: "stream/A: {subjects: [a.1]}; stream/0: {subjects: [a.2]}",
 			want: lines("stream/A subject-removal =0", "stream/0 create"), writes: lines("STREAM.UPDATE.A", "STREAM.CREATE.0")},
 		{name: "a chain of hand-overs", old: "A{}; stream/B: {subjects: [b]}; stream/C: {subjects: [c]}",

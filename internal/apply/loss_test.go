@@ -119,6 +119,7 @@ func TestLossIsToldForEachConsumer(t *testing.T) {
 	const consumers = "; consumer/A/billing: {}; consumer/A/done: {}; consumer/A/idle: {}; consumer/A/one: {filter_subject: a.1}"
 	s.declare(expand("A{}" + consumers)).converge()
 	s.fill(100, "a.1", "a.2", "a.3", "a.4")
+	s.waitForPending("A")
 	s.consume("A", "billing", 80, 70)
 	s.consume("A", "done", 95, 95)
 	s.createConsumer("A", "undeclared", `"ack_policy":"explicit"`)

@@ -18,6 +18,7 @@ import (
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan"
 	"github.com/natscontract/terraform-provider-natscontract/internal/preview"
 	"github.com/natscontract/terraform-provider-natscontract/internal/report"
+	"github.com/natscontract/terraform-provider-natscontract/internal/subject"
 	"github.com/natscontract/terraform-provider-natscontract/internal/testbroker"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
 )
@@ -278,7 +279,11 @@ func (s *site) converge() []string {
 	}
 	writes := s.writes()
 	s.Approvals = nil
-	s.wantSettled()
+	settled := s.wantSettled()
+	applied, _ := json.Marshal(s.Memory)
+	if refreshed, _ := json.Marshal(settled.Refreshed()); string(refreshed) != string(applied) {
+		s.Fatalf("a refresh turns the memory\n%s\ninto\n%s", applied, refreshed)
+	}
 	return writes
 }
 
@@ -289,11 +294,13 @@ func (s *site) writes() (writes []string) {
 	return writes
 }
 
-func (s *site) wantSettled() {
+func (s *site) wantSettled() *plan.Plan {
 	s.Helper()
-	if p, _ := s.plan(); p.HasWork() {
+	p, _ := s.plan()
+	if p.HasWork() {
 		s.Fatalf("the plan is not empty:\n%s", explain(p))
 	}
+	return p
 }
 
 // wantRefusal applies, and requires that to end before any write.
@@ -365,6 +372,30 @@ func (s *site) fill(count int, subjects ...string) {
 	for i := range count {
 		s.broker.Fill(s, subjects[i%len(subjects)], 1)
 	}
+}
+
+// waitForPending returns once the consumers of a stream, which have taken nothing yet, have counted its messages.
+// The server acknowledges a publish before they have.
+func (s *site) waitForPending(stream string) {
+	s.Helper()
+	testbroker.Eventually(s, "the consumers of "+stream+" to count their messages", func() error {
+		stored := s.broker.Must(s, "STREAM.INFO."+stream, `{"subjects_filter":">"}`).Get("state.subjects").Map()
+		for _, c := range s.broker.Must(s, "CONSUMER.LIST."+stream, nil).Get("consumers").Array() {
+			var config topology.Consumer
+			_, err := topology.Decode(c.Get("config").Raw, &config)
+			must(s, err)
+			var want uint64
+			for name, count := range stored {
+				if len(config.Filters()) == 0 || subject.Covers(config.Filters(), name) {
+					want += count.Uint()
+				}
+			}
+			if got := c.Get("num_pending").Uint(); got < want && !config.Direct && !config.Sourcing {
+				return fmt.Errorf("%s has %d of %d", config.Name, got, want)
+			}
+		}
+		return nil
+	})
 }
 
 // consume takes messages from a pull consumer and acknowledges the first of them.

@@ -12,9 +12,34 @@ import (
 
 func backlog(c *live.Consumer) uint64 { return c.Pending + c.AckPending }
 
+// miscounted reports whether the server's count of pending messages can be wrong for a consumer. It may
+// count one message a subject under last_per_subject, count messages before a start sequence, and
+// count a message once for each filter that matches it.
+func miscounted(c *live.Consumer) bool {
+	config := c.Consumer()
+	if config == nil {
+		return false
+	}
+	for range subject.OverlappingFilters(config.FilterSubjects) {
+		return true
+	}
+	return config.DeliverPolicy == "last_per_subject" || config.OptStartSeq > 1
+}
+
+// owed counts the messages that a consumer has yet to process.
+func owed(stream *live.Stream, c *live.Consumer) plan.Count {
+	if miscounted(c) {
+		return atMost(min(stream.LastSeq-min(stream.LastSeq, c.Delivered)+c.AckPending, stream.Messages))
+	}
+	return plan.Count{Messages: backlog(c), Exact: true}
+}
+
 // passed bounds the stored messages that lie behind a consumer's position.
 func passed(stream *live.Stream, c *live.Consumer) uint64 {
-	notAhead := stream.Messages - min(stream.Messages, c.Pending)
+	notAhead := stream.Messages
+	if !miscounted(c) {
+		notAhead -= min(notAhead, c.Pending)
+	}
 	// A replicated consumer reports its last delivery, and may have scanned further.
 	if c.Cluster.Followers > 0 {
 		return notAhead
@@ -31,7 +56,7 @@ func keeper(p *plan.Plan, snapshot *live.Snapshot, stream string) (best topology
 	var longest uint64
 	for name, consumer := range consumers {
 		id, config := topology.ConsumerID(stream, name), consumer.Consumer()
-		if row := p.Row(id); row != nil && row.Verdict == plan.GuardRequired || config.Direct || config.DurableName == "" {
+		if row := p.Row(id); row != nil && row.Verdict == plan.GuardRequired || config.Direct || config.DurableName == "" || miscounted(consumer) {
 			continue
 		}
 		if n := backlog(consumer); best.Name == "" || n > longest || n == longest && name < best.Name {
@@ -54,7 +79,7 @@ func (c rowCounter) allBacklogs() uint64 {
 	}
 	var total uint64
 	for _, consumer := range consumers {
-		total += backlog(consumer)
+		total += owed(c.stream, consumer).Messages
 	}
 	return total
 }
@@ -64,8 +89,9 @@ func (c rowCounter) unprocessed(removed plan.Count, oldest bool) []plan.Unproces
 	consumers, _ := plan.ConsumersOf(c.snapshot, c.row.ID.Stream())
 	var shares []plan.Unprocessed
 	for name, consumer := range consumers {
-		share := atMost(min(backlog(consumer), removed.Messages))
-		if oldest {
+		all := owed(c.stream, consumer)
+		share := atMost(min(all.Messages, removed.Messages))
+		if oldest && all.Exact {
 			share = shareOfOldest(c.stream, consumer, removed.Messages)
 		}
 		if share.Messages > 0 {

@@ -141,8 +141,9 @@ func (c rowCounter) add(ctx context.Context, cost *plan.Cost, guard plan.Guard) 
 	case plan.Expiring:
 		cost.Removed = sum(cost.Removed, byHeader(ctx, c.reader, c.stream), stored)
 	case plan.Backlog:
-		skip(backlog(consumer))
-		cost.Skipped.Exact = cost.Skipped.Exact || c.row.Action == plan.Delete
+		all := owed(c.stream, consumer)
+		skip(all.Messages)
+		cost.Skipped.Exact = cost.Skipped.Exact || all.Exact && c.row.Action == plan.Delete
 	case plan.Backlogs:
 		skip(c.allBacklogs())
 	case plan.Unacknowledged:

@@ -71,7 +71,7 @@ type Written struct {
 // Refreshed returns the memory after a look at the broker that changes nothing.
 func (p *Plan) Refreshed() Memory {
 	old := p.Request.Memory
-	m := Memory{Target: new(old.Target.updated(p.Snapshot.Target)), Objects: maps.Clone(old.Objects), Seen: make(map[topology.ID]string, len(p.Rows))}
+	m := Memory{Target: p.Pin(), Objects: maps.Clone(old.Objects), Seen: make(map[topology.ID]string, len(p.Rows))}
 	if m.Objects == nil {
 		m.Objects = make(map[topology.ID]*Record, len(p.Rows))
 	}
@@ -79,7 +79,8 @@ func (p *Plan) Refreshed() Memory {
 		if row.External() {
 			continue
 		}
-		if seen := row.fingerprint(); seen != "" {
+		// Writing to a key is ordinary traffic as long as it leaves the seed satisfied, and must not change the memory.
+		if seen := row.fingerprint(); seen != "" && (row.Key == nil || row.Verdict != InSync) {
 			m.Seen[row.ID] = seen
 		}
 		if row.Verdict == InSync {
@@ -104,12 +105,12 @@ func (p *Plan) Applied(written map[topology.ID]Written) Memory {
 		case ok:
 			m.Objects[row.ID] = p.record(row, done.Object, written)
 			m.Objects[row.ID].Applied++
-			after := Row{Live: done.Object, Observation: live.Observation{State: live.Present}}
 			if row.Key != nil {
-				after.Key = &KeyChange{Revision: done.Revision}
 				m.Objects[row.ID].Revision, m.Objects[row.ID].Written = done.Revision, row.Key.ours
+				delete(m.Seen, row.ID)
+			} else {
+				m.Seen[row.ID] = Fingerprint(done.Object)
 			}
-			m.Seen[row.ID] = after.fingerprint()
 		case row.Managed && (row.Verdict == Release || row.External()):
 			record := *m.Objects[row.ID]
 			record.Released = true
@@ -165,7 +166,6 @@ func (p *Plan) durable(row *Row) bool {
 // Moved returns the rows whose object has changed on the broker since the memory last saw it.
 func (p *Plan) Moved() []*Row {
 	return p.filter(func(row *Row) bool {
-		// Writing to a key is ordinary traffic, as long as it leaves the seed satisfied.
 		if row.External() || row.Verdict == Held || row.Key != nil && row.Verdict == InSync {
 			return false
 		}

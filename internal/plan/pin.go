@@ -51,3 +51,6 @@ func (p *Pin) Describe() string {
 		return text + " with no domain"
 	}
 }
+
+// Pin returns the target that an apply of this plan is pinned to.
+func (p *Plan) Pin() *Pin { return new(p.Request.Memory.Target.updated(p.Snapshot.Target)) }

@@ -79,10 +79,12 @@ func (p *Plan) Finish(snapshot *live.Snapshot) *Plan {
 			p.checkServer(row)
 			p.checkOrigins(row)
 		}
+		p.checkCopiesCanRead(row)
 		if row.Writes() && row.Key != nil {
 			p.checkKey(row)
 		}
 	}
+	p.checkCycles(order)
 	p.checkSubjects(order)
 	p.checkStreamsWithConsumers(order)
 	p.checkCapacity()

@@ -38,7 +38,7 @@ func Scope(request Request) live.Scope {
 // Needs returns what must be observed besides, now that the draft shows what changes. It is empty
 // when nothing does, so a plan without changes pays for none of it.
 func (p *Plan) Needs() live.Scope {
-	var scope live.Scope
+	scope := live.Scope{Streams: p.UnreadOrigins()}
 	considered := map[string]bool{}
 	for _, row := range p.Rows {
 		if !row.Writes() || row.ID.Kind == topology.KindKey {
@@ -52,11 +52,6 @@ func (p *Plan) Needs() live.Scope {
 		}
 		if _, want := row.streams(); want != nil {
 			scope.Capturing = append(scope.Capturing, claimedSubjects(row)...)
-			for _, origin := range want.Origins() {
-				if origin.External == nil {
-					scope.Streams = append(scope.Streams, origin.Name)
-				}
-			}
 			scope.AllStreams = scope.AllStreams || p.needsReservations(row)
 		}
 	}

@@ -1,8 +1,6 @@
 package plan
 
 import (
-	"slices"
-
 	"github.com/natscontract/terraform-provider-natscontract/internal/live"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
 )
@@ -44,6 +42,9 @@ func (p *Plan) checkServer(row *Row) {
 	// Ignored fields take their live values, so the result can break rules that the contract alone keeps.
 	if have, want := row.streams(); want != nil {
 		problems = append(problems, topology.CheckStream(want)...)
+		if want.Sealed && want.SubjectDeleteMarkerTTL > 0 {
+			row.block("the server refuses every later change to a sealed stream that has subject_delete_marker_ttl", "Remove subject_delete_marker_ttl, and declare allow_msg_ttl: true.")
+		}
 		if want.Replicas > 1 && (have == nil || want.Replicas > have.Replicas) && p.alone(row) {
 			row.block("more than one replica needs a cluster, and this server is not in one",
 				"Use one replica here; an entry under environments can set it for one deployment.")
@@ -75,41 +76,4 @@ func (p *Plan) alone(row *Row) bool {
 	}
 	target := p.Snapshot.Target
 	return !target.Remote && (target.Cluster == "" || target.Cluster == target.Server)
-}
-
-// checkOrigins judges what a new mirror or source does to the stream that it copies.
-func (p *Plan) checkOrigins(row *Row) {
-	have, want := row.streams()
-	if want == nil {
-		return
-	}
-	var before []topology.Source
-	if have != nil {
-		before = have.Origins()
-	}
-	for _, source := range want.Origins() {
-		if origin := p.resultingStream(source.Name); source.External == nil && origin != nil &&
-			want.MaxMsgSize > 0 && want.MaxMsgSize < origin.MaxMsgSize {
-			row.block("max_msg_size is below that of its origin "+source.Name, "Make it at least as large as the origin's.")
-		}
-	}
-	for _, source := range sourcesNotIn(want.Origins(), before) {
-		if source.External != nil {
-			row.guard(Guard{Kind: SourceChange, Risk: Uncountable,
-				Effect: "origin " + source.Name + " is in another account or domain, and if it is a workqueue the copy drains it"})
-			continue
-		}
-		seen, origin := p.Snapshot.Stream(source.Name), p.resultingStream(source.Name)
-		switch {
-		case !seen.Known():
-			row.unobserved("its origin "+source.Name, seen.Observation)
-		case origin == nil:
-			row.note("Its origin %s does not exist. The server accepts that, and copies nothing until it does.", source.Name)
-		case origin.Retention == topology.RetentionWorkQueue:
-			row.guard(Guard{Kind: SourceChange, Risk: Drained, Origin: source.Name, Effect: "copying drains the workqueue " + source.Name})
-		case slices.ContainsFunc(before, func(s topology.Source) bool { return s.Name == source.Name }):
-			row.guard(Guard{Kind: SourceChange, Risk: Repeated, Origin: source.Name,
-				Effect: "the server takes the entry for a new source, and copies " + source.Name + " again"})
-		}
-	}
 }

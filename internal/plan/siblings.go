@@ -136,11 +136,14 @@ func (p *Plan) checkWorkQueue(stream string, order *order) {
 		}
 	}
 	index := subject.NewIndex(filters)
+	var placing []*Row
+	var placed []*topology.Consumer
 	for _, row := range p.consumers[stream] {
 		_, want := row.consumers()
 		if !row.Writes() || !row.placesInterest() {
 			continue
 		}
+		placing, placed = append(placing, row), append(placed, want)
 		if !known.Known() {
 			row.unobserved("the workqueue's other consumers", known)
 		}
@@ -151,6 +154,10 @@ func (p *Plan) checkWorkQueue(stream string, order *order) {
 				}
 			}
 		}
+	}
+	// The contract cannot know this where another owner sets the retention.
+	for _, clash := range topology.CheckWorkqueue(p.resultingStream(stream), placed) {
+		blockFor(placing[clash.Index], []topology.Problem{clash.Problem})
 	}
 }
 

@@ -74,6 +74,9 @@ func (l *Look) Plan(ctx context.Context, request plan.Request) (*plan.Plan, erro
 		return nil, err
 	}
 	snapshot, err := l.pass.Read(ctx, draft.Needs())
+	for err == nil && len(draft.UnreadOrigins()) > 0 {
+		_, err = l.pass.Read(ctx, live.Scope{Streams: draft.UnreadOrigins()})
+	}
 	if err != nil {
 		return nil, err
 	}

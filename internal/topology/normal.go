@@ -47,6 +47,10 @@ func (s *Stream) normalize() {
 	if s.PersistMode == "default" {
 		s.PersistMode = ""
 	}
+	// On loading such a stream the server turns rollups back on, which the seal makes moot.
+	if s.Sealed && s.SubjectDeleteMarkerTTL > 0 {
+		s.AllowRollup, s.DenyPurge = false, true
+	}
 	if p := s.Placement; p != nil {
 		s.Placement = nil
 		if p.Cluster != "" || len(p.Tags) > 0 {

@@ -100,6 +100,10 @@ func (o *Object) tolerates(f *Field, r Resolution, unset bool, in Context) bool 
 	case "mirror_direct":
 		return want.mirrorsLocally()
 	case "duplicate_window":
+		// A mirror has no use for a window, and loses it at every restart.
+		if want.Mirror != nil && have.DuplicateWindow == 0 {
+			return true
+		}
 		if o.ID.Kind == KindBucket && want.MaxAge > 0 && have.DuplicateWindow > 0 && have.DuplicateWindow < want.DuplicateWindow {
 			return true
 		}

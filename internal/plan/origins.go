@@ -1,0 +1,128 @@
+package plan
+
+import (
+	"slices"
+
+	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
+)
+
+// upstream returns the names of the copies that an apply writes, and of every local stream that they
+// copy from, directly or not, as far as the snapshot shows.
+func (p *Plan) upstream() []string {
+	var names []string
+	listed := map[string]bool{}
+	add := func(name string) {
+		if !listed[name] {
+			listed[name], names = true, append(names, name)
+		}
+	}
+	for _, row := range p.Rows {
+		if _, want := row.streams(); want != nil && row.Writes() && len(want.Origins()) > 0 {
+			add(want.Name)
+		}
+	}
+	for i := 0; i < len(names); i++ { //nolint:intrange // The list grows.
+		if stream := p.resultingStream(names[i]); stream != nil {
+			for _, origin := range stream.Origins() {
+				if origin.External == nil {
+					add(origin.Name)
+				}
+			}
+		}
+	}
+	return names
+}
+
+// UnreadOrigins returns the origins that the snapshot names and does not hold. Reading them can reveal more.
+func (p *Plan) UnreadOrigins() []string {
+	return slices.DeleteFunc(p.upstream(), func(name string) bool { return p.Snapshot.Streams[name] != nil })
+}
+
+// checkCycles applies the rules between copies and their origins to the streams as the apply leaves them, declared or not.
+func (p *Plan) checkCycles(order *order) {
+	var streams []*topology.Stream
+	for _, name := range p.upstream() {
+		if stream := p.resultingStream(name); stream != nil {
+			streams = append(streams, stream)
+		}
+	}
+	for _, clash := range topology.CheckCycles(streams) {
+		if row := p.byStream[streams[clash.Index].Name]; row != nil && row.Writes() {
+			blockFor(row, []topology.Problem{clash.Problem})
+		}
+	}
+	// Origins are dropped before others are added, so that there is no cycle along the way.
+	var dropping, adding []*Row
+	for _, row := range p.Rows {
+		if !row.ID.IsStream() || !row.Writes() || row.Action == Delete {
+			continue
+		}
+		if len(newOrigins(row)) > 0 {
+			adding = append(adding, row)
+		} else if row.changes("sources", "mirror") {
+			dropping = append(dropping, row)
+		}
+	}
+	order.preferAll(dropping, adding)
+}
+
+func newOrigins(row *Row) []topology.Source {
+	have, want := row.streams()
+	switch {
+	case want == nil:
+		return nil
+	case have == nil:
+		return want.Origins()
+	default:
+		return sourcesNotIn(want.Origins(), have.Origins())
+	}
+}
+
+// checkCopiesCanRead blocks the change that leaves a copy with an origin that it cannot read. The server
+// gives the copy's hidden consumer the origin's max_ack_pending, finds that invalid, and only logs it.
+func (p *Plan) checkCopiesCanRead(row *Row) {
+	_, want := row.streams()
+	if want == nil {
+		return
+	}
+	for _, source := range want.Origins() {
+		origin, originRow := p.resultingStream(source.Name), p.byStream[source.Name]
+		if source.External != nil || source.Consumer != nil || origin == nil || origin.ConsumerLimits.MaxAckPending <= 0 {
+			continue
+		}
+		const next = "Take max_ack_pending out of consumer_limits, and declare it on each consumer."
+		if now := p.Snapshot.Stream(source.Name).Stream(); originRow != nil && now != nil && now.ConsumerLimits.MaxAckPending <= 0 {
+			originRow.block("max_ack_pending in consumer_limits would stop "+row.ID.String()+" from copying it", next)
+		} else if row.Writes() && len(sourcesNotIn([]topology.Source{source}, newOrigins(row))) == 0 {
+			row.block("nothing can be copied from "+source.Name+" while it has max_ack_pending in consumer_limits", next)
+		}
+	}
+}
+
+// checkOrigins judges what a new mirror or source does to the stream that it copies.
+func (p *Plan) checkOrigins(row *Row) {
+	have, _ := row.streams()
+	for _, source := range newOrigins(row) {
+		if source.External != nil {
+			row.guard(Guard{Kind: SourceChange, Risk: Uncountable,
+				Effect: "origin " + source.Name + " is in another account or domain, and if it is a workqueue the copy drains it"})
+			continue
+		}
+		seen, origin := p.Snapshot.Stream(source.Name), p.resultingStream(source.Name)
+		if origin == nil {
+			// One that this apply deletes is copied until then.
+			origin = seen.Stream()
+		}
+		switch {
+		case !seen.Known():
+			row.unobserved("its origin "+source.Name, seen.Observation)
+		case origin == nil:
+			row.note("Its origin %s does not exist. The server accepts that, and copies nothing until it does.", source.Name)
+		case origin.Retention == topology.RetentionWorkQueue:
+			row.guard(Guard{Kind: SourceChange, Risk: Drained, Origin: source.Name, Effect: "copying drains the workqueue " + source.Name})
+		case have != nil && slices.ContainsFunc(have.Origins(), func(s topology.Source) bool { return s.Name == source.Name }):
+			row.guard(Guard{Kind: SourceChange, Risk: Repeated, Origin: source.Name,
+				Effect: "the server takes the entry for a new source, and copies " + source.Name + " again"})
+		}
+	}
+}
