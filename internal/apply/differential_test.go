@@ -155,13 +155,13 @@ func definitionsOf(origin, stream *topology.Stream, consumers []*topology.Consum
 
 func (p *pair) failf(s *site, format string, args ...any) {
 	s.Helper()
-	text := fmt.Sprintf(format, args...)
+	lines := []string{fmt.Sprintf(format, args...)}
 	for i, d := range []*topology.Definitions{p.old, p.new} {
 		for _, o := range d.Objects {
-			text += fmt.Sprintf("\n%s %s, ignoring %v", []string{"old", "new"}[i], topology.Encode(o.Config), o.Config.Table().Names(o.Ignore))
+			lines = append(lines, fmt.Sprintf("%s %s, ignoring %v", []string{"old", "new"}[i], topology.Encode(o.Config), o.Config.Table().Names(o.Ignore)))
 		}
 	}
-	s.Errorf("pair %d: %s", p.seed, text)
+	s.Errorf("pair %d: %s", p.seed, strings.Join(lines, "\n"))
 }
 
 // run applies definitions, with every guard approved whatever it costs.

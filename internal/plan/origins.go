@@ -35,7 +35,13 @@ func (p *Plan) upstream() []string {
 
 // UnreadOrigins returns the origins that the snapshot names and does not hold. Reading them can reveal more.
 func (p *Plan) UnreadOrigins() []string {
-	return slices.DeleteFunc(p.upstream(), func(name string) bool { return p.Snapshot.Streams[name] != nil })
+	names := p.upstream()
+	for _, row := range p.Rows {
+		for _, source := range droppedOrigins(row) {
+			names = append(names, source.Name)
+		}
+	}
+	return slices.DeleteFunc(names, func(name string) bool { return p.Snapshot.Streams[name] != nil })
 }
 
 // checkCycles applies the rules between copies and their origins to the streams as the apply leaves them, declared or not.
@@ -75,6 +81,34 @@ func newOrigins(row *Row) []topology.Source {
 		return want.Origins()
 	default:
 		return sourcesNotIn(want.Origins(), have.Origins())
+	}
+}
+
+// droppedOrigins returns the local origins that a write stops copying from as it did.
+func droppedOrigins(row *Row) []topology.Source {
+	have, want := row.streams()
+	if have == nil || !row.Writes() {
+		return nil
+	}
+	var kept []topology.Source
+	if want != nil {
+		kept = want.Origins()
+	}
+	return slices.DeleteFunc(sourcesNotIn(have.Origins(), kept), func(s topology.Source) bool { return s.External != nil })
+}
+
+// checkDroppedOrigins judges what the end of a copy does to an origin that keeps messages only for those who want them.
+func (p *Plan) checkDroppedOrigins(row *Row) {
+	kind := SourceChange
+	if row.Action == Delete {
+		kind = Deletion
+	}
+	for _, source := range droppedOrigins(row) {
+		if seen := p.Snapshot.Stream(source.Name); !seen.Known() {
+			row.guard(Guard{Kind: kind, Risk: Uncountable, Effect: "origin " + source.Name + " could not be read, and under interest retention it drops what is not yet copied"})
+		} else if hasRetention(seen.Stream(), topology.RetentionInterest) {
+			row.guard(Guard{Kind: kind, Risk: Drained, Origin: source.Name, Effect: "origin " + source.Name + " drops what it keeps only for this copy"})
+		}
 	}
 }
 

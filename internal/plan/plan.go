@@ -78,6 +78,7 @@ func (p *Plan) Finish(snapshot *live.Snapshot) *Plan {
 		if row.Writes() {
 			p.checkServer(row)
 			p.checkOrigins(row)
+			p.checkDroppedOrigins(row)
 		}
 		p.checkCopiesCanRead(row)
 		if row.Writes() && row.Key != nil {

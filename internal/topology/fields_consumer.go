@@ -18,9 +18,9 @@ var ConsumerTable = NewTable[Consumer](
 		Doc: "Most delivery attempts for a message.", Change: "Lowering needs `delivery-change`."},
 	&Field{Name: "backoff", Type: listOf(duration), Effect: InPlace, Doc: "Waits between attempts."},
 	&Field{Name: "filter_subject", Type: text, Effect: Judged,
-		Doc: "Deliver only these subjects.", Change: "Matching other subjects needs `delivery-change`."},
+		Doc: "Deliver only these subjects.", Change: "Matching other subjects needs `delivery-change`, as does any change under `interest` retention."},
 	&Field{Name: "filter_subjects", Type: listOf(text), Effect: Judged,
-		Doc: "Several filters.", Change: "Compared as one set with `filter_subject`."},
+		Doc: "Several filters.", Change: "Compared as one set with `filter_subject`, and under `delivery-change` in the same cases."},
 	&Field{Name: "replay_policy", Type: oneOf("instant", "original"), Default: "`instant`", Effect: Fixed,
 		Doc: "Deliver at once, or at the pace of publication."},
 	&Field{Name: "rate_limit_bps", Type: count, Effect: InPlace, Doc: "Most bits a second, for push."},
@@ -54,5 +54,5 @@ var ConsumerTable = NewTable[Consumer](
 	&Field{Name: "priority_timeout", Type: duration, Default: "2m with `pinned_client`", Since: V2_11, Effect: InPlace,
 		Doc: "Idle time after which a pinned client loses its pin."},
 	&Field{Name: "metadata", Type: textMap, Effect: InPlace,
-		Doc: "Free keys and values.", Change: "`_nats.*` keys and the owner mark are not compared."},
+		Doc: "Free keys and values.", Change: metadataChange},
 )

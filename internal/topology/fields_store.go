@@ -45,7 +45,7 @@ var BucketTable = NewTable[Bucket](
 	&Field{Name: "history", Type: Type{Form: Count, Max: maxHistory}, Default: "1", Effect: Judged,
 		Doc: "Values kept for each key, at most 64.", Change: "Lowering needs `limit-reduction`."},
 	&Field{Name: "ttl", Type: duration, Default: "unlimited", Effect: Judged,
-		Doc: "Age at which a value is removed.", Change: "Setting or lowering needs `ttl-enforcement`."},
+		Doc: "Age at which a value is removed.", Change: "Any change needs `ttl-enforcement`."},
 	&Field{Name: "marker_ttl", Type: duration, Since: V2_11, Effect: Judged,
 		Doc:    "How long a marker stays where a key expired. Also allows a TTL on single keys.",
 		Change: "Setting it the first time needs `one-way`: TTLs on single keys stay allowed."},

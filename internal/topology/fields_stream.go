@@ -12,6 +12,8 @@ var (
 	textMap    = Type{Form: Map}
 )
 
+const metadataChange = "`_nats.*` keys, `" + OwnerKey + "` and `" + ChosenKey + "` are not compared."
+
 func oneOf(values ...string) Type { return Type{Form: Enum, Values: values} }
 
 func listOf(elem Type) Type { return Type{Form: List, Elem: &elem} }
@@ -47,10 +49,10 @@ var StreamTable = NewTable[Stream](
 	&Field{Name: "subjects", Type: listOf(text), Default: "the name, unless a mirror or sourced", Effect: Judged,
 		Doc: "Subjects that the stream captures.", Change: "Capturing less needs `subject-removal`."},
 	&Field{Name: "retention", Type: oneOf(RetentionLimits, RetentionInterest, RetentionWorkQueue), Default: "`limits`", Effect: Judged,
-		Doc: "When messages are removed.", Change: "`limits` to `interest` needs `retention-change`; to or from `workqueue` is a migration."},
+		Doc: "When messages are removed.", Change: "`limits` to `interest` needs `retention-change`; to or from `workqueue` is a migration. Blocked during a move."},
 	&Field{Name: "storage", Type: oneOf(StorageFile, StorageMemory), Default: "`file`", Effect: Fixed, Doc: "Where messages are kept."},
 	&Field{Name: "num_replicas", Type: Type{Form: Count, Max: 5}, Default: "1", Effect: Judged,
-		Doc: "Number of copies.", Change: "Lowering needs `replica-change`; above 1 is blocked without a cluster."},
+		Doc: "Number of copies.", Change: "Lowering needs `replica-change`; blocked during a move, and above 1 without a cluster."},
 	&Field{Name: "max_consumers", Type: countLimit, Default: "unlimited", Effect: Judged,
 		Doc: "Most consumers.", Change: "Lowering needs `limit-reduction`; any change is a migration before server 2.12.5."},
 	&Field{Name: "max_msgs", Type: countLimit, Default: "unlimited", Effect: Judged,
@@ -60,7 +62,7 @@ var StreamTable = NewTable[Stream](
 	&Field{Name: "max_age", Type: duration, Default: "unlimited", Effect: Judged,
 		Doc: "Age at which a message is removed.", Change: "Lowering needs `limit-reduction`; any change on a bucket needs `ttl-enforcement`."},
 	&Field{Name: "max_msgs_per_subject", Type: countLimit, Default: "unlimited", Effect: Judged,
-		Doc: "Most messages stored on one subject.", Change: "Lowering needs `limit-reduction`."},
+		Doc: "Most messages stored on one subject.", Change: "Lowering needs `limit-reduction`; becoming write-once needs `contract-hardening`."},
 	&Field{Name: "max_msg_size", Type: Type{Form: Size, Limit: true, Max: math.MaxInt32}, Default: "unlimited", Effect: Judged,
 		Doc: "Largest message accepted.", Change: "Lowering needs `limit-reduction`; larger stored messages stay."},
 	&Field{Name: "discard", Type: oneOf(DiscardOld, DiscardNew), Default: "`old`", Effect: Judged,
@@ -68,7 +70,7 @@ var StreamTable = NewTable[Stream](
 	&Field{Name: "discard_new_per_subject", Type: flag, Effect: Judged,
 		Doc: "Refuse new messages on a full subject too.", Change: "Turning it off needs `limit-reduction`; becoming write-once needs `contract-hardening`."},
 	&Field{Name: "duplicate_window", Type: duration, Default: "the smallest of 2m, `max_age` and the server's limit", Effect: InPlace,
-		Doc: "How long message ids are remembered."},
+		Doc: "How long message ids are remembered.", Change: "A mirror loses it at a restart, which is not drift."},
 	&Field{Name: "first_seq", Type: count, Effect: Judged,
 		Doc: "Sequence of the first message.", Change: "Raising is a migration: the server accepts it and empties the stream at its next restart."},
 	&Field{Name: "compression", Type: oneOf("none", "s2"), Default: "`none`", Effect: InPlace, Doc: "Compression of stored blocks."},
@@ -76,7 +78,7 @@ var StreamTable = NewTable[Stream](
 	&Field{Name: "allow_direct", Type: flag, Effect: InPlace, Doc: "Let any replica answer message reads."},
 	&Field{Name: "allow_rollup_hdrs", Type: flag, Effect: InPlace, Doc: "Let a message replace those before it."},
 	&Field{Name: "placement", Effect: Judged, Doc: "Servers that may hold the stream.",
-		Change: "On a cluster a move needs `replica-change`, and an apply without a replica or retention change.",
+		Change: "On a cluster a move needs `replica-change`, and is blocked beside a change of replicas or retention, or another move.",
 		Type: recordOf[Placement](
 			&Field{Name: "cluster", Type: text, Doc: "Name of the cluster."},
 			&Field{Name: "tags", Type: listOf(text), Doc: "Tags that each server must have."},
@@ -87,7 +89,7 @@ var StreamTable = NewTable[Stream](
 	&Field{Name: "mirror_direct", Type: flag, Default: "the origin's `allow_direct`", Effect: InPlace,
 		Doc: "Let the mirror answer direct reads for its origin.", Change: "Not compared where the origin is in the same account and domain: the server derives it."},
 	&Field{Name: "sources", Type: listOf(sourceType), Effect: Judged,
-		Doc: "Streams that this one copies from.", Change: "Needs `source-change`, unless it only adds a local `limits` or `interest` origin to a stream that evicts nothing."},
+		Doc: "Streams that this one copies from.", Change: "Needs `source-change`, unless it only adds a local `limits` or `interest` origin, not yet among them, to a stream that evicts nothing."},
 	&Field{Name: "subject_transform", Type: transformType, Effect: Judged,
 		Doc: "Mapping of subjects before storing.", Change: "New messages only; needs `delivery-change` under `interest` retention or a per-subject limit."},
 	&Field{Name: "republish", Effect: InPlace, Doc: "Send stored messages on to Core subscribers.", Type: recordOf[Republish](
@@ -96,11 +98,11 @@ var StreamTable = NewTable[Stream](
 		&Field{Name: "headers_only", Type: flag, Doc: "Leave the payload out."},
 	)},
 	&Field{Name: "sealed", Type: flag, Effect: OneWay,
-		Doc: "Accept no more messages, for good.", Change: "Also clears `max_age` and rollups, and sets `discard: new` and both deny flags. Blocked at creation."},
+		Doc: "Accept no more messages, for good.", Change: "Also clears `max_age` and rollups, and sets `discard: new` and both deny flags. Blocked at creation, and with `subject_delete_marker_ttl`."},
 	&Field{Name: "deny_delete", Type: flag, Effect: OneWay, Doc: "Refuse requests to delete a message."},
 	&Field{Name: "deny_purge", Type: flag, Effect: OneWay, Doc: "Refuse requests to purge."},
 	&Field{Name: "consumer_limits", Effect: Judged, Doc: "Defaults and ceilings for the stream's consumers.",
-		Change: "Setting or lowering `inactive_threshold` needs `delivery-change`; blocked while a consumer exceeds them.",
+		Change: "Setting or lowering `inactive_threshold` needs `delivery-change`; blocked while a consumer exceeds them. No stream can copy one that sets `max_ack_pending` here, so that is blocked too.",
 		Type: recordOf[ConsumerLimits](
 			&Field{Name: "inactive_threshold", Type: duration, Doc: "Idle time after which a consumer is deleted."},
 			&Field{Name: "max_ack_pending", Type: count, Doc: "Most unacknowledged messages of a consumer."},
@@ -108,7 +110,7 @@ var StreamTable = NewTable[Stream](
 	&Field{Name: "allow_msg_ttl", Type: flag, Since: V2_11, Effect: OneWay,
 		Doc: "Honour the `Nats-TTL` header.", Change: "Stored messages that carry the header may expire at once."},
 	&Field{Name: "subject_delete_marker_ttl", Type: duration, Since: V2_11, Effect: InPlace,
-		Doc: "How long a marker stays where a subject's last message expired.", Change: "Turns on `allow_msg_ttl` and rollups."},
+		Doc: "How long a marker stays where a subject's last message expired.", Change: "Turns on rollups and `allow_msg_ttl`, which is one-way: declare that when removing this."},
 	&Field{Name: "allow_msg_counter", Type: flag, Since: V2_12, Effect: Fixed, Doc: "Make each subject a counter."},
 	&Field{Name: "allow_atomic", Type: flag, Since: V2_12, Effect: InPlace, Doc: "Accept atomic batches."},
 	&Field{Name: "allow_msg_schedules", Type: flag, Since: V2_12, Effect: OneWay, Doc: "Accept scheduled messages.", Change: "Turns on rollups."},
@@ -116,5 +118,5 @@ var StreamTable = NewTable[Stream](
 		Doc: "Whether writes are flushed before they are acknowledged."},
 	&Field{Name: "allow_batched", Type: flag, Since: V2_14, Effect: InPlace, Doc: "Accept fast batches."},
 	&Field{Name: "metadata", Type: textMap, Effect: InPlace,
-		Doc: "Free keys and values.", Change: "`_nats.*` keys and the owner mark are not compared."},
+		Doc: "Free keys and values.", Change: metadataChange},
 )

@@ -2,6 +2,7 @@ package topology
 
 import (
 	"strconv"
+	"strings"
 	"time"
 )
 
@@ -25,15 +26,15 @@ func FormatDuration(d time.Duration) string {
 	if d <= 0 {
 		return strconv.FormatInt(int64(d), 10)
 	}
-	var text string
+	var text strings.Builder
 	rest := int64(d)
 	for _, u := range durationUnits {
 		if rest >= u.size {
-			text += strconv.FormatInt(rest/u.size, 10) + u.suffix
+			text.WriteString(strconv.FormatInt(rest/u.size, 10) + u.suffix)
 			rest %= u.size
 		}
 	}
-	return text
+	return text.String()
 }
 
 // FormatSize writes a number of bytes exactly, in the largest unit that divides it.

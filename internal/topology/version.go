@@ -12,7 +12,7 @@ type Version struct{ Major, Minor, Patch int }
 var (
 	V2_11   = Version{2, 11, 0}
 	V2_12   = Version{2, 12, 0}
-	V2_12_5 = Version{2, 12, 5}
+	V2_12_5 = Version{2, 12, 5} //nolint:revive // The underscores stand for dots.
 	V2_14   = Version{2, 14, 0}
 	V2_15   = Version{2, 15, 0}
 )

@@ -1,0 +1,104 @@
+package apply_test
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/natscontract/terraform-provider-natscontract/internal/contract"
+	"github.com/natscontract/terraform-provider-natscontract/internal/plan"
+	"github.com/natscontract/terraform-provider-natscontract/internal/report"
+	"github.com/natscontract/terraform-provider-natscontract/internal/testbroker"
+)
+
+// guideStep is a contract of the guide, with the blocks that follow it.
+type guideStep struct {
+	contract string
+	retire   []string
+	rows     []string
+}
+
+func guideSteps(section string) []guideStep {
+	var steps []guideStep
+	for _, block := range regexp.MustCompile("(?s)```(\\w+)\n(.*?)```").FindAllStringSubmatch(section, -1) {
+		switch last := len(steps) - 1; block[1] {
+		case "yaml":
+			steps = append(steps, guideStep{contract: block[2]})
+		case "terraform":
+			steps[last].retire = regexp.MustCompile(`[\w-]+/[\w/-]+`).FindAllString(block[2], -1)
+		default:
+			for line := range strings.Lines(block[2]) {
+				steps[last].rows = append(steps[last].rows, strings.Join(strings.Fields(line), " "))
+			}
+		}
+	}
+	return steps
+}
+
+func (s *site) follow(step guideStep) {
+	s.Helper()
+	path := filepath.Join(s.TempDir(), "orders.yaml")
+	must(s, os.WriteFile(path, []byte("asyncapi: 3.1.0\nid: urn:acme:orders\ninfo: {title: Orders, version: 1.0.0}\n"+step.contract), 0o600))
+	bundle, findings := contract.Compile(contract.Options{Path: path})
+	if bundle == nil {
+		s.Fatalf("%v in\n%s", findings, step.contract)
+	}
+	s.Definitions = stored(s, bundle.Definitions)
+	p, _ := s.retire(step.retire...).plan()
+	var rows []string
+	for _, row := range p.Rows {
+		if row.Verdict != plan.InSync {
+			rows = append(rows, strings.TrimSuffix(row.ID.String()+" "+string(row.Verdict)+": "+strings.Join(report.Guards(row), ", "), ": "))
+		}
+	}
+	if step.rows != nil && !slices.Equal(rows, step.rows) {
+		s.Fatalf("the plan is %q, and the guide says %q", rows, step.rows)
+	}
+	s.approve().converge()
+}
+
+func TestTheMigrationsGuideCarriesEveryMessageAlong(t *testing.T) {
+	t.Parallel()
+	page, err := os.ReadFile("../../templates/guides/migrations.md")
+	must(t, err)
+	// Each section ends with this consumer, and that many messages waiting for it.
+	ends := map[string]struct {
+		stream, consumer string
+		waiting          int
+	}{
+		"Rename or replace a stream":           {"SALES", "billing", 130},
+		"Change an immutable consumer setting": {"ORDERS", "billing-2", 70},
+		"Change storage":                       {"ORDERS", "billing", 140},
+	}
+	for _, section := range strings.Split(string(page), "\n## ")[1:] {
+		title, _, _ := strings.Cut(section, "\n")
+		t.Run(title, func(t *testing.T) {
+			t.Parallel()
+			s, steps, end := newSite(t), guideSteps(section), ends[title]
+			s.follow(steps[0])
+			s.fill(100, "orders.new")
+			s.waitForPending("ORDERS")
+			s.consume("ORDERS", "billing", 40, 40)
+			for i, step := range steps[1:] {
+				s.follow(step)
+				s.fill(10, "orders.new")
+				for _, o := range s.Definitions.Objects {
+					if stream := o.Stream(); stream != nil && len(stream.Sources) > 0 {
+						s.wantMessages(stream.Name, uint64(110+10*i))
+					}
+				}
+			}
+			testbroker.Eventually(t, "the successor's backlog", func() error {
+				if got := s.broker.Must(t, "CONSUMER.INFO."+end.stream+"."+end.consumer, nil).Get("num_pending").Int(); int(got) != end.waiting {
+					return fmt.Errorf("it is %d, want %d", got, end.waiting)
+				}
+				return nil
+			})
+			s.consume(end.stream, end.consumer, end.waiting, 0)
+		})
+	}
+}

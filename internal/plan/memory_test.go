@@ -1,0 +1,37 @@
+package plan
+
+import (
+	"os"
+	"reflect"
+	"strings"
+	"testing"
+
+	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
+)
+
+// The sample stands for what users have in their state. It is never regenerated.
+func TestStoredMemoryKeepsItsMeaningAndItsText(t *testing.T) {
+	t.Parallel()
+	consumer := topology.ConsumerID("ORDERS", "billing")
+	want := Memory{
+		Target: &Pin{Account: "APP", Domain: "hub", APIPrefix: "other.API"},
+		Objects: map[topology.ID]*Record{
+			consumer: {Contract: "urn:acme:billing", Declared: "durable_name ack_policy", Inherited: map[string]int64{"max_ack_pending": 200},
+				Created: 1800000000000000001, Durable: true, Applied: 2},
+			topology.StreamID("OLD"):            {Contract: "urn:acme:orders", Released: true},
+			topology.KeyID("settings", "a/b.c"): {Contract: "urn:acme:orders", Revision: 7, Written: []string{"", "retries"}},
+		},
+		Seen: map[topology.ID]string{consumer: "3fa9c1d27be0"},
+	}
+	file, err := os.ReadFile("testdata/memory.1.txt")
+	if err != nil {
+		t.Fatal(err)
+	}
+	sample := strings.TrimSpace(string(file))
+	if got, err := DecodeMemory(sample); err != nil || !reflect.DeepEqual(got, want) {
+		t.Errorf("the sample opens as %+v, %v", got, err)
+	}
+	if got, err := want.Encode(); err != nil || got != sample {
+		t.Errorf("the same memory now encodes as %s, %v", got, err)
+	}
+}
