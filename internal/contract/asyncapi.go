@@ -157,7 +157,7 @@ func (c *compiler) readOperations(u *unit) {
 func (c *compiler) readOperation(u *unit, key, definition *node) *operation {
 	action := Action(definition.Get("action").Text())
 	if action != Send && action != Receive {
-		c.report(finding.AsyncAPIStructure, cmp.Or(definition.Get("action"), key), "The operation %q neither sends nor receives.", key.Text()).
+		c.report(finding.AsyncAPIStructure, cmp.Or(definition.Get("action"), key), "The operation %q has the action %q.", key.Text(), action).
 			WithFix("Write action: send or action: receive.")
 		return nil
 	}

@@ -107,6 +107,7 @@ func lock(t testing.TB, dir string) []string {
 	locking, findings := contract.Lock(dir)
 	if locking == nil {
 		t.Fatalf("not locked:\n%s", findings)
+		return nil
 	}
 	var written []string
 	for _, r := range locking.Rewrites {

@@ -2,8 +2,10 @@ package contract_test
 
 import (
 	"fmt"
+	"maps"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 
@@ -15,11 +17,12 @@ import (
 
 // levels returns count lines that each hold, nine times, what use gives for the line before.
 func levels(count int, line, use string) string {
-	text := fmt.Sprintf(line, 0, "end")
+	var text strings.Builder
+	fmt.Fprintf(&text, line, 0, "end")
 	for i := 1; i < count; i++ {
-		text += fmt.Sprintf(line, i, strings.TrimSuffix(strings.Repeat(fmt.Sprintf(use, i-1)+", ", 9), ", "))
+		fmt.Fprintf(&text, line, i, strings.TrimSuffix(strings.Repeat(fmt.Sprintf(use, i-1)+", ", 9), ", "))
 	}
-	return text
+	return text.String()
 }
 
 func pastLimits() map[string]files {
@@ -108,19 +111,51 @@ func FuzzCompile(f *testing.F) {
 			t.Skip("a reference must not leave the test's folder")
 		}
 		writeFile(t, name, content)
-		bundle, findings := contract.Check(contract.Options{Path: name})
-		if (bundle == nil) != findings.Failed() {
-			t.Fatalf("bundle %v with findings:\n%s", bundle != nil, findings)
-		}
-		for _, found := range findings {
-			if found.File == "" || found.Fix == "" || strings.Contains(found.String(), "\n") {
-				t.Fatalf("incomplete finding: %s", found)
-			}
-		}
-		if bundle != nil && bundle.Definitions != nil {
-			if _, err := topology.DecodeDefinitions(bundle.Definitions.Encode()); err != nil {
-				t.Fatal(err)
-			}
-		}
+		wantAnAnswer(t, contract.Options{Path: name})
 	})
+}
+
+// wantAnAnswer requires a usable bundle or complete findings, whatever the input.
+func wantAnAnswer(t *testing.T, options contract.Options) {
+	t.Helper()
+	bundle, findings := contract.Check(options)
+	if (bundle == nil) != findings.Failed() {
+		t.Fatalf("bundle %v with findings:\n%s", bundle != nil, findings)
+	}
+	for _, found := range findings {
+		if found.File == "" || found.Fix == "" || strings.Contains(found.String(), "\n") {
+			t.Fatalf("incomplete finding: %s", found)
+		}
+	}
+	if bundle != nil && bundle.Definitions != nil {
+		if _, err := topology.DecodeDefinitions(bundle.Definitions.Encode()); err != nil {
+			t.Fatal(err)
+		}
+	}
+}
+
+func TestAnyValueOfAnyKindGetsAnAnswer(t *testing.T) {
+	t.Parallel()
+	fs := guideFiles(t)
+	fs["legacy.json"] = savedInfo
+	replaceEachValue(t, contract.Options{Path: fs.write(t), Parameters: map[string]string{"tenant": "acme"}}, "orders.yaml", "billing.yaml", "legacy.json")
+}
+
+func replaceEachValue(t *testing.T, options contract.Options, names ...string) {
+	kinds := decode(t, `[null, -2, "", "a..{b", [], [null, {}], {}, {"a": []}, {"$ref": "#"}]`).([]any)
+	for _, name := range names {
+		name = filepath.Join(options.Path, name)
+		original, root := readFile(t, name), readTree(t, name)
+		eachMapping(root, "", func(m tree, _ string) {
+			for _, key := range slices.Sorted(maps.Keys(m)) {
+				value := m[key]
+				for _, m[key] = range kinds {
+					writeFile(t, name, encode(t, root))
+					wantAnAnswer(t, options)
+				}
+				m[key] = value
+			}
+		})
+		writeFile(t, name, original)
+	}
 }

@@ -161,13 +161,13 @@ func (c *compiler) checkChannelOverlaps(linked map[[2]*channel]bool) {
 
 // language returns text that is equal for channels with the same tokens and domains.
 func (ch *channel) language() string {
-	text := ch.Family.Filter()
+	parts := []string{ch.Family.Filter()}
 	for _, part := range ch.Family.Parts {
 		if !part.IsLiteral() {
-			text += "." + part.Domain.Text()
+			parts = append(parts, part.Domain.Text())
 		}
 	}
-	return text
+	return strings.Join(parts, "\n")
 }
 
 func (c *compiler) checkOverlapsAmong(channels []*channel, linked map[[2]*channel]bool) {

@@ -146,10 +146,12 @@ func (l *loader) read(contracts []*document.File) {
 	for _, f := range contracts {
 		l.add(f, true)
 	}
+	for opened := 0; opened != len(l.sources); opened++ { // Imports add to the list.
+		l.openPinned(l.sources[opened])
+	}
 	sweep := l.files.NewSweep()
-	for i := 0; i < len(l.sources); i++ { // Imports add to the list.
-		l.openPinned(l.sources[i])
-		l.sources[i].visitReferences(sweep)
+	for _, s := range l.sources {
+		s.visitReferences(sweep)
 	}
 	if l.files.Strict {
 		for _, f := range l.files.Files() {

@@ -88,6 +88,7 @@ var broken = []struct {
 	{"a.yaml", "a: {{ .Values.a }}\n", finding.Syntax, "1:5", "quotes"},
 	{"a.yaml", "a: !include b.yaml\n", finding.Syntax, "1:4", "$ref"},
 	{"a.yaml", "a: 1\n<<<<<<< HEAD\nb: 1\n=======\n", finding.Syntax, "3:1", "merge conflict"},
+	{"a.yaml", "a:\u00a01\nb: 2\n", finding.Syntax, "2:2", "no-break"},
 	{"a.yaml", "a: 1\nb: \x1b\n", finding.Syntax, "2:4", "control character"},
 	{"a.json", "{\"a\": 1,\n}", finding.Syntax, "2:1", "comma"},
 	{"a.json", "", finding.Syntax, "1:1", "end of JSON"},

@@ -74,8 +74,10 @@ func syntaxFinding(f *File, err error, deep bool) *finding.Finding {
 		message, fix = "a value that starts with * is an alias, and this one has no anchor", "Put the value in quotes."
 	case strings.Contains(line[:len(line)-len(strings.TrimLeft(line, " \t"))], "\t"):
 		fix = "Indent with spaces: YAML does not allow tabs there."
-	case strings.ContainsRune(line, '\u00a0'):
-		fix = "Replace the no-break spaces on this line with ordinary ones."
+	case strings.ContainsRune(line, '\u00a0') || strings.Contains(f.text, ":\u00a0"):
+		fix = "Replace the no-break spaces (U+00A0) on or before this line with ordinary ones."
+	case strings.HasPrefix(line, "```"):
+		fix = "Remove the Markdown code fence."
 	case strings.HasPrefix(line, "<<<<<<<") || strings.Contains(f.text, "\n<<<<<<< "):
 		fix = "Resolve the merge conflict in this file."
 	case ok && cause.ContextMark.Line > 0 && cause.ContextMark.Line != at.Line:
