@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"strings"
 	"text/template"
+	"unicode"
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/catalog/descriptor"
 	"github.com/natscontract/terraform-provider-natscontract/internal/contract"
@@ -44,7 +45,7 @@ func Files(bundle *contract.Bundle, inspection []byte) (map[string]string, error
 	render := func(path, layout string, data any) {
 		var out strings.Builder
 		err = cmp.Or(err, layouts.ExecuteTemplate(&out, layout, data))
-		files[path] = out.String()
+		files[path] = strings.Map(inWrittenOrder, out.String())
 	}
 	render("README.md", "overview.md.tmpl", s)
 	render("data-flow.md", "data-flow.md.tmpl", s)
@@ -53,6 +54,14 @@ func Files(bundle *contract.Bundle, inspection []byte) (map[string]string, error
 		render(applicationsFolder+s.pages[s.home], "application.md.tmpl", s.application(s.home))
 	}
 	return files, err
+}
+
+// inWrittenOrder drops the characters with which one description could reverse the text after it.
+func inWrittenOrder(r rune) rune {
+	if r > unicode.MaxASCII && unicode.Is(unicode.Bidi_Control, r) {
+		return -1
+	}
+	return r
 }
 
 const applicationsFolder = "applications/"

@@ -1,7 +1,6 @@
 package catalog
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -11,24 +10,26 @@ import (
 const (
 	mostBoxes  = 24
 	mostArrows = 36
-	// Unconnected parts share a diagram up to sharedBoxes.
+	// Parts of up to smallPart boxes share a diagram of up to sharedBoxes. Larger ones would be laid out across each other.
+	smallPart    = 4
 	sharedBoxes  = 16
-	mostDiagrams = 8
+	mostDiagrams = 12
 )
 
 // line is an arrow between two nodes, before any are grouped.
 type line struct {
 	from, to *Node
 	label    string
-	dotted   bool
+	answer   bool
 }
 
 // view is what is to be drawn.
 type view struct {
 	nodes orderedSet[*Node]
 	lines []line
-	// peers are drawn beside each part that touches them, and so join no parts.
-	peers map[*Node]bool
+	// peers stand in for other applications, each for one of its operations. They are drawn beside every
+	// part that touches them, and so join no parts.
+	peers map[*Node]*Node
 	// home is the application that the view is of, if any.
 	home *Node
 }
@@ -61,7 +62,7 @@ func (b *box) find() *box {
 type arrow struct {
 	from, to *box
 	label    string
-	dotted   bool
+	answer   bool
 }
 
 // part is a connected set of boxes.
@@ -98,17 +99,20 @@ func (v *view) fit(groupings ...grouping) Drawing {
 
 func (v *view) fold(group grouping) (parts []*part, grouped bool) {
 	byKey, boxOf := map[string]*box{}, map[*Node]*box{}
+	var members orderedSet[[2]string]
 	for _, n := range v.nodes.items {
 		key := group(n)
 		if byKey[key] == nil {
-			byKey[key] = &box{peer: v.peers[n]}
+			byKey[key] = &box{peer: v.peers[n] != nil}
 			byKey[key].root = byKey[key]
 		}
-		boxOf[n], byKey[key].nodes = byKey[key], append(byKey[key].nodes, n)
+		if boxOf[n] = byKey[key]; members.add([2]string{key, n.ID}) {
+			byKey[key].nodes = append(byKey[key].nodes, n)
+		}
 	}
 	var arrows orderedSet[arrow]
 	for _, l := range v.lines {
-		a := arrow{boxOf[l.from], boxOf[l.to], l.label, l.dotted}
+		a := arrow{boxOf[l.from], boxOf[l.to], l.label, l.answer}
 		if a.from.nodes[0].Kind == KindApplication && a.to.nodes[0].Kind == KindApplication && len(a.from.nodes)+len(a.to.nodes) > 2 {
 			a.label = ""
 		}
@@ -139,19 +143,24 @@ func (v *view) fold(group grouping) (parts []*part, grouped bool) {
 		p.boxes.add(a.to)
 		p.arrows = append(p.arrows, a)
 	}
-	return parts, len(byKey) < len(v.nodes.items)
+	return parts, len(byKey) < len(members.items)
 }
 
 func pack(parts []*part) [][]*part {
-	var sheets [][]*part
+	var sheets, shared [][]*part
 	boxes := 0
 	for _, p := range parts {
-		if boxes += len(p.boxes.items); sheets == nil || boxes > sharedBoxes {
-			sheets, boxes = append(sheets, nil), len(p.boxes.items)
+		size := len(p.boxes.items)
+		if size > smallPart {
+			sheets = append(sheets, []*part{p})
+			continue
 		}
-		sheets[len(sheets)-1] = append(sheets[len(sheets)-1], p)
+		if boxes += size; shared == nil || boxes > sharedBoxes {
+			shared, boxes = append(shared, nil), size
+		}
+		shared[len(shared)-1] = append(shared[len(shared)-1], p)
 	}
-	return sheets
+	return append(sheets, shared...)
 }
 
 func (v *view) mermaid(parts []*part) string {
@@ -160,25 +169,27 @@ func (v *view) mermaid(parts []*part) string {
 	var classes orderedSet[string]
 	count := 0
 	for _, p := range parts {
-		// Mermaid breaks a cycle at the edge that leads back to an earlier box, so senders go first.
-		boxes := slices.SortedStableFunc(slices.Values(p.boxes.items), func(a, b *box) int {
-			return cmp.Compare(p.rank(a), p.rank(b))
-		})
 		names := map[*box]string{}
-		for _, b := range boxes {
+		for _, b := range p.boxes.items {
 			count++
 			names[b] = fmt.Sprintf("n%d", count)
 			shape, class := lookOf(b.nodes[0]).shape, classOf(b)
 			classes.add(class)
 			fmt.Fprintf(&out, "  %s%s\"%s\"%s:::%s\n", names[b], shape[0], v.caption(b), shape[1], class)
 		}
-		for _, a := range p.arrows {
-			stroke := "-->"
-			if a.dotted {
-				stroke = "-.->"
+		for i, a := range p.arrows {
+			stroke, label := "-->", caption(a.label)
+			switch opposite := slices.Index(p.arrows, arrow{a.to, a.from, a.label, a.answer}); {
+			case a.answer:
+				// Mermaid has no arrow that points back without also turning the layout around.
+				a.from, a.to, stroke, label = a.to, a.from, "-.-", "← "+label
+			case opposite > i:
+				stroke = "<-->"
+			case opposite >= 0:
+				continue
 			}
-			if a.label != "" {
-				stroke += `|"` + caption(a.label) + `"|`
+			if label != "" {
+				stroke += `|"` + label + `"|`
 			}
 			fmt.Fprintf(&out, "  %s %s %s\n", names[a.from], stroke, names[a.to])
 		}
@@ -187,12 +198,4 @@ func (v *view) mermaid(parts []*part) string {
 		fmt.Fprintf(&out, "  classDef %s %s,color:#1f2328\n", class, styles[class])
 	}
 	return out.String()
-}
-
-// rank is 0 for a box that no message reaches within the part.
-func (p *part) rank(b *box) int {
-	if slices.ContainsFunc(p.arrows, func(a arrow) bool { return a.to == b && !a.dotted }) {
-		return 1
-	}
-	return 0
 }

@@ -65,6 +65,9 @@ func (v *view) caption(b *box) string {
 	n := b.nodes[0]
 	l := lookOf(n)
 	if len(b.nodes) > 1 {
+		if n.Operation != nil {
+			l.many = n.Operation.Action + " " + l.many
+		}
 		return caption(fmt.Sprintf("%d %s", len(b.nodes), l.many), tally(b.nodes))
 	}
 	kind, note, status := l.one, "", ""

@@ -68,10 +68,15 @@ func decodeInspection(saved []byte) (*report.Inspection, error) {
 
 // overlay gives every object a status: whatever the inspection does not name is unknown.
 func (g *Graph) overlay(bundle *contract.Bundle, in *report.Inspection) error {
-	if bundle.Definitions == nil {
-		return errors.New("the contracts have several bindings; name the one that was inspected")
+	binding := in.Binding
+	definitions := bundle.Deployment(binding)
+	if definitions == nil {
+		return fmt.Errorf("the inspection is of the binding %q, and these contracts have no such binding; inspect them, or name the same binding", binding)
 	}
-	binding := bundle.Definitions.Binding
+	if in.Definitions != definitions.Digest() {
+		return errors.New("the inspection compared the broker with other definitions than these; " +
+			"inspect again, with the same contracts, environment, binding, selection and parameters")
+	}
 	g.Inspection = &Inspection{in.ObservedAt.UTC(), binding, in.Server, in.Account, in.Complete, in.Undeclared, in.Limits}
 	seen := map[string]*Observed{}
 	for _, id := range in.Matching {

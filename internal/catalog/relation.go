@@ -63,7 +63,7 @@ var relations = []relationRow{
 	{Match, onward, "match", "A subscription filter matches subjects of a family. A filter cannot be published to."},
 	{CoreSubscribe, onward, "Core subscribe", "Every connected instance gets each message. Nothing is replayed or acknowledged."},
 	{QueueSubscribe, onward, "queue subscribe", "A queue group listens on Core. It keeps no messages and no position."},
-	{QueueDeliver, onward, "one member", "One connected member of the queue group gets each message."},
+	{QueueDeliver, onward, "one member", "One connected member gets each message. Groups of one name are one group for any message that both match."},
 	{Consume, onward, "consume", "A durable consumer reads a stream and keeps its position."},
 	{Deliver, onward, "deliver", "An operation reads through the consumer. Its instances share the messages."},
 	{Push, onward, "push", "A push consumer sends its messages to a delivery subject."},

@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/subject"
@@ -39,9 +40,9 @@ func (g *Graph) trace() *routes {
 		if w.publications == nil {
 			continue
 		}
-		var subjects []subject.Family
+		var subjects []*Subjects
 		if address.Subjects != nil {
-			subjects = append(subjects, address.Subjects.family)
+			subjects = append(subjects, address.Subjects)
 		}
 		w.follow(address, subjects, nil)
 	}
@@ -89,7 +90,7 @@ type walk struct {
 }
 
 // follow goes on from n, which the messages reached along path and under the given subjects.
-func (w *walk) follow(n *Node, subjects []subject.Family, path []*Edge) {
+func (w *walk) follow(n *Node, subjects []*Subjects, path []*Edge) {
 	if stream := n.Stream(); stream != nil && stream.SubjectTransform != nil {
 		subjects = transformed(subjects, *stream.SubjectTransform)
 	}
@@ -105,7 +106,7 @@ func (w *walk) follow(n *Node, subjects []subject.Family, path []*Edge) {
 		}
 		// A pushed message keeps its subject, but is routed by the delivery subject.
 		if e.Relation == Push {
-			passing = []subject.Family{e.To.Subjects.family}
+			passing = []*Subjects{e.To.Subjects}
 		}
 		if w.taken.add(e) {
 			longer := append(slices.Clip(path), e)
@@ -170,27 +171,29 @@ func (w *walk) answers(responder, requester *Node, path []*Edge) bool {
 }
 
 // selected returns what the subjects that match any of selects become.
-func selected(subjects []subject.Family, selects []topology.Transform) []subject.Family {
-	var passing []subject.Family
+func selected(subjects []*Subjects, selects []topology.Transform) []*Subjects {
+	var passing []*Subjects
 	for _, t := range selects {
-		in, out := t.Filters()
-		for _, family := range subjects {
-			if !family.OverlapsFilter(in) {
+		in := cmp.Or(t.Src, ">")
+		for _, s := range subjects {
+			// Most consumers of a busy stream take none of a given family, and the first test allocates nothing.
+			if !subject.Overlap(s.Filter, in) || !s.family.OverlapsFilter(in) {
 				continue
 			}
-			if in != out {
-				passing = append(passing, subject.FromFilter(out))
+			if t.Dest != "" && t.Dest != in {
+				_, out := t.Filters()
+				passing = append(passing, &Subjects{out, subject.FromFilter(out)})
 				break
 			}
-			passing = append(passing, family)
+			passing = append(passing, s)
 		}
 	}
 	return passing
 }
 
 // transformed is selected for a stream's own transform, which lets other subjects through unchanged.
-func transformed(subjects []subject.Family, t topology.Transform) []subject.Family {
+func transformed(subjects []*Subjects, t topology.Transform) []*Subjects {
 	in, _ := t.Filters()
-	untouched := slices.DeleteFunc(slices.Clone(subjects), func(family subject.Family) bool { return family.CoveredBy(in) })
+	untouched := slices.DeleteFunc(slices.Clone(subjects), func(s *Subjects) bool { return s.family.CoveredBy(in) })
 	return append(untouched, selected(subjects, []topology.Transform{t})...)
 }

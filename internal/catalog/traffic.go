@@ -199,7 +199,7 @@ func (s *subjectSpace) subscribe(operation *Node, addresses []*Node) {
 			s.connect(address, CoreSubscribe, operation)
 			continue
 		}
-		// Members compete for a message only if they all listen for it, so a group is one name on one address.
+		// One name is often reused on unrelated subjects, whose members never compete, so each address gets a node.
 		group := s.add(&Node{ID: address.ID + "/" + descriptor.ID(string(KindQueueGroup), name), Kind: KindQueueGroup, Name: name, Binding: s.binding})
 		if len(group.in) == 0 {
 			s.connect(address, QueueSubscribe, group)

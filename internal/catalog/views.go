@@ -8,7 +8,7 @@ import (
 
 func lineOf(e *Edge) line {
 	row := e.Relation.row()
-	l := line{from: e.From, to: e.To, label: row.Label, dotted: row.course == back}
+	l := line{from: e.From, to: e.To, label: row.Label, answer: row.course == back}
 	if e.Detail != "" && e.Relation != Push {
 		l.label += ", " + e.Detail
 	}
@@ -43,7 +43,7 @@ func overview(flows []*Flow) Drawing {
 // applicationView draws what an application declares, and the ways of its messages as far as the
 // other applications. Their operations are not shown.
 func applicationView(app *Node, travelled []*Edge) Drawing {
-	v := &view{home: app, peers: map[*Node]bool{}}
+	v := &view{home: app, peers: map[*Node]*Node{}}
 	var edges orderedSet[*Edge]
 	for _, n := range app.To(Declares) {
 		if n.Operation != nil || n.Object != nil {
@@ -57,10 +57,15 @@ func applicationView(app *Node, travelled []*Edge) Drawing {
 			}
 		}
 	}
+	for _, e := range edges.items {
+		if e.Relation == QueueDeliver {
+			edges.add(e.From.in[0])
+		}
+	}
 	for _, e := range travelled {
 		edges.add(e)
 	}
-	standIns := map[string]*Node{}
+	standIns := map[*Node]*Node{}
 	shown := func(n *Node) *Node {
 		if n.Operation == nil && n.Kind != KindApplication || n.owner == app {
 			return n
@@ -70,11 +75,11 @@ func applicationView(app *Node, travelled []*Edge) Drawing {
 		if n.sends() {
 			side = "sends "
 		}
-		if standIns[side+other.ID] == nil {
-			standIn := &Node{ID: side + other.ID, Kind: KindApplication, Name: other.Name}
-			standIns[standIn.ID], v.peers[standIn] = standIn, true
+		if standIns[n] == nil {
+			standIns[n] = &Node{ID: side + other.ID, Kind: KindApplication, Name: other.Name}
+			v.peers[standIns[n]] = n
 		}
-		return standIns[side+other.ID]
+		return standIns[n]
 	}
 	for _, e := range edges.items {
 		if drawnFor(app, e) {
@@ -102,7 +107,7 @@ func drawnFor(app *Node, e *Edge) bool {
 // role tells nodes apart by no more than what they are.
 func (v *view) role(n *Node) string {
 	switch {
-	case v.peers[n]:
+	case v.peers[n] != nil:
 		side, _, _ := strings.Cut(n.ID, " ")
 		return side
 	case n.Operation != nil:
@@ -115,10 +120,10 @@ func (v *view) role(n *Node) string {
 // aroundStreams keeps streams and stores apart, and groups all else by its role and the nearest of them.
 func (v *view) aroundStreams(groupPeers bool) grouping {
 	return func(n *Node) string {
-		if v.peers[n] && !groupPeers || lookOf(n).class == "stored" && n.Kind != KindConsumer {
+		if v.peers[n] != nil && !groupPeers || lookOf(n).class == "stored" && n.Kind != KindConsumer {
 			return n.ID
 		}
-		return v.role(n) + " " + nearestStream(n)
+		return v.role(n) + " " + nearestStream(cmp.Or(v.peers[n], n))
 	}
 }
 

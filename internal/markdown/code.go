@@ -29,6 +29,9 @@ func Label(text string) string {
 		switch {
 		case unicode.IsSpace(r) || unicode.IsControl(r):
 			out.WriteByte(' ')
+		case r == '$' && previous == '$':
+			// Mermaid looks for the $$ of a formula after it has read escapes.
+			out.WriteString("#8288;#36;")
 		case unicode.IsLetter(r) || unicode.IsDigit(r) || strings.ContainsRune("{},/", r),
 			inWord && (r == '_' || r == '-'),
 			r == '.' && unicode.IsLetter(previous) && previous != 'w': // "1." begins a list and "www." a link.

@@ -24,22 +24,9 @@ operations:
   confirmWithdrawal: {action: send, channel: {$ref: '#/channels/withdrawn'}}
 x-nats-contract:
   version: natscontract/v1
-  tokenTypes:
-    CityId: {kind: enum, values: [lisbon, oslo]}
-    CourierId: {kind: token, alphabet: lower, first: letter, minLength: 1, maxLength: 24, prefix: ''}
-    JobId: {kind: token, alphabet: hex, first: any, minLength: 20, maxLength: 20, prefix: job-}
-  channels:
-    notices: &toCourier
-      parameters: {cityId: CityId, courierId: CourierId}
-    orders: *toCourier
-    offers: *toCourier
-    withdrawals: *toCourier
-    answers: &fromCourier
-      parameters: {cityId: CityId, jobId: JobId, courierId: CourierId}
-      publisherIdentity: {kind: subject-permission, peerParameter: courierId}
-    receipts: *fromCourier
-    withdrawn: *fromCourier
   operations:
+    sendReceipt:
+      publish: {api: jetstream, confirmation: stream-ack, stream: {contract: 'urn:acme:dispatch', stream: receipts}}
     receiveOrderBike:
       subscribe: {api: jetstream, consumer: bike-1}
     receiveOrderVan:

@@ -24,11 +24,6 @@ operations:
     channel: {$ref: '#/channels/assignments'}
 x-nats-contract:
   version: natscontract/v1
-  tokenTypes:
-    CityId: {kind: enum, values: [lisbon, oslo]}
-  channels:
-    assignments:
-      parameters: {cityId: CityId}
   operations:
     billAssignment:
       subscribe: {api: jetstream, consumer: billing}

@@ -107,17 +107,19 @@ func modules(language *Language, bundle *contract.Bundle) ([]*module, error) {
 
 func (b *builder) module(c *contract.Contract, describe descriptor.Describer) *module {
 	m := &module{Contract: describe.Contract}
-	types, named := scope{}, map[*contract.TokenType]*token{}
+	types, named := scope{}, map[[2]string]*token{}
 	add := func(name string, domain subject.Domain, from origin) *token {
 		t := b.token(b.claim(types, b.language.typeName(name), from), domain, from)
 		m.Tokens = append(m.Tokens, t)
 		return t
 	}
+	// A channel that is shared with another contract brings that contract's types, which may repeat this one's.
 	ofType := func(t *contract.TokenType) *token {
-		if named[t] == nil {
-			named[t] = add(t.Name, t.Domain, origin{"token type", t.Name, c.Position})
+		key := [2]string{t.Name, t.Domain.Text()}
+		if named[key] == nil {
+			named[key] = add(t.Name, t.Domain, origin{"token type", t.Name, c.Position})
 		}
-		return named[t]
+		return named[key]
 	}
 	for _, t := range c.TokenTypes {
 		ofType(t)
