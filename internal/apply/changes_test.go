@@ -216,6 +216,11 @@ func TestChangesThatLoseNothingStoredStillNeedTheirGuard(t *testing.T) {
 		{name: "max_msg_size lowered", old: "A{}", new: "A{max_msg_size: 1}", want: lines("stream/A limit-reduction =0")},
 		{name: "max_consumers lowered", level: 3, old: "A{}; c{}; d{}", new: "A{max_consumers: 1}; c{}; d{}", want: lines("stream/A limit-reduction =0")},
 		{name: "sealed", old: "A{max_age: 1h}; c{}", new: "A{max_age: 1h, sealed: true}; c{}", want: lines("stream/A one-way =0")},
+		{name: "a mirror's max_age set below the window that a client gave it", old: "",
+			prepare: func(s *site) {
+				s.broker.Must(s, "STREAM.CREATE.M", `{"name":"M","mirror":{"name":"X"},"duplicate_window":120000000000}`)
+			},
+			new: "stream/M: {mirror: {name: X}, max_age: 1m}", want: lines("stream/M limit-reduction =0")},
 		{name: "deny_delete", old: "A{}", new: "A{deny_delete: true}", want: lines("stream/A one-way =0")},
 		{name: "allow_msg_ttl", old: "A{}", new: "A{allow_msg_ttl: true}", want: lines("stream/A one-way =0"), writes: lines("STREAM.UPDATE.A")},
 		{name: "a mirror promoted", level: 2, old: "A{allow_direct: true}; stream/M: {mirror: {name: A}}", prepare: copied("M", 100),

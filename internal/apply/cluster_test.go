@@ -50,6 +50,7 @@ func TestOnACluster(t *testing.T) {
 		s.wantWrites(s.converge(), "STREAM.UPDATE.KV_b")
 		s.wantReplicas("KV_b", 3)
 	})
+	run("a mirrored bucket settles", func(s *site) { s.declare("bucket/origin: {}\nbucket/copy: {mirror: {name: origin}}").converge() })
 	run("a move is guarded, and finished when the apply returns", func(s *site) {
 		s.declare("stream/M: {placement: {tags: ['node:1']}}").converge()
 		s.fill(20, "M")

@@ -70,7 +70,7 @@ var StreamTable = NewTable[Stream](
 	&Field{Name: "discard_new_per_subject", Type: flag, Effect: Judged,
 		Doc: "Refuse new messages on a full subject too.", Change: "Turning it off needs `limit-reduction`; becoming write-once needs `contract-hardening`."},
 	&Field{Name: "duplicate_window", Type: duration, Default: "the smallest of 2m, `max_age` and the server's limit", Effect: InPlace,
-		Doc: "How long message ids are remembered.", Change: "A mirror loses it at a restart, which is not drift."},
+		Doc: "How long message ids are remembered.", Change: "Not compared on a mirror, where the server drops it."},
 	&Field{Name: "first_seq", Type: count, Effect: Judged,
 		Doc: "Sequence of the first message.", Change: "Raising is a migration: the server accepts it and empties the stream at its next restart."},
 	&Field{Name: "compression", Type: oneOf("none", "s2"), Default: "`none`", Effect: InPlace, Doc: "Compression of stored blocks."},

@@ -58,7 +58,8 @@ func (s *Stream) normalize() {
 		}
 	}
 	if s.Mirror != nil {
-		s.Mirror = new(s.Mirror.normal())
+		// A mirror has no use for a window. A cluster drops it at once, and a lone server at its next restart.
+		s.Mirror, s.DuplicateWindow = new(s.Mirror.normal()), 0
 	}
 	sources := s.Sources
 	s.Sources = nil

@@ -100,10 +100,6 @@ func (o *Object) tolerates(f *Field, r Resolution, unset bool, in Context) bool 
 	case "mirror_direct":
 		return want.mirrorsLocally()
 	case "duplicate_window":
-		// A mirror has no use for a window, and loses it at every restart.
-		if want.Mirror != nil && have.DuplicateWindow == 0 {
-			return true
-		}
 		if o.ID.Kind == KindBucket && want.MaxAge > 0 && have.DuplicateWindow > 0 && have.DuplicateWindow < want.DuplicateWindow {
 			return true
 		}
@@ -170,8 +166,13 @@ func (r Resolution) UpdateRequest(live, owner string) (json.RawMessage, error) {
 		(*metadata(want))[ChosenKey] = chosen.Str
 	}
 	table := want.Table()
+	edited := table.linked(r.Changed) | table.Set("metadata")
+	if s, ok := want.(*Stream); ok && s.Mirror != nil {
+		// A window that the normal form hides must still fit max_age.
+		edited |= table.Set("duplicate_window")
+	}
 	var err error
-	for f := range table.In(table.linked(r.Changed) | table.Set("metadata")) {
+	for f := range table.In(edited) {
 		if f.IsZero(want) || r.LeftToServer.Has(f) {
 			live, err = sjson.Delete(live, f.Name)
 		} else {
