@@ -152,6 +152,9 @@ type Edge struct {
 	// Selects holds the filters and transforms that messages pass on the way; none means all, unchanged.
 	Selects []topology.Transform
 	Detail  string
+
+	// walked is the last address whose messages were followed along the edge.
+	walked *Node
 }
 
 // Graph is the whole catalog.

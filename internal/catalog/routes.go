@@ -1,7 +1,6 @@
 package catalog
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/subject"
@@ -21,17 +20,18 @@ type routes struct {
 	// edges holds, for each application, those that its messages travel along.
 	edges   map[*Node]*orderedSet[*Edge]
 	reached map[*Node]bool
+	exits   map[*Node]*exits
 }
 
 // trace follows what each operation sends. It adds a Reply edge wherever a request reaches an
 // operation that answers.
 func (g *Graph) trace() *routes {
-	r := &routes{byEnds: map[[2]*Node]*Flow{}, edges: map[*Node]*orderedSet[*Edge]{}, reached: map[*Node]bool{}}
+	r := &routes{byEnds: map[[2]*Node]*Flow{}, edges: map[*Node]*orderedSet[*Edge]{}, reached: map[*Node]bool{}, exits: map[*Node]*exits{}}
 	for _, app := range ofKind(g.Nodes, KindApplication) {
 		r.edges[app] = &orderedSet[*Edge]{}
 	}
 	for _, address := range ofKind(g.Nodes, KindFamily, KindChannel) {
-		w := walk{Graph: g, routes: r}
+		w := walk{Graph: g, routes: r, address: address}
 		for _, e := range address.in {
 			if e.From.sends() && e.Relation.row().course == onward {
 				w.publications = append(w.publications, e)
@@ -85,7 +85,7 @@ type walk struct {
 	*Graph
 	*routes
 	publications []*Edge
-	taken        orderedSet[*Edge]
+	address      *Node
 	answered     orderedSet[[2]*Node]
 }
 
@@ -94,10 +94,7 @@ func (w *walk) follow(n *Node, subjects []*Subjects, path []*Edge) {
 	if stream := n.Stream(); stream != nil && stream.SubjectTransform != nil {
 		subjects = transformed(subjects, *stream.SubjectTransform)
 	}
-	for _, e := range n.out {
-		if e.Relation.row().course != onward {
-			continue
-		}
+	for _, e := range w.exitsOf(n, subjects) {
 		passing := subjects
 		if len(e.Selects) > 0 {
 			if passing = selected(subjects, e.Selects); passing == nil {
@@ -108,12 +105,57 @@ func (w *walk) follow(n *Node, subjects []*Subjects, path []*Edge) {
 		if e.Relation == Push {
 			passing = []*Subjects{e.To.Subjects}
 		}
-		if w.taken.add(e) {
+		if e.walked != w.address {
+			e.walked = w.address
 			longer := append(slices.Clip(path), e)
 			w.arrive(longer)
 			w.follow(e.To, passing, longer)
 		}
 	}
+}
+
+// exits indexes the edges that carry messages on from a node, since a stream may have thousands of consumers.
+type exits struct {
+	open []*Edge
+	// filtered holds an edge for each filter of index.
+	filtered []*Edge
+	index    *subject.Index
+}
+
+// exitsOf returns the edges from n that some of the subjects may pass.
+func (r *routes) exitsOf(n *Node, subjects []*Subjects) []*Edge {
+	x := r.exits[n]
+	if x == nil {
+		x = newExits(n)
+		r.exits[n] = x
+	}
+	edges := slices.Clip(x.open)
+	for _, s := range subjects {
+		if x.index != nil {
+			for _, i := range slices.Sorted(slices.Values(x.index.Overlapping(s.Filter))) {
+				edges = append(edges, x.filtered[i])
+			}
+		}
+	}
+	return edges
+}
+
+func newExits(n *Node) *exits {
+	x := &exits{}
+	var filters []string
+	for _, e := range n.out {
+		if len(e.Selects) == 0 && e.Relation.row().course == onward {
+			x.open = append(x.open, e)
+		}
+		for _, t := range e.Selects {
+			in, _ := t.Filters()
+			x.filtered, filters = append(x.filtered, e), append(filters, in)
+		}
+	}
+	if filters != nil {
+		x.index = subject.NewIndex(filters)
+	}
+	return x
 }
 
 func (w *walk) arrive(path []*Edge) {
@@ -174,14 +216,12 @@ func (w *walk) answers(responder, requester *Node, path []*Edge) bool {
 func selected(subjects []*Subjects, selects []topology.Transform) []*Subjects {
 	var passing []*Subjects
 	for _, t := range selects {
-		in := cmp.Or(t.Src, ">")
+		in, out := t.Filters()
 		for _, s := range subjects {
-			// Most consumers of a busy stream take none of a given family, and the first test allocates nothing.
-			if !subject.Overlap(s.Filter, in) || !s.family.OverlapsFilter(in) {
+			if !s.family.OverlapsFilter(in) {
 				continue
 			}
-			if t.Dest != "" && t.Dest != in {
-				_, out := t.Filters()
+			if in != out {
 				passing = append(passing, &Subjects{out, subject.FromFilter(out)})
 				break
 			}

@@ -147,13 +147,14 @@ func copiesView(edges []*Edge) Drawing {
 	}
 	// Origins that feed the same streams are alike, and so are copies of the same origins.
 	byNeighbours := func(n *Node) string {
-		key := string(n.Kind)
-		for _, neighbour := range slices.Concat(n.From(Mirror, Sourcing, Republish), []*Node{n}, n.To(Mirror, Sourcing, Republish)) {
-			if key += "\n"; neighbour != n {
-				key += neighbour.ID
-			}
+		key := []string{string(n.Kind)}
+		for _, origin := range n.From(Mirror, Sourcing, Republish) {
+			key = append(key, "from "+origin.ID)
 		}
-		return key
+		for _, destination := range n.To(Mirror, Sourcing, Republish) {
+			key = append(key, "to "+destination.ID)
+		}
+		return strings.Join(key, "\n")
 	}
 	byRole := func(n *Node) string {
 		if len(n.From(Mirror, Sourcing)) > 0 {

@@ -109,10 +109,8 @@ func vectors(all []call) []vector {
 				family = c.Filter.Address.Family
 			}
 			for _, values := range assignments(family, random) {
-				for _, name := range family.Parameters() {
-					if c.Kind == "filter" && random.IntN(3) == 0 {
-						delete(values, name)
-					}
+				if c.Kind == "filter" {
+					omitSome(family, values, random)
 				}
 				bound, err := family.Bind(values)
 				add(answer(err, bound.Filter()), inOrder(family, values)...)
@@ -122,6 +120,14 @@ func vectors(all []call) []vector {
 		}
 	}
 	return made
+}
+
+func omitSome(family subject.Family, values map[string]string, random *rand.Rand) {
+	for _, name := range family.Parameters() {
+		if random.IntN(3) == 0 {
+			delete(values, name)
+		}
+	}
 }
 
 func inOrder(family subject.Family, values map[string]string) []string {
@@ -145,11 +151,11 @@ func candidates(domain subject.Domain, random *rand.Rand) []string {
 			seeds = append(seeds, (p.Prefix + strings.Repeat("a", length))[:length])
 		}
 		for range 20 {
-			value := p.Prefix
+			value := []byte(p.Prefix)
 			for range random.IntN(p.MaxLength - len(p.Prefix) + 2) {
-				value += string("abcdef0123456789abcdef0123456789gzAZ_-"[random.IntN(38)])
+				value = append(value, "abcdef0123456789abcdef0123456789gzAZ_-"[random.IntN(38)])
 			}
-			values = append(values, value)
+			values = append(values, string(value))
 		}
 		for c := range rune(128) {
 			filler := strings.Repeat("a", max(p.MaxLength-len(p.Prefix)-1, 0))
