@@ -17,7 +17,7 @@ func Text(text string) string {
 	}
 	for i, r := range runes {
 		switch {
-		case unicode.IsSpace(r) || unicode.IsControl(r):
+		case unicode.IsSpace(r) || unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r):
 			out.WriteByte(' ')
 		case r == '_' && wordAt(i-1) && wordAt(i+1):
 			out.WriteRune(r)

@@ -15,6 +15,7 @@ func TestTextCannotBecomeMarkup(t *testing.T) {
 		"- item":             `\- item`,
 		"12. item, not 1.2":  `12\. item, not 1.2`,
 		"@team":              "@&#8288;team",
+		"a\u202eb":           "a b",
 	} {
 		if got := markdown.Text(text); got != want {
 			t.Errorf("Text(%q) = %q, want %q", text, got, want)
