@@ -152,6 +152,8 @@ func TestDestructiveChangesAreGuardedOrRefused(t *testing.T) {
 
 		{name: "a mirror of a workqueue", old: "A{retention: workqueue}", new: "A{retention: workqueue}; stream/M: {mirror: {name: A}}",
 			want: lines("stream/M source-change <=100 ~ drains"), lost: 100, check: copied("M", 100)},
+		{name: "a mirror of a workqueue with consumer_limits", level: 4, old: "A{retention: workqueue, consumer_limits: {max_ack_pending: 10}}",
+			new: "A{retention: workqueue, consumer_limits: {max_ack_pending: 10}}; stream/M: {mirror: {name: A}}", want: lines("stream/M source-change <=100"), lost: 100},
 		{name: "a workqueue added to sources", old: "A{retention: workqueue}; stream/M: {}", new: "A{retention: workqueue}; stream/M: {subjects: [M], sources: [{name: A}]}",
 			want: lines("stream/M source-change <=100"), lost: 100, check: copied("M", 100)},
 		{name: "a source dropped whose origin keeps messages only for it", level: 4,

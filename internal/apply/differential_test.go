@@ -274,7 +274,10 @@ func (p *pair) holdings(s *site) holdings {
 	}
 	consumers, _ := s.broker.Request("CONSUMER.LIST."+p.stream, nil)
 	for _, c := range consumers.Get("consumers").Array() {
-		h.owed[c.Get("name").Str] = c.Get("num_ack_pending").Uint()
+		// A consumer with one attempt gives up on what it delivered as time passes.
+		if c.Get("config.max_deliver").Int() != 1 {
+			h.owed[c.Get("name").Str] = c.Get("num_ack_pending").Uint()
+		}
 		// For these consumers the server counts what is pending in one way while it runs, and in another at a restart.
 		if c.Get("config.deliver_policy").Str != "last_per_subject" && !c.Get("config.opt_start_seq").Exists() && !strings.Contains(c.Get("config.filter_subjects").Raw, "*.x") {
 			h.owed[c.Get("name").Str] += c.Get("num_pending").Uint()
@@ -362,7 +365,8 @@ func (p *pair) verify(s *site, count func(string)) {
 		p.failf(s, "the origin went from %d to %d messages, and %d were predicted to go", p.before.origin, after.origin, drained)
 	}
 	// Limits that the change did not touch go on removing messages as time passes and late copies arrive.
-	if after.last > p.before.last && (len(old.Origins()) > 0 || old.NoAck) || time.Since(p.filled) > 55*time.Second {
+	aged := func(stream *topology.Stream) bool { return stream.MaxAge > 0 && time.Since(p.filled) > stream.MaxAge }
+	if after.last > p.before.last && (len(old.Origins()) > 0 || old.NoAck) || aged(old) || aged(p.new.Backing(p.stream).Stream()) {
 		count("loss not compared")
 		return
 	}

@@ -102,6 +102,8 @@ func (p *Plan) checkDroppedOrigins(row *Row) {
 	kind := SourceChange
 	if row.Action == Delete {
 		kind = Deletion
+	} else if row.changes("mirror") {
+		kind = OneWay
 	}
 	for _, source := range droppedOrigins(row) {
 		if seen := p.Snapshot.Stream(source.Name); !seen.Known() {
@@ -112,8 +114,13 @@ func (p *Plan) checkDroppedOrigins(row *Row) {
 	}
 }
 
-// checkCopiesCanRead blocks the change that leaves a copy with an origin that it cannot read. The server
-// gives the copy's hidden consumer the origin's max_ack_pending, finds that invalid, and only logs it.
+// unreadable reports whether no copy can read a stream. The copy's hidden consumer inherits max_ack_pending,
+// which is invalid unless it acknowledges, as it does from 2.14 where acknowledgments remove messages.
+func (p *Plan) unreadable(origin *topology.Stream) bool {
+	return origin != nil && origin.ConsumerLimits.MaxAckPending > 0 && (origin.Retention == topology.RetentionLimits || p.server.Before(topology.V2_14))
+}
+
+// checkCopiesCanRead blocks the change that leaves a copy with an origin that it cannot read. The server accepts that change.
 func (p *Plan) checkCopiesCanRead(row *Row) {
 	_, want := row.streams()
 	if want == nil {
@@ -121,11 +128,11 @@ func (p *Plan) checkCopiesCanRead(row *Row) {
 	}
 	for _, source := range want.Origins() {
 		origin, originRow := p.resultingStream(source.Name), p.byStream[source.Name]
-		if source.External != nil || source.Consumer != nil || origin == nil || origin.ConsumerLimits.MaxAckPending <= 0 {
+		if source.External != nil || source.Consumer != nil || !p.unreadable(origin) {
 			continue
 		}
 		const next = "Take max_ack_pending out of consumer_limits, and declare it on each consumer."
-		if now := p.Snapshot.Stream(source.Name).Stream(); originRow != nil && now != nil && now.ConsumerLimits.MaxAckPending <= 0 {
+		if now := p.Snapshot.Stream(source.Name).Stream(); originRow != nil && now != nil && !p.unreadable(now) {
 			originRow.block("max_ack_pending in consumer_limits would stop "+row.ID.String()+" from copying it", next)
 		} else if row.Writes() && len(sourcesNotIn([]topology.Source{source}, newOrigins(row))) == 0 {
 			row.block("nothing can be copied from "+source.Name+" while it has max_ack_pending in consumer_limits", next)

@@ -102,7 +102,7 @@ var StreamTable = NewTable[Stream](
 	&Field{Name: "deny_delete", Type: flag, Effect: OneWay, Doc: "Refuse requests to delete a message."},
 	&Field{Name: "deny_purge", Type: flag, Effect: OneWay, Doc: "Refuse requests to purge."},
 	&Field{Name: "consumer_limits", Effect: Judged, Doc: "Defaults and ceilings for the stream's consumers.",
-		Change: "Setting or lowering `inactive_threshold` needs `delivery-change`; blocked while a consumer exceeds them. No stream can copy one that sets `max_ack_pending` here, so that is blocked too.",
+		Change: "Setting or lowering `inactive_threshold` needs `delivery-change`; blocked while a consumer exceeds them. `max_ack_pending` here stops mirrors and sources of a `limits` stream, and before server 2.14 of any, so that is blocked too.",
 		Type: recordOf[ConsumerLimits](
 			&Field{Name: "inactive_threshold", Type: duration, Doc: "Idle time after which a consumer is deleted."},
 			&Field{Name: "max_ack_pending", Type: count, Doc: "Most unacknowledged messages of a consumer."},
