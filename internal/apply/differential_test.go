@@ -370,6 +370,10 @@ func (p *pair) verify(s *site, count func(string)) {
 		count("loss not compared")
 		return
 	}
+	// A consumer kept in memory does not survive the restart, and then nobody wants its messages.
+	if p.new.Backing(p.stream).Stream().Retention == topology.RetentionInterest && slices.ContainsFunc([]string{"c", "d", "e"}, inMemory) {
+		return
+	}
 	lost := maps.Clone(p.before.sequences)
 	maps.DeleteFunc(lost, func(sequence uint64, _ bool) bool { return after.sequences[sequence] })
 	if len(lost) > 0 {

@@ -87,6 +87,9 @@ func (p *Plan) judgeAbsent(row *Row, record *Record) {
 	if record != nil && record.Durable && !wentWithStream {
 		row.guard(Guard{Kind: Recreate, Effect: "it was applied before and has vanished, and a new one starts from nothing"})
 	}
+	if _, want := row.consumers(); want != nil && want.MemStorage && hasRetention(p.resultingStream(row.ID.Parent), topology.RetentionInterest) {
+		row.note("With mem_storage it may not survive a restart, and stream %s then drops the messages that only it wanted.", row.ID.Parent)
+	}
 	if _, want := row.streams(); want != nil && want.Sealed {
 		row.block("a stream cannot be created sealed", "Apply it without sealed, and seal it once it holds its messages.")
 	}
