@@ -67,7 +67,9 @@ func generatedChange(g *topologytest.Generator) (old, next *contract.Bundle) {
 		consumer := g.Consumer("c", stream)
 		s, c := topology.StreamID(name), topology.ConsumerID(name, "c")
 		before = append(before, object(s, stream), object(c, consumer))
-		after = append(after, object(s, g.ChangedStream(stream)), object(c, g.ChangedConsumer(consumer, stream)))
+		changed := g.ChangedStream(stream)
+		changed.Placement = stream.Placement // diff assumes a cluster, where a new placement is a move.
+		after = append(after, object(s, changed), object(c, g.ChangedConsumer(consumer, stream)))
 	}
 	bundle := func(objects []*topology.Object) *contract.Bundle {
 		d := &topology.Definitions{Objects: objects}
