@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"slices"
+	"strings"
 
 	"github.com/hashicorp/terraform-plugin-framework/providerserver"
 
@@ -25,10 +27,19 @@ func run() int {
 		defer stop()
 		return cli.Run(ctx, version, os.Args[1:], os.Stdout, os.Stderr)
 	}
+	silenceUnreadLogs()
 	options := providerserver.ServeOpts{Address: "registry.terraform.io/natscontract/natscontract"}
 	if err := providerserver.Serve(context.Background(), provider.New(version), options); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		return 1
 	}
 	return 0
+}
+
+// silenceUnreadLogs turns the SDK's log off when nobody asked for one. Left alone it traces a line for each
+// row, and Terraform parses every one before dropping it, which is a tenth of a large plan.
+func silenceUnreadLogs() {
+	if !slices.ContainsFunc(os.Environ(), func(setting string) bool { return strings.HasPrefix(setting, "TF_LOG") }) {
+		_ = os.Setenv("TF_LOG_SDK", "off") // Failing only costs time.
+	}
 }
