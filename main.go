@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
-	"slices"
 	"strings"
 
 	"github.com/hashicorp/terraform-plugin-framework/providerserver"
@@ -27,7 +26,7 @@ func run() int {
 		defer stop()
 		return cli.Run(ctx, version, os.Args[1:], os.Stdout, os.Stderr)
 	}
-	silenceUnreadLogs()
+	dropUnreadTraces()
 	options := providerserver.ServeOpts{Address: "registry.terraform.io/natscontract/natscontract"}
 	if err := providerserver.Serve(context.Background(), provider.New(version), options); err != nil {
 		fmt.Fprintln(os.Stderr, err)
@@ -36,10 +35,18 @@ func run() int {
 	return 0
 }
 
-// silenceUnreadLogs turns the SDK's log off when nobody asked for one. Left alone it traces a line for each
-// row, and Terraform parses every one before dropping it, which is a tenth of a large plan.
-func silenceUnreadLogs() {
-	if !slices.ContainsFunc(os.Environ(), func(setting string) bool { return strings.HasPrefix(setting, "TF_LOG") }) {
-		_ = os.Setenv("TF_LOG_SDK", "off") // Failing only costs time.
+// dropUnreadTraces keeps the SDK from tracing unless a verbose log was asked for. Left alone it traces a line
+// for each row, at a cost that grows with the square of their number, and Terraform parses each before dropping it.
+func dropUnreadTraces() {
+	for _, name := range []string{"TF_LOG", "TF_LOG_PROVIDER", "TF_LOG_SDK"} {
+		switch strings.ToLower(os.Getenv(name)) {
+		case "debug", "trace", "json":
+			return
+		}
+	}
+	for _, name := range []string{"TF_LOG_SDK", "TF_LOG_SDK_FRAMEWORK", "TF_LOG_SDK_PROTO"} {
+		if os.Getenv(name) == "" {
+			_ = os.Setenv(name, "info") // Failing only costs time.
+		}
 	}
 }

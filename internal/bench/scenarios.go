@@ -214,7 +214,8 @@ func scaling(ctx context.Context, b *bench) error {
 
 // shared sets 50 users of one bundle beside one. Compiling for each would show in the ratio and the CPU time.
 func shared(ctx context.Context, b *bench) error {
-	shape := standard
+	// Each selection holds the other teams' objects too, as external, so this is 20,000 objects in state.
+	shape := medium
 	shape.Contracts = 50
 	one, err := b.offline(shape, bundleBlock+topologyBlock)
 	if err != nil {
