@@ -9,7 +9,6 @@ import (
 	"net"
 	"os"
 	"os/exec"
-	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -166,13 +165,26 @@ func runBinary(binary, configFile string) (stop func(), err error) {
 
 func loopback(port int) string { return net.JoinHostPort("127.0.0.1", strconv.Itoa(port)) }
 
+// reservations keeps the sockets of reserve from being collected.
+var reservations sync.Map
+
+// reserve holds the UDP port of the same number until the process ends. That keeps the number from every other
+// test, in this process or another, while its server has not started yet or is down.
+func reserve(port int) bool {
+	socket, err := net.ListenPacket("udp", loopback(port))
+	if err == nil {
+		reservations.Store(port, socket)
+	}
+	return err == nil
+}
+
 // freePorts picks below the kernel's ephemeral range, where no outgoing connection can take a stopped server's port.
 func freePorts(count int) ([]int, error) {
 	const lowest, span, attempts = 10000, 22000, 1000
 	var ports []int
 	for range attempts {
 		port := lowest + rand.IntN(span)
-		if slices.Contains(ports, port) {
+		if !reserve(port) {
 			continue
 		}
 		listener, err := net.Listen("tcp", loopback(port))

@@ -90,7 +90,11 @@ func (s *Server) Tap(t T) *Tap {
 
 // NewTap starts a tap in front of server.
 func NewTap(server *Server) (*Tap, error) {
-	listener, err := net.Listen("tcp", loopback(0))
+	port, err := FreePort()
+	if err != nil {
+		return nil, err
+	}
+	listener, err := net.Listen("tcp", loopback(port))
 	if err != nil {
 		return nil, err
 	}
