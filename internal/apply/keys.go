@@ -14,6 +14,9 @@ import (
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
 )
 
+// A TTL that this same apply shortens can remove the entry, which the server reports as it does another's write.
+var errKeyMoved = errors.New("someone else changed it during this apply, or it expired, so it was left alone")
+
 // writeKey needs no look before it: the server checks the revision, and its acknowledgment says that the value is stored.
 func (r *run) writeKey(ctx context.Context, step plan.Step) error {
 	giveUp := time.Now().Add(settleTime)
@@ -28,7 +31,7 @@ func (r *run) writeKey(ctx context.Context, step plan.Step) error {
 		case err == nil:
 			r.done(step, plan.Written{Revision: revision})
 		case errors.Is(err, broker.ErrConflict):
-			err = errMoved
+			err = errKeyMoved
 		}
 		// A bucket just made on a cluster may not be listening yet.
 		unheard := broker.ClassOf(err) == broker.Transient && !errors.Is(err, broker.ErrMayHaveHappened) && !errors.Is(err, broker.ErrClosed)

@@ -36,6 +36,27 @@ func (p *Pin) Differs(t live.Target) (account, place bool) {
 	return p.Account != "" && t.Account != "" && p.Account != t.Account, p.Domain != t.Domain || p.APIPrefix != t.APIPrefix
 }
 
+// Elsewhere reports whether a memory that pins no account now meets a named one that holds none of its objects.
+// One object with the remembered creation time shows that only the credentials are new.
+func (m Memory) Elsewhere(snapshot *live.Snapshot) bool {
+	if m.Target == nil || m.Target.Account != "" || snapshot.Target.Account == "" {
+		return false
+	}
+	missed := false
+	for id, record := range m.Objects {
+		if record.Released {
+			continue
+		}
+		switch seen := snapshot.Object(id); {
+		case seen.State == live.Present && seen.Created.UnixNano() == record.Created:
+			return false
+		case seen.Known():
+			missed = true
+		}
+	}
+	return missed
+}
+
 // Describe names the pinned target.
 func (p *Pin) Describe() string {
 	text := "an unidentified account"

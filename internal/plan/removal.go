@@ -10,11 +10,16 @@ import (
 
 // addRemovals adds the rows of objects that are retired, or were managed and are no longer declared.
 func (p *Plan) addRemovals() {
-	for _, id := range slices.SortedFunc(slices.Values(p.Request.Retire), topology.ID.Compare) {
-		if id.IsStream() && p.byStream[id.Stream()] != nil || p.byID[id] != nil {
-			p.Unused = append(p.Unused, "retire: "+id.String()+" is still declared, so it is not deleted. Remove it from the contract first.")
-		} else if row := p.judgeRetired(id); row != nil {
-			p.add(row)
+	retired := slices.SortedFunc(slices.Values(p.Request.Retire), topology.ID.Compare)
+	for _, id := range retired {
+		if id.Kind != topology.KindKey {
+			p.retire(id)
+		}
+	}
+	for _, id := range retired {
+		// A key that goes with its bucket needs no tombstone, which would count against the bucket's approval.
+		if id.Kind == topology.KindKey && p.deletedHolder(id) == nil {
+			p.retire(id)
 		}
 	}
 	for id, record := range p.Request.Memory.Objects {
@@ -22,6 +27,22 @@ func (p *Plan) addRemovals() {
 			p.add(p.judgeReleased(id))
 		}
 	}
+}
+
+func (p *Plan) retire(id topology.ID) {
+	if id.IsStream() && p.byStream[id.Stream()] != nil || p.byID[id] != nil {
+		p.Unused = append(p.Unused, "retire: "+id.String()+" is still declared, so it is not deleted. Remove it from the contract first.")
+	} else if row := p.judgeRetired(id); row != nil {
+		p.add(row)
+	}
+}
+
+// deletedHolder returns the row that deletes the stream or store in which an object lives, or nil.
+func (p *Plan) deletedHolder(id topology.ID) *Row {
+	if holder := p.byStream[id.Stream()]; holder != nil && holder.Action == Delete && holder.Writes() {
+		return holder
+	}
+	return nil
 }
 
 func (p *Plan) judgeRetired(id topology.ID) *Row {
@@ -87,6 +108,10 @@ func (p *Plan) owns(id topology.ID, owner string) bool {
 
 func (p *Plan) judgeReleased(id topology.ID) *Row {
 	row := &Row{ID: id, Verdict: Release, Managed: true}
+	if holder := p.deletedHolder(id); holder != nil {
+		row.Reasons = []Reason{{Text: "it is deleted with " + holder.ID.String()}}
+		return row
+	}
 	if id.Kind != topology.KindConsumer || p.Snapshot.Consumer(id).State != live.Present {
 		return row
 	}
@@ -104,6 +129,11 @@ func (p *Plan) checkRemovals() {
 	for _, row := range p.Rows {
 		if row.Action != Delete || !row.Writes() || !row.ID.IsStream() {
 			continue
+		}
+		for _, id := range slices.SortedFunc(maps.Keys(p.Request.Hold), topology.ID.Compare) {
+			if id.Kind == topology.KindKey && id.Stream() == row.ID.Stream() {
+				row.block("its key "+id.Name+" is held", "Take the key out of hold, or hold this row too.")
+			}
 		}
 		consumers, known := ConsumersOf(p.Snapshot, row.ID.Stream())
 		if !known.Known() {

@@ -64,6 +64,11 @@ func (l *Look) Draft(ctx context.Context, request plan.Request) (*plan.Plan, err
 	if err != nil {
 		return nil, err
 	}
+	if request.Memory.Elsewhere(snapshot) {
+		if request.Memory, err = l.options.moveTo(snapshot.Target, request.Memory, true, false); err != nil {
+			return nil, err
+		}
+	}
 	return plan.Draft(request, snapshot), nil
 }
 
@@ -111,6 +116,11 @@ func (o Options) memoryFor(target live.Target, memory plan.Memory) (plan.Memory,
 	if !account && !place {
 		return memory, nil
 	}
+	return o.moveTo(target, memory, account, place)
+}
+
+// moveTo starts afresh on a target that differs in its account, its place or both, if expect names what differs.
+func (o Options) moveTo(target live.Target, memory plan.Memory, account, place bool) (plan.Memory, error) {
 	accountNamed := !account || o.Expect.Account != ""
 	placeNamed := !place || o.Expect.Domain != ""
 	if accountNamed && placeNamed {

@@ -75,6 +75,20 @@ func TestAnotherAccountIsRefusedUntilExpectNamesIt(t *testing.T) {
 	s.wantSettled()
 }
 
+func TestStateWithoutAnAccountTakesOnOnlyTheOneThatHoldsItsObjects(t *testing.T) {
+	s := newAccountSite(t)
+	s.Apply() // Without credentials, to OTHER.
+	s.tap.Reset()
+	s.signIn("app")
+	s.TryApply().WantExit(1).WantText("applied to an unidentified account", "now reaches account 'APP'")
+	s.wantNoWrites()
+
+	s.signIn("other")
+	s.Apply().WantText("account 'OTHER'")
+	s.wantNoWrites()
+	s.wantSettled()
+}
+
 func TestLeafNodeWithItsOwnDomainIsRefused(t *testing.T) {
 	s := newSite(t, siteOrders, testbroker.Hub("hub"))
 	leaf := testbroker.Start(t, testbroker.LeafOf(s.broker, "edge"))

@@ -138,6 +138,25 @@ func TestRetireDeletesOnlyWithApproval(t *testing.T) {
 	s.WantEmptyPlan().WantText("retire: stream/ORDERS does not exist")
 }
 
+func TestRetiredStreamAndBucketTakeTheirContentsAlong(t *testing.T) {
+	const kept = "\nstreams:\n  audit: {config: {name: AUDIT, subjects: [audit.>]}}"
+	s := newSite(t, siteOrders+"buckets:\n  settings: {config: {history: 5}, seeds: {defaults: {set: {retries: 3}}}}")
+	s.Apply()
+	s.declare(kept)
+	const retire = `retire = ["stream/ORDERS", "bucket/settings", "key/settings/defaults"]` + "\n"
+	s.inputs(retire + `hold = { "key/settings/defaults" = "in use" }`)
+	s.Plan().WantText("blocked: its key defaults is held")
+
+	s.inputs(retire)
+	plan := s.Plan().WantText("it is deleted with stream/ORDERS", "it is deleted with bucket/settings")
+	s.inputs(retire + approvalsIn(t, plan))
+	s.Apply()
+	if s.exists("STREAM.INFO.KV_settings") || s.exists("STREAM.INFO.ORDERS") {
+		t.Error("a retired object is still there")
+	}
+	s.WantEmptyPlan()
+}
+
 func TestMistypedIDIsAnErrorBeforeAnyConnection(t *testing.T) {
 	s := newSite(t, siteOrders)
 	s.inputs(`retire = ["ORDERS"]`)

@@ -26,15 +26,19 @@ func costText(row *plan.Row, cost plan.Cost) string {
 	switch {
 	case row.ID.Kind == topology.KindKey && cost.Removed.Messages > 0:
 		return "This removes the key's value, which counts as 1 message."
+	case row.Has(plan.KeyOverwrite):
+		return "The old value is kept only as far as the bucket's history reaches."
 	case cost.Uncounted && len(parts) == 0:
 		return "What this costs cannot be counted from here; check the origin's retention yourself."
 	case len(parts) == 0:
 		return "No stored message is lost."
 	}
 	const mostNamed = 5
+	clauses := []string{text}
 	for _, share := range cost.Unprocessed[:min(mostNamed, len(cost.Unprocessed))] {
-		text += fmt.Sprintf("; consumer %s has not yet processed %s of them", word(share.Consumer), amount(share.Count))
+		clauses = append(clauses, fmt.Sprintf("consumer %s has not yet processed %s of them", word(share.Consumer), amount(share.Count)))
 	}
+	text = strings.Join(clauses, "; ")
 	if more := len(cost.Unprocessed) - mostNamed; more > 0 {
 		text += fmt.Sprintf("; %d more %s behind too", more, map[bool]string{true: "consumer is", false: "consumers are"}[more == 1])
 	}

@@ -45,6 +45,9 @@ func Why(row *plan.Row, detail Detail) string {
 	case plan.InSync, plan.ToCreate:
 		return ""
 	case plan.Release:
+		if len(row.Reasons) > 0 {
+			return "no longer declared; " + row.Reasons[0].Text
+		}
 		return "no longer declared; it stays on the broker"
 	case plan.ToUpdate:
 		return changes(row, detail)

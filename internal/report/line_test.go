@@ -87,7 +87,7 @@ func TestObservedValuesAppearOnlyOnRequest(t *testing.T) {
 		text := func(detail report.Detail) string {
 			all := report.Line(p.Rows[0], detail) + report.Failure(&plan.Outcome{Plan: p, Refused: p.Refused()}, detail).Detail
 			for _, notice := range report.Warnings(p, nil, detail) {
-				all += notice.Detail
+				all += notice.Detail //nolint:modernize // A few short notices.
 			}
 			return all
 		}
