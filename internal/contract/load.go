@@ -43,6 +43,8 @@ type loader struct {
 	sources []*source
 	byFile  map[*document.File]*source
 	pins    []pin
+	// passedOver holds the folder's YAML and JSON files that are not contracts.
+	passedOver []*document.File
 	// partial is set when a contract could not be read, so that others may name things that are not here.
 	partial bool
 }
@@ -113,8 +115,9 @@ func (l *loader) checkPinnedLock(lock *document.Lock, options Options) {
 }
 
 func (l *loader) discover() []*document.File {
-	files, findings := l.files.Discover("asyncapi", profile.Key)
+	files, others, findings := l.files.Discover("asyncapi", profile.Key)
 	l.log.Add(findings...)
+	l.passedOver = others
 	return files
 }
 
@@ -128,7 +131,7 @@ func (l *loader) lockedContracts(lock *document.Lock, only string) []*document.F
 		}
 	}
 	if only == "" {
-		unlisted, _ := l.files.Discover("asyncapi", profile.Key) // What is wrong outside the lock is not the bundle's.
+		unlisted, _, _ := l.files.Discover("asyncapi", profile.Key) // What is wrong outside the lock is not the bundle's.
 		for _, f := range unlisted {
 			l.log.Add(finding.New(finding.UnlockedContract, finding.Position{File: f.Path}, "This file is not in %s, so it is left out.", document.LockName).
 				WithFix("Run the lock command to add it, or move it out of the folder.").As(finding.Warning))
@@ -161,6 +164,7 @@ func (l *loader) read(contracts []*document.File) {
 		}
 	}
 	l.checkImportCycles()
+	l.checkPassedOver()
 	l.log.Add(sweep.Findings...)
 	l.log.Add(l.files.Findings()...)
 	if len(l.sources) == 0 && l.log.Errors() == 0 {
@@ -216,7 +220,7 @@ func (l *loader) versionOf(f *document.File) (Profile, bool) {
 	case root == nil:
 		return Plain, false
 	case asyncAPI == nil:
-		l.log.Report(finding.NoContract, root.Position(), "The file is not an AsyncAPI document.").WithFix("Add asyncapi: 3.1.0 at its top level, or name another file.")
+		l.log.Report(finding.NoContract, root.Position(), "The file is not an AsyncAPI document: it has no key asyncapi at its top level.").WithFix("Add asyncapi: 3.1.0 there, or name another file.")
 		return Plain, false
 	case strings.HasPrefix(asyncAPI.Text(), "2."):
 		l.log.Report(finding.AsyncAPIVersion, asyncAPI.Position(), "This is AsyncAPI %s, and only 3.0 and 3.1 are read.", asyncAPI.Text()).
@@ -225,8 +229,10 @@ func (l *loader) versionOf(f *document.File) (Profile, bool) {
 	case !strings.HasPrefix(asyncAPI.Text()+".", "3.0.") && !strings.HasPrefix(asyncAPI.Text()+".", "3.1."):
 		l.log.Report(finding.AsyncAPIVersion, asyncAPI.Position(), "AsyncAPI %q is not a version that can be read.", asyncAPI.Text()).WithFix("Write 3.0.0 or 3.1.0.")
 		return Plain, false
+	case !l.checkNoStrayProfile(root):
+		return Plain, false
 	case root.Key(profile.Key) == nil:
-		return Plain, l.checkNoStrayProfile(root)
+		return Plain, true
 	}
 	extension, problem := l.files.Follow(root.Get(profile.Key))
 	version := extension.Get("version")
@@ -240,24 +246,6 @@ func (l *loader) versionOf(f *document.File) (Profile, bool) {
 			WithFix("Indent version: %s below it, or %s for the public draft.", V1, Draft)
 	}
 	return Plain, false
-}
-
-// checkNoStrayProfile keeps a misspelt or indented profile from reading as a document with no topology.
-func (l *loader) checkNoStrayProfile(root *node) bool {
-	stray := func(key *node) bool {
-		l.log.Report(finding.ProfileStructure, key.Position(), "%q here is not read as the profile.", key.Text()).
-			WithFix("Write %s, at the top level of the document.", profile.Key)
-		return false
-	}
-	for key, value := range root.Entries() {
-		if version := Profile(value.Get("version").Text()); version == V1 || version == Draft && key.Text() != "info" {
-			return stray(key)
-		}
-		if value.Key(profile.Key) != nil {
-			return stray(value.Key(profile.Key))
-		}
-	}
-	return true
 }
 
 func (l *loader) openPinned(s *source) {

@@ -44,8 +44,10 @@ func Lock(path string) (*Locking, Findings) {
 		return os.IsNotExist(err)
 	})
 	for _, name := range names {
-		_, problem := l.files.Open(".", name, old.Digest(name))
-		l.log.Add(problem)
+		f, problem := l.files.Open(".", name, old.Digest(name))
+		if l.log.Add(problem); slices.Contains(old.Entrypoints, name) && slices.Contains(l.passedOver, f) {
+			l.checkNotALostContract(f)
+		}
 	}
 	l.read(contracts)
 	for _, f := range l.files.Files() {

@@ -44,6 +44,12 @@ func Parse(name string, content []byte) (*Node, finding.List) {
 	return f.Root, f.findings
 }
 
+// Text returns the file's content, decoded.
+func (f *File) Text() string { return f.text }
+
+// Findings returns what is wrong with the file itself.
+func (f *File) Findings() finding.List { return f.findings }
+
 func (f *File) whole() finding.Position { return finding.Position{File: f.Path} }
 
 func (f *File) read() {

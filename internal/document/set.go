@@ -27,13 +27,15 @@ type Set struct {
 
 	mutex sync.Mutex
 	files map[string]*File
+	// spare holds what Discover parsed and passed over, in case something refers to it.
+	spare map[string]*File
 	// targets remembers where each reference text of a file leads.
 	targets map[reference]*Node
 }
 
 // NewSet returns a set with no file read yet.
 func NewSet(dir string) *Set {
-	return &Set{Dir: dir, files: map[string]*File{}, targets: map[reference]*Node{}}
+	return &Set{Dir: dir, files: map[string]*File{}, spare: map[string]*File{}, targets: map[reference]*Node{}}
 }
 
 func (s *Set) newFile(name string) *File {
@@ -108,7 +110,10 @@ func (s *Set) Open(base, relative string, at *Node) (*File, *finding.Finding) {
 		return nil, finding.New(finding.UnlockedReference, at.Position(), "%s is not in %s.", name, LockName).WithFix("Check the path, and run the lock command.")
 	}
 	f := s.File(name)
-	if f == nil {
+	if f == nil && s.spare[name] != nil {
+		f = s.spare[name]
+		s.keep(f)
+	} else if f == nil {
 		f = s.newFile(name)
 		if _, err := os.Stat(f.Path); os.IsNotExist(err) {
 			return nil, finding.New(finding.ReferenceNotFound, at.Position(), "There is no file %s.", f.Path).
@@ -156,38 +161,34 @@ func each(files []*File, work func(*File)) {
 	_ = group.Wait() // No worker fails.
 }
 
-// Discover returns, by name, the YAML and JSON files in and below the folder that are not yet read and
-// have one of keys at their top level. Other files are no part of the set, even broken ones, unless they
-// are broken and mention a key.
-func (s *Set) Discover(keys ...string) ([]*File, finding.List) {
+// Discover parses the YAML and JSON files in and below the folder that are not yet read. It finds, by name, those
+// that have one of keys at their top level, or are broken and mention one. The others are no part of the set.
+func (s *Set) Discover(keys ...string) (found, others []*File, findings finding.List) {
 	w := walk{set: s, visited: map[string]bool{}}
 	w.folder(".")
-	each(w.files, func(f *File) {
-		if f.read(); mentions(f.text, keys) {
-			f.parse()
+	each(w.files, (*File).load)
+	for _, f := range w.files {
+		if f.Digest == "" || slices.ContainsFunc(keys, func(key string) bool { return f.Root.Key(key) != nil || f.Root == nil && f.Mentions(key) }) {
+			found = append(found, f)
+		} else {
+			others = append(others, f)
 		}
-	})
-	found := slices.DeleteFunc(w.files, func(f *File) bool {
-		if f.Root == nil {
-			return len(f.findings) == 0
-		}
-		return !slices.ContainsFunc(keys, func(key string) bool { return f.Root.Key(key) != nil })
-	})
+	}
 	if s.Lock == nil {
 		s.keep(found...)
+		for _, f := range others {
+			s.spare[f.Name] = f
+		}
 	}
-	return found, w.findings
+	return found, others, w.findings
 }
 
-// mentions reports whether text has one of keys before a colon. NULs are passed over, so that a contract
+// Mentions reports whether the file's text has key before a colon. NULs are passed over, so that a contract
 // in UTF-16 with no byte order mark is refused and not missed.
-func mentions(text string, keys []string) bool {
-	text = strings.ReplaceAll(text, "\x00", "")
-	for _, key := range keys {
-		for _, rest, found := strings.Cut(text, key); found; _, rest, found = strings.Cut(rest, key) {
-			if strings.HasPrefix(strings.TrimLeft(rest, "\"' \t\r\n"), ":") {
-				return true
-			}
+func (f *File) Mentions(key string) bool {
+	for _, rest, found := strings.Cut(strings.ReplaceAll(f.text, "\x00", ""), key); found; _, rest, found = strings.Cut(rest, key) {
+		if strings.HasPrefix(strings.TrimLeft(rest, "\"' \t\r\n"), ":") {
+			return true
 		}
 	}
 	return false

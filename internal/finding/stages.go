@@ -35,7 +35,7 @@ func (c Code) stage() int {
 // Stages lists the compiler's codes, in the order in which findings are reported.
 var Stages = []Stage{
 	{"Reading files, references and the lock", []Meaning{
-		{NoContract, "The path holds no AsyncAPI document."},
+		{NoContract, "The path holds no AsyncAPI document, or a file in it looks like a damaged one."},
 		{FileRead, "A file is missing, unreadable or not a regular file."},
 		{FileEncoding, "A file is neither UTF-8 nor UTF-16 with a byte order mark."},
 		{Syntax, "A file is not well-formed YAML or JSON, or holds more than one document."},

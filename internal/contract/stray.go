@@ -1,0 +1,139 @@
+package contract
+
+import (
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/agext/levenshtein"
+
+	"github.com/natscontract/terraform-provider-natscontract/internal/contract/profile"
+	"github.com/natscontract/terraform-provider-natscontract/internal/document"
+	"github.com/natscontract/terraform-provider-natscontract/internal/finding"
+)
+
+// The checks in this file keep a damaged contract from reading as an unrelated file, or as one with no topology.
+
+// checkPassedOver waits for a bundle whose references could all be followed: only then is it known what is unused.
+func (l *loader) checkPassedOver() {
+	if l.partial {
+		return
+	}
+	for _, f := range l.passedOver {
+		if l.files.File(f.Name) == nil {
+			l.checkNotALostContract(f)
+		}
+	}
+}
+
+func (l *loader) checkNotALostContract(f *document.File) {
+	const fix = "If it is a contract, restore it, with asyncapi: 3.1.0 and " + profile.Key + " at its top level. If not, move it out of the folder."
+	sign := signOfContract(f)
+	if sign == "" {
+		return
+	}
+	l.partial = true
+	l.log.Add(f.Findings()...)
+	l.log.Report(finding.NoContract, finding.Position{File: f.Path}, "This may be a damaged contract: %s.", sign).WithFix(fix)
+}
+
+// signOfContract says why a file with no key asyncapi may have been meant as a contract, or returns "".
+func signOfContract(f *document.File) string {
+	root, text := f.Root, strings.TrimSpace(f.Text())
+	switch stem := strings.TrimSuffix(f.Name, path.Ext(f.Name)); {
+	case text == "":
+		return "the file is empty"
+	case root == nil && strings.Contains(text, "\x00"):
+		return "the file is not text"
+	case root.IsScalar(), root == nil && !strings.Contains(text, ":") && !strings.Contains(text, "{{"): // Not a template.
+		return "the file has no keys"
+	case path.Ext("."+path.Base(stem)) == ".asyncapi":
+		return "it is named like one, and has no key asyncapi at its top level"
+	case !root.IsSet() && (strings.Contains(text, profile.Key) || strings.Contains(text, string(V1)) || f.Mentions("asyncapi") || f.Mentions("info") && f.Mentions("channels")):
+		return "it mentions the keys of one, and none can be read"
+	case search(nil, root, func(key, value *node) bool { return isProfile(key, value) || isDocument(value) }) != nil:
+		return "it has the keys of one, but no key asyncapi at its top level"
+	}
+	return ""
+}
+
+func isDocument(n *node) bool {
+	return n.Get("info", "title").IsScalar() && n.Key("openapi") == nil && n.Key("swagger") == nil &&
+		slices.ContainsFunc(n.Keys(), func(key string) bool { return key == "channels" || key == "id" || resembles(key, "asyncapi") })
+}
+
+// isProfile knows a profile by its version, or by its key and a section. A schema of the profile has neither.
+func isProfile(key, value *node) bool {
+	version := Profile(value.Get("version").Text())
+	if version == V1 || version == Draft && key.Text() != "info" && value.Key("deployment") != nil {
+		return true
+	}
+	return resembles(key.Text(), profile.Key) && (version != "" || value.Ref() != nil || hasSection(value))
+}
+
+func hasSection(n *node) bool {
+	return slices.ContainsFunc(sections, func(s section) bool { return n.Key(s.key) != nil })
+}
+
+// resembles allows two slips, and any case.
+func resembles(text, want string) bool {
+	const slips = 2
+	return len(text) >= len(want)-slips && len(text) <= len(want)+2*slips &&
+		levenshtein.Distance(strings.ToLower(text), want, levenshtein.NewParams().MaxCost(slips+1)) <= slips
+}
+
+// search returns the key of the first value that matches, or the value if it has no key. It leaves out what
+// only describes data.
+func search(key, value *node, matches func(key, value *node) bool) *node {
+	if matches(key, value) {
+		if key != nil {
+			return key
+		}
+		return value
+	}
+	for inner, child := range value.Entries() {
+		if name := inner.Text(); name != "properties" && name != "examples" {
+			if found := search(inner, child, matches); found != nil {
+				return found
+			}
+		}
+	}
+	for _, item := range value.Items() {
+		if found := search(nil, item, matches); found != nil {
+			return found
+		}
+	}
+	return nil
+}
+
+// swallowed matches a profile that is indented into the text above it.
+var swallowed = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(profile.Key + `:\s+version: *['"]?(` + string(V1) + `|` + string(Draft) + `)`)
+})
+
+// checkNoStrayProfile reports a profile that is misspelt, indented or put on a part of the document.
+func (l *loader) checkNoStrayProfile(root *node) bool {
+	matches := func(key, value *node) bool {
+		return key.Text() == profile.Key || isProfile(key, value) || strings.Contains(value.Text(), profile.Key) && swallowed().MatchString(value.Text())
+	}
+	if written := root.Get(profile.Key); written != nil {
+		// Other keys may hold the profile, or anchors for it.
+		own, _ := l.files.Follow(written)
+		matches = func(key, value *node) bool {
+			return value != own && (key.Text() == profile.Key || hasSection(value) && resembles(key.Text(), profile.Key))
+		}
+	}
+	for key, value := range root.Entries() {
+		if key.Text() == profile.Key {
+			continue
+		}
+		if stray := search(key, value, matches); stray != nil {
+			l.log.Report(finding.ProfileStructure, stray.Position(), "What is under %q here is not read as the profile.", stray.Text()).
+				WithFix("Write it under %s, at the top level of the document.", profile.Key)
+			return false
+		}
+	}
+	return true
+}
