@@ -22,6 +22,10 @@ func TestDiffExitsByWhatItFinds(t *testing.T) {
 		return file
 	}
 	old, lowered, invalid := write("1.0.0", "A: {}"), write("1.1.0", "A: {config: {max_age: 1h}}"), write("1.1.0", "A: {config: {max_age: 60}}")
+	inProd := func(version, config, override string) string {
+		return write(version, "A: {config: {"+config+"}}}, environments: {dev: {}, prod: {streams: {A: {"+override+"}}}")
+	}
+	prod, prodLowered := inProd("1.0.0", "", "max_msgs: 100"), inProd("1.1.0", "", "max_msgs: 1")
 	for name, c := range map[string]struct {
 		args           []string
 		code           int
@@ -31,6 +35,11 @@ func TestDiffExitsByWhatItFinds(t *testing.T) {
 		"table":        {[]string{old, lowered}, 2, "stream/A  guard-required  limit-reduction: max_age lowered from unlimited to 1h", ""},
 		"json":         {[]string{old, lowered, "--json"}, 2, `"breaking": false`, ""},
 		"markdown":     {[]string{"--markdown", old, lowered}, 2, "| stream/A | guard-required |", ""},
+		"prod alone":   {[]string{prod, prodLowered}, 2, "guard-required  in the environment prod: limit-reduction: max_msgs lowered from 100 to 1", ""},
+		"dev chosen":   {[]string{prod, prodLowered, "--environment", "dev"}, 0, "No differences.", ""},
+		"all alike":    {[]string{prod, inProd("1.1.0", "max_age: 1h", "max_msgs: 100")}, 2, "Differences: 1 guard-required.", ""},
+		"prod is new":  {[]string{old, inProd("1.1.0", "", "storage: memory")}, 0, "No differences.", ""},
+		"prod wrong":   {[]string{prod, inProd("1.1.0", "", "num_replicas: 9")}, 1, "", "in the environment prod"},
 		"retire":       {[]string{"--retire", "stream/A", old, write("2.0.0", "")}, 2, "delete", ""},
 		"incomplete":   {[]string{old, write("1.1.0", "A: {}, B: {config: {mirror: {name: C}}}")}, 1, "Incomplete", ""},
 		"new is wrong": {[]string{old, invalid}, 1, "", invalid + ":3:"},

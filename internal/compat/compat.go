@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/contract"
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan"
@@ -35,6 +36,32 @@ func Compare(old, next *contract.Bundle, options Options) *report.Diff {
 		plans, limits = append(plans, p), append(limits, p.Unused...)
 	}
 	return report.NewDiff(plans, compareContracts(old, next, replanned(plans)), limits)
+}
+
+// AddEnvironment adds to the comparison of the base values what the comparison in one environment says besides.
+func AddEnvironment(base *report.Diff, name string, environment *report.Diff) {
+	identity := func(r report.DiffRow) [3]string { return [3]string{r.ID, string(r.Verdict), r.Reason} }
+	rows, changes := map[[3]string]bool{}, map[report.ContractChange]bool{}
+	for _, row := range base.Rows {
+		rows[identity(row)] = true
+	}
+	for _, change := range base.Changes {
+		changes[change] = true
+	}
+	for _, row := range environment.Rows {
+		if !rows[identity(row)] {
+			row.Reason = strings.TrimSuffix("in the environment "+name+": "+row.Reason, ": ")
+			base.Rows = append(base.Rows, row)
+			base.Counts[string(row.Verdict)]++
+		}
+	}
+	for _, change := range environment.Changes {
+		if !changes[change] {
+			base.Changes = append(base.Changes, change)
+			base.Counts[string(change.Compatibility)]++
+		}
+	}
+	base.Changed, base.Breaking, base.Complete = base.Changed || environment.Changed, base.Breaking || environment.Breaking, base.Complete && environment.Complete
 }
 
 // deployments pairs the old and the new topology of each binding. One that a version lacks is empty there.

@@ -25,6 +25,9 @@ func Load(path, lockSHA256 string) Files {
 // Compile is the package's Compile, for options with the path and lock digest that were loaded.
 func (f Files) Compile(options Options) (*Bundle, Findings) { return f.loader.compile(options) }
 
+// Environments returns the names of the environments that the contracts define, sorted.
+func (f Files) Environments() []string { return f.loader.environments() }
+
 // Check is Compile for an author: it accepts any number of bindings and, unless an environment is chosen,
 // also compiles each one that the contracts define.
 func Check(options Options) (*Bundle, Findings) {

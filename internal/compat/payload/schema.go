@@ -8,6 +8,8 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+
+	"github.com/natscontract/terraform-provider-natscontract/internal/document"
 )
 
 // node is a decoded schema that is not a bare true or false.
@@ -98,9 +100,8 @@ func target(root, reference any) (any, bool) {
 	if !local || err != nil {
 		return nil, false
 	}
-	unescape := strings.NewReplacer("~1", "/", "~0", "~")
-	for _, step := range strings.Split(path, "/")[1:] {
-		if root = nodeOf(root)[unescape.Replace(step)]; root == nil {
+	for _, step := range document.Steps(path) {
+		if root = nodeOf(root)[step]; root == nil {
 			return nil, false
 		}
 	}
