@@ -59,6 +59,7 @@ func (c *compiler) deployBinding(binding string, units []*unit) *topology.Defini
 	for _, u := range units {
 		for _, o := range u.objectList {
 			c.checkListedChannels(o)
+			c.checkOriginsAreNames(o, entries)
 		}
 	}
 	return d
@@ -119,6 +120,27 @@ func (c *compiler) agree(main, other *object) {
 		} else if v := topology.CheckInvariants(main.ID.Kind, known.Stream(), []topology.Invariant{invariant}); v != nil {
 			c.report(finding.Code(topology.CodeInvariant), other.entry.Key("invariants"), "As declared at %s, %s.", main.Position, v.Cause).
 				WithFix("Have its owner change the config, or remove the invariant.")
+		}
+	}
+}
+
+// checkOriginsAreNames catches a mirror or source that gives an entry's key, as all other references do.
+// The server would accept it, and copy nothing.
+func (c *compiler) checkOriginsAreNames(o *object, declared map[topology.ID][]*object) {
+	if o.Authority == topology.External || !o.ID.IsStream() {
+		return
+	}
+	prefix := topology.ID{Kind: o.ID.Kind}.Stream() // A bucket's origins are buckets, named with or without it.
+	for _, origin := range append(slices.Clone(o.config.Get("sources").Items()), o.config.Get("mirror")) {
+		name := origin.Get("name")
+		if name == nil || origin.Get("external").IsSet() || origin.Get("domain").IsSet() || declared[topology.StreamID(prefix+strings.TrimPrefix(c.bindOpen(name.Text()), prefix))] != nil {
+			continue
+		}
+		for _, s := range sections[:len(sections)-1] {
+			if meant := o.unit.entries[s.kind][name.Text()]; meant != nil && meant != o && meant.unbound == nil && (prefix == "" || s.kind == o.ID.Kind) {
+				c.report(finding.StreamReference, name, "%q is the key of %s, but an origin is given by its name on the server.", name.Text(), meant.ID).
+					WithFix("Write %s. If another is meant, declare it with authority: external.", strings.TrimPrefix(meant.ID.Stream(), prefix))
+			}
 		}
 	}
 }

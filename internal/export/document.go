@@ -102,10 +102,20 @@ func (w *writer) propose(filter string) string {
 // assignKeys gives each entry its own name where that is plain and free, so that config need not repeat it.
 func assignKeys(entries []*entry) {
 	streams, consumers := keys{}, keys{}
-	uses := map[string]int{}
+	uses, exported := map[string]int{}, map[string]bool{}
 	for _, en := range entries {
-		if en.stream != nil {
+		if exported[en.ID.Stream()] = true; en.stream != nil {
 			uses[en.ID.Name]++
+		}
+	}
+	// The compiler would take an origin that is not exported for a slip, if it were also a key.
+	for _, en := range entries {
+		if stream := en.Stream(); stream != nil {
+			for _, origin := range stream.Origins() {
+				if !exported[origin.Name] {
+					streams[origin.Name], streams[topology.IDOfStream(origin.Name).Name] = 1, 1
+				}
+			}
 		}
 	}
 	for _, en := range entries {

@@ -228,6 +228,12 @@ func smallEstate(t *testing.T) *testbroker.Broker {
 	return b
 }
 
+func TestNoKeyIsTheNameOfAnAbsentOrigin(t *testing.T) {
+	b := testbroker.Start(t)
+	populate(t, b, `a@b {"name": "a@b"}`, `COPY {"name": "COPY", "sources": [{"name": "a-b"}]}`)
+	adopt(t, b)
+}
+
 func TestTheContractIsMinimalAndReadable(t *testing.T) {
 	t.Parallel()
 	out, _ := adopt(t, smallEstate(t), "--id", "urn:acme:shop")
