@@ -378,3 +378,21 @@ func TestWebSocketURL(t *testing.T) {
 	wantRefusal(t, settings{Servers: []string{"wss://" + address}}, broker.Policy, "demand TLS")
 	wantRefusal(t, settings{Servers: []string{"ws://" + address}, TLS: broker.TLS{Required: true}}, broker.Policy, "demand TLS")
 }
+
+func TestIdentityOnALeafIsNeverTheHubsAnswer(t *testing.T) {
+	t.Parallel()
+	hub := testbroker.Start(t, testbroker.Hub("hub"))
+	leaf := testbroker.Start(t, testbroker.LeafOf(hub, "edge"),
+		testbroker.Config("authorization {user: app, password: pw}"), testbroker.Admin(nats.UserInfo("app", "pw")))
+	conn, err := broker.Connect(t.Context(), broker.Settings{Servers: []string{leaf.URL()}, Auth: broker.Auth{User: "app", Password: "pw"}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer conn.Close()
+	// Both servers answer, and either can be first.
+	for range 300 {
+		if target, err := conn.Verify(t.Context()); err != nil || target.User != "app" {
+			t.Fatalf("the user is %q, with error %v", target.User, err)
+		}
+	}
+}

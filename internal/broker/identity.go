@@ -57,7 +57,13 @@ func (s Settings) needsIdentity() bool {
 
 func (c *Conn) identify(ctx context.Context, target *live.Target) error {
 	const waiver = "or set verify_identity = false to go on without knowing the account"
-	o := c.x.do(ctx, &call{msg: nats.Msg{Subject: IdentitySubject}}, true)
+	// The request also crosses leaf links, and the far side answers with the identity of the link.
+	ours := c.x.nc.ConnectedServerId()
+	foreign := func(reply []byte) bool {
+		id := gjson.GetBytes(reply, "server.id")
+		return id.Exists() && id.Str != ours
+	}
+	o := c.x.do(ctx, &call{msg: nats.Msg{Subject: IdentitySubject}, ignores: foreign}, true)
 	data := gjson.GetBytes(o.body, "data")
 	switch {
 	case o.err != nil && o.err.Subject == IdentitySubject:

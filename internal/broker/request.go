@@ -39,7 +39,9 @@ type exchange struct {
 type call struct {
 	msg nats.Msg
 	// mapped is the subject as a server in the addressed domain checks and reports it.
-	mapped  string
+	mapped string
+	// ignores, if set, picks out replies that are not the answer, where several servers respond.
+	ignores func(reply []byte) bool
 	outcome chan outcome
 	sent    bool
 }
@@ -97,7 +99,7 @@ func (x *exchange) onReply(msg *nats.Msg) {
 	x.lastHeard.Store(int64(time.Since(x.started)))
 	x.mu.Lock()
 	defer x.mu.Unlock()
-	if c := x.waiting[msg.Subject]; c != nil {
+	if c := x.waiting[msg.Subject]; c != nil && (c.ignores == nil || !c.ignores(msg.Data)) {
 		c.settle(outcome{body: msg.Data, noResponders: len(msg.Data) == 0 && msg.Header.Get("Status") == "503"})
 	}
 }
