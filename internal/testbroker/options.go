@@ -15,7 +15,6 @@ type Option func(*setup)
 
 type setup struct {
 	nodes         int
-	port          int
 	config        []string
 	jetStream     []string
 	noJetStream   bool
@@ -27,9 +26,6 @@ type setup struct {
 
 // Cluster starts three servers. Each has the placement tag "node:1", "node:2" or "node:3".
 func Cluster() Option { return func(s *setup) { s.nodes = 3 } }
-
-// Port fixes the client port of the first server.
-func Port(port int) Option { return func(s *setup) { s.port = port } }
 
 // Config adds top-level text to each server's configuration file: accounts, users, limits.
 func Config(text string) Option { return func(s *setup) { s.config = append(s.config, text) } }
@@ -73,9 +69,6 @@ func (b *Broker) configure(s setup) error {
 		return err
 	}
 	clientPorts, routePorts := ports[:s.nodes], ports[s.nodes:2*s.nodes]
-	if s.port != 0 {
-		clientPorts[0] = s.port
-	}
 	if s.acceptsLeaves {
 		b.leafPort = ports[2*s.nodes]
 	}

@@ -64,11 +64,6 @@ func (p *Process) Wait() (Result, error) {
 	}, nil
 }
 
-// Interrupt asks the CLI to stop, as Ctrl-C does.
-func (p *Process) Interrupt() error {
-	return p.cmd.Process.Signal(os.Interrupt)
-}
-
 // Kill ends the CLI and its providers at once, as the loss of a CI runner does.
 func (p *Process) Kill() error {
 	return kill(-p.cmd.Process.Pid)

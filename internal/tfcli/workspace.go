@@ -114,12 +114,6 @@ func (w *Workspace) ShowPlan(ctx context.Context, file string) (*tfjson.Plan, er
 	return &plan, w.decode(ctx, &plan, "show", "-json", file)
 }
 
-// ShowState returns the state as "show -json" gives it.
-func (w *Workspace) ShowState(ctx context.Context) (*tfjson.State, error) {
-	var state tfjson.State
-	return &state, w.decode(ctx, &state, "show", "-json")
-}
-
 // Output decodes the root module's output name into value, as json.Unmarshal would.
 func (w *Workspace) Output(ctx context.Context, name string, value any) error {
 	return w.decode(ctx, value, "output", "-json", name)
