@@ -17,6 +17,7 @@ var (
 	tiny     = estate.Shape{Streams: 10, Consumers: 2}
 	medium   = estate.Shape{Streams: 100, Consumers: 3}
 	standard = estate.Shape{Streams: 500, Consumers: 3}
+	seeded   = estate.Shape{Streams: 1, Keys: 1024}
 	huge     = estate.Shape{Streams: 5000, Consumers: 3}
 )
 
@@ -30,7 +31,8 @@ var scenarios = []scenario{
 	{"200-contracts", "2,000 objects in 200 contracts", everyday(estate.Shape{Streams: 500, Consumers: 3, Contracts: 200})},
 	{"wide", "one stream with 1,000 consumers", everyday(estate.Shape{Streams: 1, Consumers: 1000})},
 	{"cluster", "400 objects with three replicas on three servers", everyday(estate.Shape{Streams: 100, Consumers: 3, Replicas: 3})},
-	{"seeds", "1,024 seeded keys", everyday(estate.Shape{Streams: 1, Keys: 1024})},
+	{"seeds", "1,024 seeded keys", everyday(seeded)},
+	{"seed-cost", "1,024 seeded keys: plan, beside the same topology without them", seedCost},
 	{"shared", "50 resources, or 50 data sources, over one bundle", shared},
 	{"data-sources", "each data source, on 30 and 2,000 objects", dataSources},
 	{"functions", "each function, called once and 1,000 times", functions},
@@ -184,6 +186,23 @@ func latency(ctx context.Context, b *bench) error {
 		return err
 	}
 	b.atMost("2,000 objects: what 50 ms of round trip adds to a plan", m[0].excess(m[1]), 1.5, "%.2f s")
+	return nil
+}
+
+func seedCost(ctx context.Context, b *bench) error {
+	with, err := b.applied(ctx, seeded)
+	if err != nil {
+		return err
+	}
+	without, err := b.applied(ctx, estate.Shape{Streams: seeded.Streams})
+	if err != nil {
+		return err
+	}
+	m, err := b.measure(ctx, with.plan("no-change plan"), without.plan("no keys"))
+	if err != nil {
+		return err
+	}
+	b.atMost("what 1,024 seeded keys add to a plan", m[0].excess(m[1]), 0.3, "%.2f s")
 	return nil
 }
 
