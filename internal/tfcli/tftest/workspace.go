@@ -87,6 +87,10 @@ func (w *Workspace) Plan(args ...string) Result {
 // WantEmptyPlan requires a plan with no changes.
 func (w *Workspace) WantEmptyPlan(args ...string) Result {
 	w.t.Helper()
+	// Terraform 1.15 exits with 2 from any refresh-only plan whose configuration has a data source.
+	if slices.Contains(args, "-refresh-only") {
+		return w.Plan(args...).WantText("No changes.")
+	}
 	return w.Plan(args...).WantExit(0)
 }
 
@@ -110,21 +114,13 @@ func (w *Workspace) ShowPlan(file string) *tfjson.Plan {
 	return plan
 }
 
-// ShowState returns the state as "show -json" gives it.
-func (w *Workspace) ShowState() *tfjson.State {
-	w.t.Helper()
-	state, err := w.Workspace.ShowState(w.t.Context())
-	check(w.t, err)
-	return state
-}
-
 // Output decodes the output name into value, as json.Unmarshal would.
 func (w *Workspace) Output(name string, value any) {
 	w.t.Helper()
 	check(w.t, w.Workspace.Output(w.t.Context(), name, value))
 }
 
-// Process is a running command. It is killed when the test ends. Interrupt, Kill and KillProvider
+// Process is a running command. It is killed when the test ends. Kill and KillProvider
 // return their errors, so that any goroutine may call them.
 type Process struct {
 	*tfcli.Process
