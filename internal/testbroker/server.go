@@ -5,11 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math/rand/v2"
-	"net"
 	"os"
 	"os/exec"
-	"strconv"
 	"strings"
 	"sync"
 
@@ -52,6 +49,7 @@ func (s *Server) Start() error {
 	if err != nil {
 		return err
 	}
+	awaitRelease(s.port)
 	if binary := os.Getenv(BinaryVariable); binary != "" {
 		s.stop, err = runBinary(binary, s.configFile)
 	} else {
@@ -161,49 +159,4 @@ func runBinary(binary, configFile string) (stop func(), err error) {
 		seen.WriteString(lines.Text() + "\n")
 	}
 	return nil, errors.Join(cmd.Wait(), fmt.Errorf("%s ended before it was ready:\n%s", binary, seen.String()))
-}
-
-func loopback(port int) string { return net.JoinHostPort("127.0.0.1", strconv.Itoa(port)) }
-
-// reservations keeps the sockets of reserve from being collected.
-var reservations sync.Map
-
-// reserve holds the UDP port of the same number until the process ends. That keeps the number from every other
-// test, in this process or another, while its server has not started yet or is down.
-func reserve(port int) bool {
-	socket, err := net.ListenPacket("udp", loopback(port))
-	if err == nil {
-		reservations.Store(port, socket)
-	}
-	return err == nil
-}
-
-// freePorts picks below the kernel's ephemeral range, where no outgoing connection can take a stopped server's port.
-func freePorts(count int) ([]int, error) {
-	const lowest, span, attempts = 10000, 22000, 1000
-	var ports []int
-	for range attempts {
-		port := lowest + rand.IntN(span)
-		if !reserve(port) {
-			continue
-		}
-		listener, err := net.Listen("tcp", loopback(port))
-		if err != nil {
-			continue
-		}
-		_ = listener.Close()
-		if ports = append(ports, port); len(ports) == count {
-			return ports, nil
-		}
-	}
-	return nil, errors.New("no free port on loopback")
-}
-
-// FreePort returns an unused loopback port, for a listener that a test configures itself.
-func FreePort() (int, error) {
-	ports, err := freePorts(1)
-	if err != nil {
-		return 0, err
-	}
-	return ports[0], nil
 }
