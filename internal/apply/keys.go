@@ -11,6 +11,7 @@ import (
 	"github.com/natscontract/terraform-provider-natscontract/internal/live"
 	"github.com/natscontract/terraform-provider-natscontract/internal/observe"
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan"
+	"github.com/natscontract/terraform-provider-natscontract/internal/seed"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
 )
 
@@ -62,9 +63,6 @@ func (r *run) writtenRevision(ctx context.Context, step plan.Step) uint64 {
 	return 0
 }
 
-// CanaryKey is the reserved key that proves a bucket's TTL.
-const CanaryKey = "_natscontract_canary"
-
 func canarySteps(p *plan.Plan) []plan.Step {
 	var steps []plan.Step
 	for _, row := range p.Writing() {
@@ -89,27 +87,27 @@ func (r *run) proveExpiry(ctx context.Context, row *plan.Row) error {
 	}
 	revision, err := r.canaryRevision(ctx, row.ID)
 	if err == nil {
-		revision, err = r.writer.PutKey(ctx, row.ID.Name, CanaryKey, nil, revision)
+		revision, err = r.writer.PutKey(ctx, row.ID.Name, seed.CanaryKey, nil, revision)
 	}
 	if err != nil {
-		return unproven("the canary " + CanaryKey + " could not be written: " + err.Error())
+		return unproven("the canary " + seed.CanaryKey + " could not be written: " + err.Error())
 	}
 	giveUp := time.Now().Add(bucket.MaxAge + settleTime)
 	if deadline, ok := ctx.Deadline(); bucket.MaxAge > r.options.CanaryWait || ok && time.Until(deadline) <= bucket.MaxAge+time.Second {
-		return unproven("the TTL is longer than this apply waits, so the canary " + CanaryKey + " was written and is left to expire")
+		return unproven("the TTL is longer than this apply waits, so the canary " + seed.CanaryKey + " was written and is left to expire")
 	}
 	return poll(ctx, func() (bool, error) {
 		now, err := r.canaryRevision(ctx, row.ID)
 		if err != nil || now != revision {
 			return true, err
 		}
-		return time.Now().After(giveUp), errors.New("the server accepted the TTL, but the canary " + CanaryKey + " did not expire")
+		return time.Now().After(giveUp), errors.New("the server accepted the TTL, but the canary " + seed.CanaryKey + " did not expire")
 	})
 }
 
 // canaryRevision returns the revision of the canary's newest entry, which may be an expiry marker, or 0 if it has none.
 func (r *run) canaryRevision(ctx context.Context, bucket topology.ID) (uint64, error) {
-	entry, err := r.reader.Message(ctx, bucket.Stream(), broker.MessageQuery{LastBySubject: live.KeySubject(bucket.Name, CanaryKey)})
+	entry, err := r.reader.Message(ctx, bucket.Stream(), broker.MessageQuery{LastBySubject: live.KeySubject(bucket.Name, seed.CanaryKey)})
 	if broker.CodeOf(err) == broker.CodeMessageNotFound {
 		return 0, nil
 	} else if err != nil {

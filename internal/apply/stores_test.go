@@ -10,8 +10,8 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/natscontract/terraform-provider-natscontract/internal/apply"
 	"github.com/natscontract/terraform-provider-natscontract/internal/report"
+	"github.com/natscontract/terraform-provider-natscontract/internal/seed"
 	"github.com/natscontract/terraform-provider-natscontract/internal/testbroker"
 )
 
@@ -101,7 +101,7 @@ func TestAShorterTTLIsProvenByACanary(t *testing.T) {
 	s.waitUntilOlder("KV_b", shortAge)
 	s.declare("bucket/b: {ttl: 100ms}").wantPlan("bucket/b ttl-enforcement =2")
 	outcome := s.approve().apply()
-	s.wantWrites(s.writes(), "STREAM.UPDATE.KV_b", "$KV.b."+apply.CanaryKey)
+	s.wantWrites(s.writes(), "STREAM.UPDATE.KV_b", "$KV.b."+seed.CanaryKey)
 	if !outcome.Succeeded() || len(outcome.Unproven) > 0 || s.messages("KV_b") > 0 {
 		t.Fatalf("failed %v, unproven %q, %d values left", outcome.Failed, outcome.Unproven, s.messages("KV_b"))
 	}
