@@ -15,9 +15,7 @@ import (
 
 var _ datasource.DataSourceWithConfigure = (*bundleDataSource)(nil)
 
-func bundleDataSources() []func() datasource.DataSource {
-	return []func() datasource.DataSource{func() datasource.DataSource { return &bundleDataSource{} }}
-}
+func newBundleDataSource() datasource.DataSource { return &bundleDataSource{} }
 
 type bundleDataSource struct{ session *session }
 

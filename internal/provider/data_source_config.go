@@ -22,11 +22,10 @@ type configDataSource struct {
 	session *session
 }
 
-func configDataSources() []func() datasource.DataSource {
-	return []func() datasource.DataSource{
-		func() datasource.DataSource { return &configDataSource{kind: topology.KindStream} },
-		func() datasource.DataSource { return &configDataSource{kind: topology.KindConsumer} },
-	}
+func newStreamDataSource() datasource.DataSource { return &configDataSource{kind: topology.KindStream} }
+
+func newConsumerDataSource() datasource.DataSource {
+	return &configDataSource{kind: topology.KindConsumer}
 }
 
 func (d *configDataSource) Metadata(_ context.Context, req datasource.MetadataRequest, resp *datasource.MetadataResponse) {

@@ -16,9 +16,7 @@ import (
 
 var _ datasource.DataSourceWithConfigure = (*generatedDataSource)(nil)
 
-func generatedDataSources() []func() datasource.DataSource {
-	return []func() datasource.DataSource{func() datasource.DataSource { return &generatedDataSource{} }}
-}
+func newGeneratedDataSource() datasource.DataSource { return &generatedDataSource{} }
 
 type generatedDataSource struct{ session *session }
 

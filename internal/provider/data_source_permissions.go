@@ -25,9 +25,7 @@ import (
 
 var _ datasource.DataSourceWithConfigure = (*permissionsDataSource)(nil)
 
-func permissionDataSources() []func() datasource.DataSource {
-	return []func() datasource.DataSource{func() datasource.DataSource { return &permissionsDataSource{} }}
-}
+func newPermissionsDataSource() datasource.DataSource { return &permissionsDataSource{} }
 
 type permissionsDataSource struct{ session *session }
 

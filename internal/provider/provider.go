@@ -3,7 +3,6 @@ package provider
 
 import (
 	"context"
-	"slices"
 
 	"github.com/hashicorp/terraform-plugin-framework/datasource"
 	"github.com/hashicorp/terraform-plugin-framework/function"
@@ -38,7 +37,10 @@ func (*natsProvider) Resources(context.Context) []func() resource.Resource {
 }
 
 func (*natsProvider) DataSources(context.Context) []func() datasource.DataSource {
-	return slices.Concat([]func() datasource.DataSource{newInspectionDataSource}, bundleDataSources(), configDataSources(), permissionDataSources(), generatedDataSources())
+	return []func() datasource.DataSource{
+		newBundleDataSource, newStreamDataSource, newConsumerDataSource,
+		newInspectionDataSource, newPermissionsDataSource, newGeneratedDataSource,
+	}
 }
 
 func (*natsProvider) Functions(context.Context) []func() function.Function { return subjectFunctions() }

@@ -76,8 +76,7 @@ func (s *session) detail() report.Detail {
 
 // addBrokerError names no attribute: Terraform would print its source line, which may hold a password.
 func addBrokerError(diags *diag.Diagnostics, err error, paragraphs ...string) {
-	text := strings.TrimSuffix(err.Error(), ".")
-	diags.AddError("Cannot use the NATS broker", strings.Join(append([]string{strings.ToUpper(text[:1]) + text[1:] + "."}, paragraphs...), "\n\n"))
+	diags.AddError("Cannot use the NATS broker", strings.Join(append([]string{report.Sentence(err.Error())}, paragraphs...), "\n\n"))
 }
 
 func addWarnings(diags *diag.Diagnostics, notices ...report.Notice) {

@@ -39,8 +39,10 @@ func costText(row *plan.Row, cost plan.Cost) string {
 		clauses = append(clauses, fmt.Sprintf("consumer %s has not yet processed %s of them", word(share.Consumer), amount(share.Count)))
 	}
 	text = strings.Join(clauses, "; ")
-	if more := len(cost.Unprocessed) - mostNamed; more > 0 {
-		text += fmt.Sprintf("; %d more %s behind too", more, map[bool]string{true: "consumer is", false: "consumers are"}[more == 1])
+	if more := len(cost.Unprocessed) - mostNamed; more == 1 {
+		text += "; 1 more consumer is behind too"
+	} else if more > 1 {
+		text += fmt.Sprintf("; %d more consumers are behind too", more)
 	}
 	text += "."
 	if !cost.Removed.Exact || !cost.Skipped.Exact || !cost.Drained.Exact || !cost.Repeated.Exact {
@@ -84,7 +86,7 @@ var guardNotes = map[plan.GuardKind]string{
 
 // guardText explains a guarded row. Unless it will pass, it ends with the line to paste into approvals.
 func guardText(row *plan.Row, cost plan.Cost, detail Detail) string {
-	what := sentence(strings.Join(effects(row), "; "))
+	what := Sentence(strings.Join(effects(row), "; "))
 	if changed := changes(row, detail); changed != "" && (row.Key == nil || row.Action == plan.Update) {
 		what = changed + ": " + strings.Join(effects(row), "; ") + "."
 	}
@@ -109,4 +111,7 @@ func hclString(text string) string {
 	return strings.NewReplacer("${", "$${", "%{", "%%{").Replace(strconv.Quote(text))
 }
 
-func sentence(clause string) string { return strings.ToUpper(clause[:1]) + clause[1:] + "." }
+// Sentence capitalises a clause and ends it with one full stop.
+func Sentence(clause string) string {
+	return strings.ToUpper(clause[:1]) + strings.TrimSuffix(clause[1:], ".") + "."
+}

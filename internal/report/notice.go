@@ -127,7 +127,7 @@ func Failure(o *plan.Outcome, detail Detail) Notice {
 		return string(row.Action), ""
 	}
 	text := "Failed:\n\n" + grouped(failed, func(row *plan.Row) (string, string) {
-		return string(row.Action), sentence(strings.TrimSuffix(o.Failed[row.ID], "."))
+		return string(row.Action), Sentence(o.Failed[row.ID])
 	})
 	if len(done) > 0 {
 		text += "\n\nDone:\n\n" + grouped(done, action)
