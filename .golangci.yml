@@ -187,18 +187,18 @@ linters:
         subject:
           list-mode: strict
           files:
-            - "**/internal/subject/**"
+            - "**/internal/topology/subject/**"
             - "!$test"
           allow:
             - $gostd
         document:
           files:
-            - "**/internal/document/**"
+            - "**/internal/contract/document/**"
             - "!$test"
           deny:
             - pkg: github.com/nats-io
               desc: document knows nothing of NATS
-            - pkg: github.com/natscontract/terraform-provider-natscontract/internal/subject
+            - pkg: github.com/natscontract/terraform-provider-natscontract/internal/topology/subject
               desc: document knows nothing of NATS
             - pkg: github.com/natscontract/terraform-provider-natscontract/internal/topology
               desc: document knows nothing of NATS
@@ -206,13 +206,13 @@ linters:
               desc: document knows nothing of NATS
         offline:
           files:
-            - "**/internal/document/**"
+            - "**/internal/contract/document/**"
             - "**/internal/contract/**"
             - "**/internal/topology/**"
-            - "**/internal/live/**"
+            - "**/internal/broker/live/**"
             - "**/internal/plan/**"
             - "**/internal/report/**"
-            - "**/internal/seed/**"
+            - "**/internal/topology/seed/**"
             - "**/internal/compat/**"
             - "**/internal/permissions/**"
             - "**/internal/catalog/**"
@@ -227,17 +227,17 @@ linters:
               desc: this package works without a connection
             - pkg: github.com/natscontract/terraform-provider-natscontract/internal/broker
               desc: this package works without a connection
-            - pkg: github.com/natscontract/terraform-provider-natscontract/internal/observe
+            - pkg: github.com/natscontract/terraform-provider-natscontract/internal/broker/observe
               desc: this package works without a connection
-            - pkg: github.com/natscontract/terraform-provider-natscontract/internal/loss
+            - pkg: github.com/natscontract/terraform-provider-natscontract/internal/guard/count
               desc: this package works without a connection
-            - pkg: github.com/natscontract/terraform-provider-natscontract/internal/preview
+            - pkg: github.com/natscontract/terraform-provider-natscontract/internal/plan/preview
               desc: this package works without a connection
         pure:
           files:
-            - "**/internal/subject/**"
+            - "**/internal/topology/subject/**"
             - "**/internal/topology/**"
-            - "**/internal/live/**"
+            - "**/internal/broker/live/**"
             - "**/internal/plan/**"
             - "**/internal/report/**"
             - "!$test"
@@ -248,17 +248,17 @@ linters:
               desc: this package takes values and returns values
             - pkg: log
               desc: this package takes values and returns values
-            - pkg: github.com/natscontract/terraform-provider-natscontract/internal/document
+            - pkg: github.com/natscontract/terraform-provider-natscontract/internal/contract/document
               desc: this package takes values and returns values
             - pkg: github.com/natscontract/terraform-provider-natscontract/internal/contract
               desc: this package takes values and returns values
         broker:
           files:
             - "**/internal/broker/**"
-            - "**/internal/observe/**"
+            - "**/internal/broker/observe/**"
             - "!$test"
           deny:
-            - pkg: github.com/natscontract/terraform-provider-natscontract/internal/document
+            - pkg: github.com/natscontract/terraform-provider-natscontract/internal/contract/document
               desc: the broker layer knows no contracts
             - pkg: github.com/natscontract/terraform-provider-natscontract/internal/contract
               desc: the broker layer knows no contracts

@@ -22,7 +22,7 @@ provider := $(CURDIR)/bin/$(name)
 platform = $(shell go env GOOS)_$(shell go env GOARCH)
 versioned = $(name)_v$(VERSION)$(shell go env GOEXE)
 release = $(name)_$(VERSION)
-matrix_packages := ./internal/apply/... ./internal/broker/... ./internal/observe/...
+matrix_packages := ./internal/apply/... ./internal/broker/...
 tool := internal/tools/tool.sh
 with_cli = cli=$$($(tool) cli) && echo "==> Using $$cli" && \
 	export TF_ACC_TERRAFORM_PATH="$$cli" NATSCONTRACT_TEST_PROVIDER="$(provider)"

@@ -11,11 +11,11 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/broker"
+	"github.com/natscontract/terraform-provider-natscontract/internal/broker/live"
 	"github.com/natscontract/terraform-provider-natscontract/internal/broker/write"
-	"github.com/natscontract/terraform-provider-natscontract/internal/live"
-	"github.com/natscontract/terraform-provider-natscontract/internal/loss"
+	"github.com/natscontract/terraform-provider-natscontract/internal/guard/count"
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan"
-	"github.com/natscontract/terraform-provider-natscontract/internal/preview"
+	"github.com/natscontract/terraform-provider-natscontract/internal/plan/preview"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
 )
 
@@ -55,7 +55,7 @@ func Run(ctx context.Context, conn *broker.Conn, request plan.Request, options O
 			return outcome, nil
 		}
 	}
-	counter := loss.NewCounter(conn.Reader(), p)
+	counter := count.NewCounter(conn.Reader(), p)
 	outcome.Costs = counter.CountAll(ctx)
 	for _, row := range p.Rows {
 		if row.Refused() || row.Writes() && conn.ReadOnly() || row.Verdict == plan.GuardRequired && !row.Passes(outcome.Costs[row.ID]) {
@@ -83,7 +83,7 @@ func Run(ctx context.Context, conn *broker.Conn, request plan.Request, options O
 type run struct {
 	reader  *broker.Reader
 	writer  *write.Writer
-	counter *loss.Counter
+	counter *count.Counter
 	options Options
 	budget  time.Duration
 	total   int

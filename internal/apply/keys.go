@@ -8,11 +8,11 @@ import (
 	"time"
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/broker"
-	"github.com/natscontract/terraform-provider-natscontract/internal/live"
-	"github.com/natscontract/terraform-provider-natscontract/internal/observe"
+	"github.com/natscontract/terraform-provider-natscontract/internal/broker/live"
+	"github.com/natscontract/terraform-provider-natscontract/internal/broker/observe"
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan"
-	"github.com/natscontract/terraform-provider-natscontract/internal/seed"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
+	"github.com/natscontract/terraform-provider-natscontract/internal/topology/seed"
 )
 
 // A TTL that this same apply shortens can remove the entry, which the server reports as it does another's write.

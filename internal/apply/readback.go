@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/broker"
-	"github.com/natscontract/terraform-provider-natscontract/internal/live"
+	"github.com/natscontract/terraform-provider-natscontract/internal/broker/live"
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
 )

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/natscontract/terraform-provider-natscontract/internal/markdown"
+	"github.com/natscontract/terraform-provider-natscontract/internal/report/markdown"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
 )
 

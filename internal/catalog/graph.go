@@ -6,8 +6,8 @@ import (
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/catalog/descriptor"
 	"github.com/natscontract/terraform-provider-natscontract/internal/contract"
-	"github.com/natscontract/terraform-provider-natscontract/internal/subject"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
+	"github.com/natscontract/terraform-provider-natscontract/internal/topology/subject"
 )
 
 // Kind is what a node stands for.

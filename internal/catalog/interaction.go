@@ -8,7 +8,7 @@ import (
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/catalog/descriptor"
 	"github.com/natscontract/terraform-provider-natscontract/internal/contract"
-	"github.com/natscontract/terraform-provider-natscontract/internal/markdown"
+	"github.com/natscontract/terraform-provider-natscontract/internal/report/markdown"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
 )
 

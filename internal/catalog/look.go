@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/natscontract/terraform-provider-natscontract/internal/markdown"
+	"github.com/natscontract/terraform-provider-natscontract/internal/report/markdown"
 )
 
 // look is how a kind of node is drawn.

@@ -3,8 +3,8 @@ package catalog
 import (
 	"slices"
 
-	"github.com/natscontract/terraform-provider-natscontract/internal/subject"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
+	"github.com/natscontract/terraform-provider-natscontract/internal/topology/subject"
 )
 
 // Flow says that messages pass from one application to another, and how.

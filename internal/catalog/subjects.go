@@ -7,7 +7,7 @@ import (
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/catalog/descriptor"
 	"github.com/natscontract/terraform-provider-natscontract/internal/contract"
-	"github.com/natscontract/terraform-provider-natscontract/internal/subject"
+	"github.com/natscontract/terraform-provider-natscontract/internal/topology/subject"
 )
 
 // subjectSpace gathers the families and filters of one binding. Channels that describe the same

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/broker"
-	"github.com/natscontract/terraform-provider-natscontract/internal/observe"
+	"github.com/natscontract/terraform-provider-natscontract/internal/broker/observe"
 )
 
 // connection holds the flags of a command that reads a broker.

@@ -4,9 +4,9 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/natscontract/terraform-provider-natscontract/internal/broker/live"
+	"github.com/natscontract/terraform-provider-natscontract/internal/broker/observe"
 	"github.com/natscontract/terraform-provider-natscontract/internal/export"
-	"github.com/natscontract/terraform-provider-natscontract/internal/live"
-	"github.com/natscontract/terraform-provider-natscontract/internal/observe"
 )
 
 func runExport(ctx context.Context, in *invocation) (int, error) {

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/natscontract/terraform-provider-natscontract/internal/document"
-	"github.com/natscontract/terraform-provider-natscontract/internal/finding"
+	"github.com/natscontract/terraform-provider-natscontract/internal/contract/document"
+	"github.com/natscontract/terraform-provider-natscontract/internal/contract/finding"
 )
 
 // follow returns nil for a reference that leads nowhere, which the loader has reported.

@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/natscontract/terraform-provider-natscontract/internal/document"
-	"github.com/natscontract/terraform-provider-natscontract/internal/finding"
-	"github.com/natscontract/terraform-provider-natscontract/internal/subject"
+	"github.com/natscontract/terraform-provider-natscontract/internal/contract/document"
+	"github.com/natscontract/terraform-provider-natscontract/internal/contract/finding"
+	"github.com/natscontract/terraform-provider-natscontract/internal/topology/subject"
 )
 
 // bindingSite is the bindings that build the messages of a sending operation.

@@ -7,7 +7,7 @@ import (
 	"path"
 	"slices"
 
-	"github.com/natscontract/terraform-provider-natscontract/internal/finding"
+	"github.com/natscontract/terraform-provider-natscontract/internal/contract/finding"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
 )
 

@@ -15,9 +15,9 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/contract"
+	"github.com/natscontract/terraform-provider-natscontract/internal/contract/document"
+	"github.com/natscontract/terraform-provider-natscontract/internal/contract/finding"
 	"github.com/natscontract/terraform-provider-natscontract/internal/contract/profile"
-	"github.com/natscontract/terraform-provider-natscontract/internal/document"
-	"github.com/natscontract/terraform-provider-natscontract/internal/finding"
 )
 
 const coordinator = "review-coordinator.asyncapi.yaml"

@@ -13,10 +13,10 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/contract"
+	"github.com/natscontract/terraform-provider-natscontract/internal/contract/finding"
 	"github.com/natscontract/terraform-provider-natscontract/internal/contract/profile"
-	"github.com/natscontract/terraform-provider-natscontract/internal/finding"
-	"github.com/natscontract/terraform-provider-natscontract/internal/seed"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
+	"github.com/natscontract/terraform-provider-natscontract/internal/topology/seed"
 )
 
 const (
@@ -83,7 +83,7 @@ func TestFindingsGuideListsEveryCodeOnce(t *testing.T) {
 	section("The server's own rules", unlisted(topology.CodeDocs()))
 	section("Seeds", unlisted(seed.CodeDocs()))
 	wantGolden(t, findingsGuide, page.String())
-	for _, constant := range regexp.MustCompile(`Code = "(\w+)"`).FindAllStringSubmatch(readFile(t, "../finding/codes.go"), -1) {
+	for _, constant := range regexp.MustCompile(`Code = "(\w+)"`).FindAllStringSubmatch(readFile(t, "finding/codes.go"), -1) {
 		if !listed[finding.Code(constant[1])] {
 			t.Errorf("%s has no row", constant[1])
 		}

@@ -6,10 +6,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/natscontract/terraform-provider-natscontract/internal/contract/finding"
 	"github.com/natscontract/terraform-provider-natscontract/internal/contract/native"
-	"github.com/natscontract/terraform-provider-natscontract/internal/finding"
-	"github.com/natscontract/terraform-provider-natscontract/internal/subject"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
+	"github.com/natscontract/terraform-provider-natscontract/internal/topology/subject"
 )
 
 // reportInput reports a mistake in the options, which have no place in a file.

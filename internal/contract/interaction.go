@@ -5,7 +5,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/natscontract/terraform-provider-natscontract/internal/finding"
+	"github.com/natscontract/terraform-provider-natscontract/internal/contract/finding"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
 )
 

@@ -6,8 +6,8 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/natscontract/terraform-provider-natscontract/internal/document"
-	"github.com/natscontract/terraform-provider-natscontract/internal/finding"
+	"github.com/natscontract/terraform-provider-natscontract/internal/contract/document"
+	"github.com/natscontract/terraform-provider-natscontract/internal/contract/finding"
 )
 
 // Rewrite is the new content of one file.

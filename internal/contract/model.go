@@ -8,9 +8,9 @@ import (
 	"encoding/json"
 	"slices"
 
-	"github.com/natscontract/terraform-provider-natscontract/internal/finding"
-	"github.com/natscontract/terraform-provider-natscontract/internal/subject"
+	"github.com/natscontract/terraform-provider-natscontract/internal/contract/finding"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
+	"github.com/natscontract/terraform-provider-natscontract/internal/topology/subject"
 )
 
 // Options says what to compile, and for which deployment.

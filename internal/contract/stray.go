@@ -9,9 +9,9 @@ import (
 
 	"github.com/agext/levenshtein"
 
+	"github.com/natscontract/terraform-provider-natscontract/internal/contract/document"
+	"github.com/natscontract/terraform-provider-natscontract/internal/contract/finding"
 	"github.com/natscontract/terraform-provider-natscontract/internal/contract/profile"
-	"github.com/natscontract/terraform-provider-natscontract/internal/document"
-	"github.com/natscontract/terraform-provider-natscontract/internal/finding"
 )
 
 // The checks in this file keep a damaged contract from reading as an unrelated file, or as one with no topology.

@@ -3,7 +3,7 @@ package permissions
 import (
 	"github.com/natscontract/terraform-provider-natscontract/internal/contract"
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan"
-	"github.com/natscontract/terraform-provider-natscontract/internal/subject"
+	"github.com/natscontract/terraform-provider-natscontract/internal/topology/subject"
 )
 
 // mostFilters bounds the entries for one channel, since a user's JWT has to fit the server's max_control_line.

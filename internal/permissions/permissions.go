@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/natscontract/terraform-provider-natscontract/internal/subject"
+	"github.com/natscontract/terraform-provider-natscontract/internal/topology/subject"
 )
 
 // Nothing fills a list that would be empty, since the server takes an empty allow list to allow everything.

@@ -1,8 +1,8 @@
 package permissions
 
 import (
-	"github.com/natscontract/terraform-provider-natscontract/internal/seed"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
+	"github.com/natscontract/terraform-provider-natscontract/internal/topology/seed"
 )
 
 // Role describes a user of the provider or of its command line.

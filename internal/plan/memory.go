@@ -5,9 +5,9 @@ import (
 	"errors"
 	"maps"
 
-	"github.com/natscontract/terraform-provider-natscontract/internal/live"
-	"github.com/natscontract/terraform-provider-natscontract/internal/pack"
+	"github.com/natscontract/terraform-provider-natscontract/internal/broker/live"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
+	"github.com/natscontract/terraform-provider-natscontract/internal/topology/pack"
 )
 
 // Memory is what one topology remembers between runs. It holds no observed text and no stored value.

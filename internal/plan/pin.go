@@ -3,7 +3,7 @@ package plan
 import (
 	"cmp"
 
-	"github.com/natscontract/terraform-provider-natscontract/internal/live"
+	"github.com/natscontract/terraform-provider-natscontract/internal/broker/live"
 )
 
 // Pin is the part of a target that an object's identity depends on.

@@ -4,8 +4,8 @@ import (
 	"reflect"
 	"slices"
 
-	"github.com/natscontract/terraform-provider-natscontract/internal/subject"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
+	"github.com/natscontract/terraform-provider-natscontract/internal/topology/subject"
 )
 
 type streamChange struct {

@@ -4,8 +4,8 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/natscontract/terraform-provider-natscontract/internal/subject"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
+	"github.com/natscontract/terraform-provider-natscontract/internal/topology/subject"
 )
 
 // checkStreamsWithConsumers applies the rules that span a stream and all its consumers, declared or not.

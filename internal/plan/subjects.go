@@ -4,8 +4,8 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/natscontract/terraform-provider-natscontract/internal/live"
-	"github.com/natscontract/terraform-provider-natscontract/internal/subject"
+	"github.com/natscontract/terraform-provider-natscontract/internal/broker/live"
+	"github.com/natscontract/terraform-provider-natscontract/internal/topology/subject"
 )
 
 // claimedSubjects returns the subjects that a row's stream does not list yet.

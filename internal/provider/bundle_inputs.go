@@ -15,7 +15,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/contract"
-	"github.com/natscontract/terraform-provider-natscontract/internal/finding"
+	"github.com/natscontract/terraform-provider-natscontract/internal/contract/finding"
 )
 
 // bundleInputs is what every data source that compiles contracts takes.

@@ -8,8 +8,8 @@ import (
 	"text/tabwriter"
 	"unicode"
 
-	"github.com/natscontract/terraform-provider-natscontract/internal/markdown"
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan"
+	"github.com/natscontract/terraform-provider-natscontract/internal/report/markdown"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
 )
 

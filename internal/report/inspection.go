@@ -7,9 +7,9 @@ import (
 	"text/tabwriter"
 	"time"
 
-	"github.com/natscontract/terraform-provider-natscontract/internal/live"
-	"github.com/natscontract/terraform-provider-natscontract/internal/markdown"
+	"github.com/natscontract/terraform-provider-natscontract/internal/broker/live"
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan"
+	"github.com/natscontract/terraform-provider-natscontract/internal/report/markdown"
 )
 
 // Inspection is a read-only comparison, as the data source and the inspect command publish it.

@@ -10,7 +10,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/natscontract/terraform-provider-natscontract/internal/pack"
+	"github.com/natscontract/terraform-provider-natscontract/internal/topology/pack"
 )
 
 // Definitions is a compiled topology. It holds nothing else of the contracts, so that it changes

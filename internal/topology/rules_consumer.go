@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/natscontract/terraform-provider-natscontract/internal/subject"
+	"github.com/natscontract/terraform-provider-natscontract/internal/topology/subject"
 )
 
 var consumerRules = []rule[*Consumer]{

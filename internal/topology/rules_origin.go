@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/natscontract/terraform-provider-natscontract/internal/subject"
+	"github.com/natscontract/terraform-provider-natscontract/internal/topology/subject"
 )
 
 var originRules = []rule[*Source]{

@@ -5,7 +5,7 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/natscontract/terraform-provider-natscontract/internal/subject"
+	"github.com/natscontract/terraform-provider-natscontract/internal/topology/subject"
 )
 
 const shortestInterval = 100 * time.Millisecond

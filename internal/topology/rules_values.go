@@ -8,7 +8,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/natscontract/terraform-provider-natscontract/internal/subject"
+	"github.com/natscontract/terraform-provider-natscontract/internal/topology/subject"
 )
 
 // The server's limits on text.

@@ -4,7 +4,7 @@ import (
 	"reflect"
 	"strings"
 
-	"github.com/natscontract/terraform-provider-natscontract/internal/subject"
+	"github.com/natscontract/terraform-provider-natscontract/internal/topology/subject"
 )
 
 // CheckVersion returns the fields and values of config that a server of the given version would

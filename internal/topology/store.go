@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/natscontract/terraform-provider-natscontract/internal/subject"
+	"github.com/natscontract/terraform-provider-natscontract/internal/topology/subject"
 )
 
 // StoreOptions is a *Bucket or an *ObjectStore: a store as its author writes it.

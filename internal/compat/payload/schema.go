@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/natscontract/terraform-provider-natscontract/internal/document"
+	"github.com/natscontract/terraform-provider-natscontract/internal/contract/document"
 )
 
 // node is a decoded schema that is not a bare true or false.

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/natscontract/terraform-provider-natscontract/internal/document"
+	"github.com/natscontract/terraform-provider-natscontract/internal/contract/document"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
 )
 

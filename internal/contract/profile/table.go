@@ -3,8 +3,8 @@ package profile
 import (
 	"sync"
 
-	"github.com/natscontract/terraform-provider-natscontract/internal/subject"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
+	"github.com/natscontract/terraform-provider-natscontract/internal/topology/subject"
 )
 
 // The extension's key and versions.

@@ -12,7 +12,7 @@ import (
 	"unicode"
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/contract"
-	"github.com/natscontract/terraform-provider-natscontract/internal/markdown"
+	"github.com/natscontract/terraform-provider-natscontract/internal/report/markdown"
 )
 
 //go:embed templates

@@ -7,8 +7,8 @@ import (
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/catalog/descriptor"
 	"github.com/natscontract/terraform-provider-natscontract/internal/contract"
-	"github.com/natscontract/terraform-provider-natscontract/internal/finding"
-	"github.com/natscontract/terraform-provider-natscontract/internal/subject"
+	"github.com/natscontract/terraform-provider-natscontract/internal/contract/finding"
+	"github.com/natscontract/terraform-provider-natscontract/internal/topology/subject"
 )
 
 // module is one contract, with every identifier chosen for one language.

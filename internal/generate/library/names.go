@@ -6,7 +6,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/natscontract/terraform-provider-natscontract/internal/finding"
+	"github.com/natscontract/terraform-provider-natscontract/internal/contract/finding"
 )
 
 // words splits a name at punctuation and changes of case, into lower-case ASCII. Any other letter

@@ -1,0 +1,239 @@
+package document
+
+import (
+	"io/fs"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/natscontract/terraform-provider-natscontract/internal/contract/finding"
+)
+
+// Set is the files of one bundle. Each is read once, when first needed. It is safe for concurrent use.
+type Set struct {
+	// Dir is the bundle's folder, as the user named it.
+	Dir string
+	// Lock, if not nil, lists the only files that may be opened.
+	Lock *Lock
+	// Strict refuses ".." in a reference and takes percent signs literally. Set it before resolving anything.
+	Strict bool
+
+	mutex sync.Mutex
+	files map[string]*File
+	// spare holds what Discover parsed and passed over, in case something refers to it.
+	spare map[string]*File
+	// targets remembers where each reference text of a file leads.
+	targets map[reference]*Node
+}
+
+// NewSet returns a set with no file read yet.
+func NewSet(dir string) *Set {
+	return &Set{Dir: dir, files: map[string]*File{}, spare: map[string]*File{}, targets: map[reference]*Node{}}
+}
+
+func (s *Set) newFile(name string) *File {
+	return &File{Name: name, Path: filepath.Join(s.Dir, filepath.FromSlash(name))}
+}
+
+// load reads a file that is referred to. One that is not YAML or JSON by its name, such as a Protobuf
+// schema, stands for its text.
+func (f *File) load() {
+	f.read()
+	if ext := extension(f.Name); structured(f.Name) || ext == "" || ext == ".avsc" {
+		f.parse()
+	} else if f.Digest != "" {
+		f.Root = &Node{file: f, kind: String, text: f.text, line: 1, column: 1}
+	}
+}
+
+// OpenDocument reads a file as YAML or JSON, whatever its name.
+func (s *Set) OpenDocument(name string) *File {
+	f := s.newFile(name)
+	f.read()
+	f.parse()
+	s.keep(f)
+	return f
+}
+
+// File returns a file that has been read, or nil.
+func (s *Set) File(name string) *File {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	return s.files[name]
+}
+
+func (s *Set) keep(files ...*File) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	for _, f := range files {
+		s.files[f.Name] = f
+	}
+}
+
+// Files returns the files read so far, by name.
+func (s *Set) Files() []*File {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	return slices.SortedFunc(maps.Values(s.files), func(a, b *File) int { return strings.Compare(a.Name, b.Name) })
+}
+
+// Findings returns what is wrong with the files read so far.
+func (s *Set) Findings() finding.List {
+	var all finding.List
+	for _, f := range s.Files() {
+		all.Add(f.findings...)
+	}
+	return all
+}
+
+// Open returns the file at a path that is written at the node at, and is relative to the folder base within the
+// bundle. The file is nil if it cannot be parsed; the finding then says why.
+func (s *Set) Open(base, relative string, at *Node) (*File, *finding.Finding) {
+	name := s.nameOf(path.Join(base, relative))
+	switch {
+	case relative == "" || path.IsAbs(relative) || strings.Contains(relative, `\`):
+		return nil, finding.New(finding.BundlePath, at.Position(), "%q is not a relative path.", relative).
+			WithFix("Write it with forward slashes, relative to this file.")
+	case s.Strict && slices.ContainsFunc(strings.Split(relative, "/"), func(part string) bool { return part == ".." || part == "" }):
+		return nil, finding.New(finding.BundlePath, at.Position(), "The path %q has an empty or \"..\" segment, which a 0.2.0-draft bundle does not allow.", relative).
+			WithFix("Keep the file in this file's folder or below it.")
+	case s.Lock != nil && !filepath.IsLocal(name):
+		return nil, outsideBundle(at.Position(), relative)
+	case s.Lock != nil && s.Lock.digests[name] == nil:
+		return nil, finding.New(finding.UnlockedReference, at.Position(), "%s is not in %s.", name, LockName).WithFix("Check the path, and run the lock command.")
+	}
+	f := s.File(name)
+	if f == nil && s.spare[name] != nil {
+		f = s.spare[name]
+		s.keep(f)
+	} else if f == nil {
+		f = s.newFile(name)
+		if _, err := os.Stat(f.Path); os.IsNotExist(err) {
+			return nil, finding.New(finding.ReferenceNotFound, at.Position(), "There is no file %s.", f.Path).
+				WithFix("Correct the path; it is taken from the folder %s.", filepath.Join(s.Dir, base))
+		}
+		f.load()
+		s.keep(f)
+	}
+	if f.Root == nil {
+		return nil, f.findings[0]
+	}
+	return f, nil
+}
+
+// nameOf gives one name to a file that a path reaches by leaving the folder and coming back.
+func (s *Set) nameOf(name string) string {
+	if !strings.HasPrefix(name, "../") {
+		return name
+	}
+	dir, err := filepath.Abs(s.Dir)
+	if err != nil {
+		return name
+	}
+	if direct, err := filepath.Rel(dir, filepath.Join(dir, name)); err == nil {
+		return filepath.ToSlash(direct)
+	}
+	return name
+}
+
+func outsideBundle(at finding.Position, name string) *finding.Finding {
+	return finding.New(finding.BundlePath, at, "%s lies outside the bundle's folder, so it cannot be locked.", name).
+		WithFix("Move the file into the folder, or lock a folder that holds both.")
+}
+
+// each runs work on every file, on all processors.
+func each(files []*File, work func(*File)) {
+	var group errgroup.Group
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for _, f := range files {
+		group.Go(func() error {
+			work(f)
+			return nil
+		})
+	}
+	_ = group.Wait() // No worker fails.
+}
+
+// Discover parses the YAML and JSON files in and below the folder that are not yet read. It finds, by name, those
+// that have one of keys at their top level, or are broken and mention one. The others are no part of the set.
+func (s *Set) Discover(keys ...string) (found, others []*File, findings finding.List) {
+	w := walk{set: s, visited: map[string]bool{}}
+	w.folder(".")
+	each(w.files, (*File).load)
+	for _, f := range w.files {
+		if f.Digest == "" || slices.ContainsFunc(keys, func(key string) bool { return f.Root.Key(key) != nil || f.Root == nil && f.Mentions(key) }) {
+			found = append(found, f)
+		} else {
+			others = append(others, f)
+		}
+	}
+	if s.Lock == nil {
+		s.keep(found...)
+		for _, f := range others {
+			s.spare[f.Name] = f
+		}
+	}
+	return found, others, w.findings
+}
+
+// Mentions reports whether the file's text has key before a colon. NULs are passed over, so that a contract
+// in UTF-16 with no byte order mark is refused and not missed.
+func (f *File) Mentions(key string) bool {
+	for _, rest, found := strings.Cut(strings.ReplaceAll(f.text, "\x00", ""), key); found; _, rest, found = strings.Cut(rest, key) {
+		if strings.HasPrefix(strings.TrimLeft(rest, "\"' \t\r\n"), ":") {
+			return true
+		}
+	}
+	return false
+}
+
+type walk struct {
+	set      *Set
+	visited  map[string]bool
+	files    []*File
+	findings finding.List
+}
+
+func (w *walk) folder(name string) {
+	dir := filepath.Join(w.set.Dir, name)
+	actual, err := filepath.EvalSymlinks(dir)
+	if err == nil {
+		actual, err = filepath.Abs(actual)
+	}
+	if err != nil || w.visited[actual] {
+		return
+	}
+	w.visited[actual] = true
+	entries, err := os.ReadDir(dir)
+	if err != nil {
+		w.findings.Add(unreadable(dir, err))
+	}
+	for _, entry := range entries {
+		child := path.Join(name, entry.Name())
+		switch {
+		case strings.HasPrefix(entry.Name(), ".") || entry.Name() == "node_modules" || child == LockName:
+		case entry.Name() == LockName:
+			w.findings.Add(finding.New(finding.LockNested, finding.Position{File: filepath.Join(dir, LockName)}, "This subfolder is a locked bundle of its own.").
+				WithFix("Compile it by itself and keep it outside %s, or remove its lock.", w.set.Dir))
+		case isFolder(dir, entry):
+			w.folder(child)
+		case structured(child) && w.set.File(child) == nil:
+			w.files = append(w.files, w.set.newFile(child))
+		}
+	}
+}
+
+func isFolder(dir string, entry fs.DirEntry) bool {
+	if entry.Type()&fs.ModeSymlink == 0 {
+		return entry.IsDir()
+	}
+	info, err := os.Stat(filepath.Join(dir, entry.Name()))
+	return err == nil && info.IsDir()
+}
