@@ -174,15 +174,15 @@ linters:
           files:
             - "**/internal/**"
             - "!$test"
-            - "!**/internal/catalog/**"
-            - "!**/internal/generate/**"
+            - "!**/internal/projection/catalog/**"
+            - "!**/internal/projection/generate/**"
             - "!**/internal/provider/**"
             - "!**/internal/cli/**"
             - "!**/internal/bench/**"
           deny:
-            - pkg: github.com/natscontract/terraform-provider-natscontract/internal/catalog
+            - pkg: github.com/natscontract/terraform-provider-natscontract/internal/projection/catalog
               desc: nothing in the plan path imports a projection
-            - pkg: github.com/natscontract/terraform-provider-natscontract/internal/generate
+            - pkg: github.com/natscontract/terraform-provider-natscontract/internal/projection/generate
               desc: nothing in the plan path imports a projection
         subject:
           list-mode: strict
@@ -213,10 +213,10 @@ linters:
             - "**/internal/plan/**"
             - "**/internal/report/**"
             - "**/internal/topology/seed/**"
-            - "**/internal/compat/**"
-            - "**/internal/permissions/**"
-            - "**/internal/catalog/**"
-            - "**/internal/generate/**"
+            - "**/internal/projection/compat/**"
+            - "**/internal/projection/permissions/**"
+            - "**/internal/projection/catalog/**"
+            - "**/internal/projection/generate/**"
             - "!$test"
           deny:
             - pkg: github.com/nats-io/nats.go

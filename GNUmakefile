@@ -85,7 +85,7 @@ test-matrix: build ## Run the tests that talk to a broker against older NATS ser
 
 test-generated: ## Compile and test the generated Rust and TypeScript libraries
 	@$(with_node) && cargo=$$($(tool) cargo) && \
-		PATH="$$PATH:$$(dirname "$$cargo")" $(go_test) -tags generated ./internal/generate/...
+		PATH="$$PATH:$$(dirname "$$cargo")" $(go_test) -tags generated ./internal/projection/generate/...
 
 test-asyncapi: build ## Validate the examples and an export with the AsyncAPI project's parser
 	@$(with_node) && NATSCONTRACT_TEST_PROVIDER="$(provider)" $(go_test) -tags asyncapi ./internal/tools/asyncapi

@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/natscontract/terraform-provider-natscontract/internal/compat"
 	"github.com/natscontract/terraform-provider-natscontract/internal/contract"
 	"github.com/natscontract/terraform-provider-natscontract/internal/contract/finding"
+	"github.com/natscontract/terraform-provider-natscontract/internal/projection/compat"
 	"github.com/natscontract/terraform-provider-natscontract/internal/report"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
 )

@@ -6,7 +6,7 @@ import (
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/broker/live"
 	"github.com/natscontract/terraform-provider-natscontract/internal/broker/observe"
-	"github.com/natscontract/terraform-provider-natscontract/internal/export"
+	"github.com/natscontract/terraform-provider-natscontract/internal/projection/export"
 )
 
 func runExport(ctx context.Context, in *invocation) (int, error) {

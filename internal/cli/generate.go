@@ -6,8 +6,8 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/natscontract/terraform-provider-natscontract/internal/generate"
-	"github.com/natscontract/terraform-provider-natscontract/internal/generate/library"
+	"github.com/natscontract/terraform-provider-natscontract/internal/projection/generate"
+	"github.com/natscontract/terraform-provider-natscontract/internal/projection/generate/library"
 )
 
 func runGenerate(_ context.Context, in *invocation) (int, error) {

@@ -10,8 +10,8 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/schema/validator"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
-	"github.com/natscontract/terraform-provider-natscontract/internal/generate"
-	"github.com/natscontract/terraform-provider-natscontract/internal/generate/library"
+	"github.com/natscontract/terraform-provider-natscontract/internal/projection/generate"
+	"github.com/natscontract/terraform-provider-natscontract/internal/projection/generate/library"
 )
 
 var _ datasource.DataSourceWithConfigure = (*generatedDataSource)(nil)

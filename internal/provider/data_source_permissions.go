@@ -19,7 +19,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/contract"
-	"github.com/natscontract/terraform-provider-natscontract/internal/permissions"
+	"github.com/natscontract/terraform-provider-natscontract/internal/projection/permissions"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
 )
 

@@ -135,7 +135,7 @@ func TestPermissionsGuideUsersPlanAndApply(t *testing.T) {
 func TestPermissionsRefuseInputsThatMislead(t *testing.T) {
 	t.Parallel()
 	w := tftest.New(t)
-	w.Copy("contracts", "../permissions/testdata/apps")
+	w.Copy("contracts", "../projection/permissions/testdata/apps")
 	var config strings.Builder
 	for name, inputs := range map[string]string{
 		"several":   `path = "contracts"`,

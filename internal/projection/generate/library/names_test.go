@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/natscontract/terraform-provider-natscontract/internal/generate/generatetest"
+	"github.com/natscontract/terraform-provider-natscontract/internal/projection/generate/generatetest"
 )
 
 func TestNamesFollowEachLanguage(t *testing.T) {

@@ -14,10 +14,10 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/broker/live"
-	"github.com/natscontract/terraform-provider-natscontract/internal/catalog"
 	"github.com/natscontract/terraform-provider-natscontract/internal/contract"
-	"github.com/natscontract/terraform-provider-natscontract/internal/generate/generatetest"
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan"
+	"github.com/natscontract/terraform-provider-natscontract/internal/projection/catalog"
+	"github.com/natscontract/terraform-provider-natscontract/internal/projection/generate/generatetest"
 	"github.com/natscontract/terraform-provider-natscontract/internal/report"
 )
 
@@ -150,7 +150,7 @@ func TestLookalikesGetIdentitiesAndPagesOfTheirOwn(t *testing.T) {
 }
 
 func TestEveryPatternsRulesReachItsPage(t *testing.T) {
-	made := files(t, generatetest.Compile(t, "../../examples/patterns/contracts"), nil)
+	made := files(t, generatetest.Compile(t, "../../../examples/patterns/contracts"), nil)
 	page := made["applications/dispatch.md"]
 	const noResults, noOwner = "No result protocol", "No ownership protocol"
 	for name, phrases := range map[string][]string{

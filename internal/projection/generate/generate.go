@@ -6,9 +6,9 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/natscontract/terraform-provider-natscontract/internal/catalog"
 	"github.com/natscontract/terraform-provider-natscontract/internal/contract"
-	"github.com/natscontract/terraform-provider-natscontract/internal/generate/library"
+	"github.com/natscontract/terraform-provider-natscontract/internal/projection/catalog"
+	"github.com/natscontract/terraform-provider-natscontract/internal/projection/generate/library"
 )
 
 // Target is a kind of output.

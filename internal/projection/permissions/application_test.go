@@ -15,8 +15,8 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/apply"
-	"github.com/natscontract/terraform-provider-natscontract/internal/permissions"
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan"
+	"github.com/natscontract/terraform-provider-natscontract/internal/projection/permissions"
 	"github.com/natscontract/terraform-provider-natscontract/internal/testbroker"
 )
 

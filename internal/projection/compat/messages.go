@@ -6,9 +6,9 @@ import (
 	"encoding/json"
 	"strings"
 
-	"github.com/natscontract/terraform-provider-natscontract/internal/compat/payload"
 	"github.com/natscontract/terraform-provider-natscontract/internal/contract"
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan"
+	"github.com/natscontract/terraform-provider-natscontract/internal/projection/compat/payload"
 	"github.com/natscontract/terraform-provider-natscontract/internal/report"
 )
 

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/natscontract/terraform-provider-natscontract/internal/catalog/descriptor"
 	"github.com/natscontract/terraform-provider-natscontract/internal/contract"
+	"github.com/natscontract/terraform-provider-natscontract/internal/projection/catalog/descriptor"
 	"github.com/natscontract/terraform-provider-natscontract/internal/report/markdown"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
 )

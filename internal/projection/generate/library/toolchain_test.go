@@ -14,9 +14,9 @@ import (
 	"testing"
 	"text/template"
 
-	"github.com/natscontract/terraform-provider-natscontract/internal/catalog/descriptor"
 	"github.com/natscontract/terraform-provider-natscontract/internal/contract"
-	"github.com/natscontract/terraform-provider-natscontract/internal/generate/generatetest"
+	"github.com/natscontract/terraform-provider-natscontract/internal/projection/catalog/descriptor"
+	"github.com/natscontract/terraform-provider-natscontract/internal/projection/generate/generatetest"
 )
 
 // summary returns the fields of a descriptor that the drivers print.

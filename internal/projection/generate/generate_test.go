@@ -11,9 +11,9 @@ import (
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/bench/estate"
 	"github.com/natscontract/terraform-provider-natscontract/internal/contract"
-	"github.com/natscontract/terraform-provider-natscontract/internal/generate"
-	"github.com/natscontract/terraform-provider-natscontract/internal/generate/generatetest"
-	"github.com/natscontract/terraform-provider-natscontract/internal/generate/library"
+	"github.com/natscontract/terraform-provider-natscontract/internal/projection/generate"
+	"github.com/natscontract/terraform-provider-natscontract/internal/projection/generate/generatetest"
+	"github.com/natscontract/terraform-provider-natscontract/internal/projection/generate/library"
 )
 
 var targets = []generate.Target{generate.Catalog, generate.Rust, generate.TypeScript}

@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/natscontract/terraform-provider-natscontract/internal/catalog/descriptor"
+	"github.com/natscontract/terraform-provider-natscontract/internal/projection/catalog/descriptor"
 )
 
 // syntax is how a language writes the types and values of descriptors. A pair stands before and after
