@@ -119,9 +119,9 @@ linters:
             - "**/internal/**"
             - "!$test"
             - "!**/internal/provider/**"
-            - "!**/internal/bench/**"
-            - "!**/internal/demo/**"
-            - "!**/internal/tfcli/**"
+            - "!**/internal/dev/bench/**"
+            - "!**/internal/dev/demo/**"
+            - "!**/internal/dev/tfcli/**"
           deny:
             - pkg: github.com/hashicorp/terraform-
               desc: only the provider, main.go and the test tooling know Terraform
@@ -131,10 +131,10 @@ linters:
           files:
             - "$all"
             - "!$test"
-            - "!**/internal/bench/**"
-            - "!**/internal/demo/**"
-            - "!**/internal/testbroker/**"
-            - "!**/internal/tfcli/**"
+            - "!**/internal/dev/bench/**"
+            - "!**/internal/dev/demo/**"
+            - "!**/internal/dev/testbroker/**"
+            - "!**/internal/dev/tfcli/**"
             - "!**/internal/**/*test/*.go"
           deny:
             - pkg: github.com/nats-io/nats-server
@@ -143,13 +143,13 @@ linters:
               desc: never part of the provider binary
             - pkg: testing$
               desc: never part of the provider binary
-            - pkg: github.com/natscontract/terraform-provider-natscontract/internal/bench
+            - pkg: github.com/natscontract/terraform-provider-natscontract/internal/dev/bench
               desc: never part of the provider binary
-            - pkg: github.com/natscontract/terraform-provider-natscontract/internal/demo
+            - pkg: github.com/natscontract/terraform-provider-natscontract/internal/dev/demo
               desc: never part of the provider binary
-            - pkg: github.com/natscontract/terraform-provider-natscontract/internal/testbroker
+            - pkg: github.com/natscontract/terraform-provider-natscontract/internal/dev/testbroker
               desc: never part of the provider binary
-            - pkg: github.com/natscontract/terraform-provider-natscontract/internal/tfcli
+            - pkg: github.com/natscontract/terraform-provider-natscontract/internal/dev/tfcli
               desc: never part of the provider binary
         writer:
           files:
@@ -166,7 +166,7 @@ linters:
             - "!$test"
             - "!**/internal/apply/**"
             - "!**/internal/provider/**"
-            - "!**/internal/bench/**"
+            - "!**/internal/dev/bench/**"
           deny:
             - pkg: github.com/natscontract/terraform-provider-natscontract/internal/apply
               desc: only the provider applies
@@ -178,7 +178,7 @@ linters:
             - "!**/internal/projection/generate/**"
             - "!**/internal/provider/**"
             - "!**/internal/cli/**"
-            - "!**/internal/bench/**"
+            - "!**/internal/dev/bench/**"
           deny:
             - pkg: github.com/natscontract/terraform-provider-natscontract/internal/projection/catalog
               desc: nothing in the plan path imports a projection

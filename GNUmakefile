@@ -1,4 +1,4 @@
-# Tools that are missing are fetched by internal/tools/tool.sh into ~/.cache/natscontract-tools.
+# Tools that are missing are fetched by internal/dev/tools/tool.sh into ~/.cache/natscontract-tools.
 # TF_ACC_TERRAFORM_PATH chooses between Terraform and OpenTofu.
 
 # The version that install and dist give the provider: the latest tag, if there is one.
@@ -23,7 +23,7 @@ platform = $(shell go env GOOS)_$(shell go env GOARCH)
 versioned = $(name)_v$(VERSION)$(shell go env GOEXE)
 release = $(name)_$(VERSION)
 matrix_packages := ./internal/apply/... ./internal/broker/...
-tool := internal/tools/tool.sh
+tool := internal/dev/tools/tool.sh
 with_cli = cli=$$($(tool) cli) && echo "==> Using $$cli" && \
 	export TF_ACC_TERRAFORM_PATH="$$cli" NATSCONTRACT_TEST_PROVIDER="$(provider)"
 with_node = node=$$($(tool) node) && modules=$$($(tool) node_modules) && \
@@ -44,20 +44,20 @@ test: build ## Run the unit and acceptance tests
 	@$(with_cli) && jq=$$($(tool) jq) && PATH="$$PATH:$$(dirname "$$jq")" $(go_test) $(PACKAGES)
 
 demo: build ## Walk through an example on an embedded server
-	@$(with_cli) && go run ./internal/demo
+	@$(with_cli) && go run ./internal/dev/demo
 
 bench: build ## Measure whole CLI runs against the speed targets
-	@$(with_cli) && go run ./internal/bench $(BENCHFLAGS)
+	@$(with_cli) && go run ./internal/dev/bench $(BENCHFLAGS)
 
 lint: ## Run golangci-lint, which includes every check of go vet
 	@lint=$$($(tool) golangci-lint) && "$$lint" run --allow-parallel-runners
 
 docs: build ## Generate docs/ from the schema, templates/ and examples/
-	internal/tools/docs.sh "$(provider)" docs
+	internal/dev/tools/docs.sh "$(provider)" docs
 
 docs-check: build ## Fail unless docs/ is what "make docs" would write
 	@rm -rf bin/docs
-	internal/tools/docs.sh "$(provider)" bin/docs
+	internal/dev/tools/docs.sh "$(provider)" bin/docs
 	@diff -ru docs bin/docs || { echo 'docs/ is out of date: run "make docs".' >&2; exit 1; }
 
 versioned:
@@ -88,12 +88,12 @@ test-generated: ## Compile and test the generated Rust and TypeScript libraries
 		PATH="$$PATH:$$(dirname "$$cargo")" $(go_test) -tags generated ./internal/projection/generate/...
 
 test-asyncapi: build ## Validate the examples and an export with the AsyncAPI project's parser
-	@$(with_node) && NATSCONTRACT_TEST_PROVIDER="$(provider)" $(go_test) -tags asyncapi ./internal/tools/asyncapi
+	@$(with_node) && NATSCONTRACT_TEST_PROVIDER="$(provider)" $(go_test) -tags asyncapi ./internal/dev/tools/asyncapi
 
 test-packaging: ## Install the provider each documented way, on both CLIs
 	@terraform=$$($(tool) terraform) && tofu=$$($(tool) tofu) && goreleaser=$$($(tool) goreleaser) && \
 		PATH="$$(dirname "$$goreleaser"):$$PATH:$$(dirname "$$terraform"):$$(dirname "$$tofu")" \
-		$(go_test) -tags packaging ./internal/tools/packaging
+		$(go_test) -tags packaging ./internal/dev/tools/packaging
 
 clean: ## Remove bin/ and dist/
 	rm -rf bin dist

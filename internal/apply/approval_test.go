@@ -9,9 +9,9 @@ import (
 	"github.com/tidwall/sjson"
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/broker"
+	"github.com/natscontract/terraform-provider-natscontract/internal/dev/testbroker"
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan"
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan/preview"
-	"github.com/natscontract/terraform-provider-natscontract/internal/testbroker"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
 )
 

@@ -8,8 +8,8 @@ import (
 
 	"github.com/nats-io/nats.go"
 
+	"github.com/natscontract/terraform-provider-natscontract/internal/dev/testbroker"
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan"
-	"github.com/natscontract/terraform-provider-natscontract/internal/testbroker"
 )
 
 // change is one edit of a topology. In its texts, "A" stands for the start of a stream that captures

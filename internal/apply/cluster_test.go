@@ -8,7 +8,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/natscontract/terraform-provider-natscontract/internal/testbroker"
+	"github.com/natscontract/terraform-provider-natscontract/internal/dev/testbroker"
 )
 
 func (s *site) wantReplicas(stream string, want int) {

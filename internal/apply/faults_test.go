@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/natscontract/terraform-provider-natscontract/internal/testbroker"
+	"github.com/natscontract/terraform-provider-natscontract/internal/dev/testbroker"
 )
 
 func TestAWriteWhoseReplyIsLostIsReadBackAndNotRepeated(t *testing.T) {

@@ -10,9 +10,9 @@ import (
 	"testing"
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/contract"
+	"github.com/natscontract/terraform-provider-natscontract/internal/dev/testbroker"
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan"
 	"github.com/natscontract/terraform-provider-natscontract/internal/report"
-	"github.com/natscontract/terraform-provider-natscontract/internal/testbroker"
 )
 
 // guideStep is a contract of the guide, with the blocks that follow it.

@@ -5,7 +5,7 @@ import (
 
 	"github.com/nats-io/jwt/v2"
 
-	"github.com/natscontract/terraform-provider-natscontract/internal/testbroker"
+	"github.com/natscontract/terraform-provider-natscontract/internal/dev/testbroker"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
 )
 

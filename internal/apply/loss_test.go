@@ -10,8 +10,8 @@ import (
 
 	"github.com/nats-io/nats.go"
 
+	"github.com/natscontract/terraform-provider-natscontract/internal/dev/testbroker"
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan"
-	"github.com/natscontract/terraform-provider-natscontract/internal/testbroker"
 )
 
 const shortAge = 100 * time.Millisecond

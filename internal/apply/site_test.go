@@ -15,10 +15,10 @@ import (
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/apply"
 	"github.com/natscontract/terraform-provider-natscontract/internal/broker"
+	"github.com/natscontract/terraform-provider-natscontract/internal/dev/testbroker"
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan"
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan/preview"
 	"github.com/natscontract/terraform-provider-natscontract/internal/report"
-	"github.com/natscontract/terraform-provider-natscontract/internal/testbroker"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology/subject"
 )

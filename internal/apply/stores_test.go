@@ -10,8 +10,8 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/natscontract/terraform-provider-natscontract/internal/dev/testbroker"
 	"github.com/natscontract/terraform-provider-natscontract/internal/report"
-	"github.com/natscontract/terraform-provider-natscontract/internal/testbroker"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology/seed"
 )
 

@@ -13,7 +13,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/broker"
-	"github.com/natscontract/terraform-provider-natscontract/internal/testbroker"
+	"github.com/natscontract/terraform-provider-natscontract/internal/dev/testbroker"
 )
 
 func tapped(t *testing.T) (*testbroker.Broker, *testbroker.Tap, *broker.Reader) {

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/natscontract/terraform-provider-natscontract/internal/bench/estate"
 	"github.com/natscontract/terraform-provider-natscontract/internal/cli"
+	"github.com/natscontract/terraform-provider-natscontract/internal/dev/bench/estate"
 )
 
 func TestDiffExitsByWhatItFinds(t *testing.T) {

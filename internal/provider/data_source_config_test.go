@@ -8,7 +8,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/natscontract/terraform-provider-natscontract/internal/tfcli/tftest"
+	"github.com/natscontract/terraform-provider-natscontract/internal/dev/tfcli/tftest"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology/topologytest"
 )

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/natscontract/terraform-provider-natscontract/internal/tfcli/tftest"
+	"github.com/natscontract/terraform-provider-natscontract/internal/dev/tfcli/tftest"
 )
 
 func TestGeneratedFilesAreThoseOfTheCommandAndNeedNoBroker(t *testing.T) {

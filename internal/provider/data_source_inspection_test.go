@@ -7,8 +7,8 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/natscontract/terraform-provider-natscontract/internal/testbroker"
-	"github.com/natscontract/terraform-provider-natscontract/internal/tfcli/tftest"
+	"github.com/natscontract/terraform-provider-natscontract/internal/dev/testbroker"
+	"github.com/natscontract/terraform-provider-natscontract/internal/dev/tfcli/tftest"
 )
 
 func TestInspectionReportsDriftAndUndeclaredObjectsWithoutValues(t *testing.T) {

@@ -15,8 +15,8 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 	"go.yaml.in/yaml/v4"
 
-	"github.com/natscontract/terraform-provider-natscontract/internal/testbroker"
-	"github.com/natscontract/terraform-provider-natscontract/internal/tfcli/tftest"
+	"github.com/natscontract/terraform-provider-natscontract/internal/dev/testbroker"
+	"github.com/natscontract/terraform-provider-natscontract/internal/dev/tfcli/tftest"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology/subject"
 )
 

@@ -7,7 +7,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/natscontract/terraform-provider-natscontract/internal/tfcli/tftest"
+	"github.com/natscontract/terraform-provider-natscontract/internal/dev/tfcli/tftest"
 )
 
 const functionsChannel = `

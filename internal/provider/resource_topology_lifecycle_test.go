@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/natscontract/terraform-provider-natscontract/internal/testbroker"
+	"github.com/natscontract/terraform-provider-natscontract/internal/dev/testbroker"
 )
 
 func TestDestroyDeletesNothingAndNeedsNoBroker(t *testing.T) {

@@ -16,9 +16,9 @@ import (
 	"github.com/hashicorp/terraform-plugin-testing/tfjsonpath"
 	"github.com/tidwall/gjson"
 
+	"github.com/natscontract/terraform-provider-natscontract/internal/dev/testbroker"
+	"github.com/natscontract/terraform-provider-natscontract/internal/dev/tfcli/tftest"
 	"github.com/natscontract/terraform-provider-natscontract/internal/provider"
-	"github.com/natscontract/terraform-provider-natscontract/internal/testbroker"
-	"github.com/natscontract/terraform-provider-natscontract/internal/tfcli/tftest"
 )
 
 func TestTopologyAttributesThroughItsLife(t *testing.T) {

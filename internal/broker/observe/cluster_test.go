@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/broker/live"
-	"github.com/natscontract/terraform-provider-natscontract/internal/testbroker"
+	"github.com/natscontract/terraform-provider-natscontract/internal/dev/testbroker"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
 )
 

@@ -17,7 +17,7 @@ import (
 	"github.com/natscontract/terraform-provider-natscontract/internal/broker"
 	"github.com/natscontract/terraform-provider-natscontract/internal/broker/live"
 	"github.com/natscontract/terraform-provider-natscontract/internal/broker/observe"
-	"github.com/natscontract/terraform-provider-natscontract/internal/testbroker"
+	"github.com/natscontract/terraform-provider-natscontract/internal/dev/testbroker"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
 )
 

@@ -11,7 +11,7 @@ import (
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/broker"
 	"github.com/natscontract/terraform-provider-natscontract/internal/broker/write"
-	"github.com/natscontract/terraform-provider-natscontract/internal/testbroker"
+	"github.com/natscontract/terraform-provider-natscontract/internal/dev/testbroker"
 )
 
 func connect(t *testing.T, url string, s broker.Settings) *broker.Conn {

@@ -19,9 +19,9 @@ import (
 	"github.com/natscontract/terraform-provider-natscontract/internal/broker"
 	"github.com/natscontract/terraform-provider-natscontract/internal/cli"
 	"github.com/natscontract/terraform-provider-natscontract/internal/contract"
+	"github.com/natscontract/terraform-provider-natscontract/internal/dev/testbroker"
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan"
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan/preview"
-	"github.com/natscontract/terraform-provider-natscontract/internal/testbroker"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology/topologytest"
 )

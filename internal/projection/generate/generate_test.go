@@ -9,8 +9,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/natscontract/terraform-provider-natscontract/internal/bench/estate"
 	"github.com/natscontract/terraform-provider-natscontract/internal/contract"
+	"github.com/natscontract/terraform-provider-natscontract/internal/dev/bench/estate"
 	"github.com/natscontract/terraform-provider-natscontract/internal/projection/generate"
 	"github.com/natscontract/terraform-provider-natscontract/internal/projection/generate/generatetest"
 	"github.com/natscontract/terraform-provider-natscontract/internal/projection/generate/library"

@@ -15,9 +15,9 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/apply"
+	"github.com/natscontract/terraform-provider-natscontract/internal/dev/testbroker"
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan"
 	"github.com/natscontract/terraform-provider-natscontract/internal/projection/permissions"
-	"github.com/natscontract/terraform-provider-natscontract/internal/testbroker"
 )
 
 const patience = 20 * time.Second

@@ -13,10 +13,10 @@ import (
 	"github.com/natscontract/terraform-provider-natscontract/internal/apply"
 	"github.com/natscontract/terraform-provider-natscontract/internal/broker"
 	"github.com/natscontract/terraform-provider-natscontract/internal/contract"
+	"github.com/natscontract/terraform-provider-natscontract/internal/dev/testbroker"
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan"
 	"github.com/natscontract/terraform-provider-natscontract/internal/projection/permissions"
 	"github.com/natscontract/terraform-provider-natscontract/internal/report"
-	"github.com/natscontract/terraform-provider-natscontract/internal/testbroker"
 )
 
 const password = "secret"

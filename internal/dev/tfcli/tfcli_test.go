@@ -9,8 +9,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/natscontract/terraform-provider-natscontract/internal/tfcli"
-	"github.com/natscontract/terraform-provider-natscontract/internal/tfcli/tftest"
+	"github.com/natscontract/terraform-provider-natscontract/internal/dev/tfcli"
+	"github.com/natscontract/terraform-provider-natscontract/internal/dev/tfcli/tftest"
 )
 
 func TestUnwrapUndoesBoxesWrappingAndAlignment(t *testing.T) {

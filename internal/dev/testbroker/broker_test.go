@@ -8,7 +8,7 @@ import (
 
 	"github.com/nats-io/nats.go"
 
-	"github.com/natscontract/terraform-provider-natscontract/internal/testbroker"
+	"github.com/natscontract/terraform-provider-natscontract/internal/dev/testbroker"
 )
 
 func TestMessagesSurviveARestart(t *testing.T) {

@@ -6,7 +6,7 @@ import (
 	"os"
 	"strings"
 
-	"github.com/natscontract/terraform-provider-natscontract/internal/bench/estate"
+	"github.com/natscontract/terraform-provider-natscontract/internal/dev/bench/estate"
 )
 
 const inspectionBlock = `data "natscontract_inspection" "all" { definitions = data.natscontract_bundle.all.definitions }

@@ -1,11 +1,11 @@
 #!/bin/sh
 # Renders the registry docs from the provider's schema, templates/ and examples/.
 #
-#   internal/tools/docs.sh PROVIDER_BINARY OUTPUT_FOLDER    (from the checkout's root; the folder is relative to it)
+#   internal/dev/tools/docs.sh PROVIDER_BINARY OUTPUT_FOLDER    (from the checkout's root; the folder is relative to it)
 set -eu
 
-cli=$(internal/tools/tool.sh cli)
-tfplugindocs=$(internal/tools/tool.sh tfplugindocs)
+cli=$(internal/dev/tools/tool.sh cli)
+tfplugindocs=$(internal/dev/tools/tool.sh tfplugindocs)
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 

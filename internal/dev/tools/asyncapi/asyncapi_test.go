@@ -17,8 +17,8 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/natscontract/terraform-provider-natscontract/internal/testbroker"
-	"github.com/natscontract/terraform-provider-natscontract/internal/tfcli/tftest"
+	"github.com/natscontract/terraform-provider-natscontract/internal/dev/testbroker"
+	"github.com/natscontract/terraform-provider-natscontract/internal/dev/tfcli/tftest"
 )
 
 var declaresAsyncAPI = regexp.MustCompile(`(?m)^asyncapi:|"asyncapi"\s*:`)
@@ -26,7 +26,7 @@ var declaresAsyncAPI = regexp.MustCompile(`(?m)^asyncapi:|"asyncapi"\s*:`)
 func TestExamplesAreValid(t *testing.T) {
 	t.Parallel()
 	var contracts []string
-	err := filepath.WalkDir("../../../examples", func(path string, _ fs.DirEntry, err error) error {
+	err := filepath.WalkDir("../../../../examples", func(path string, _ fs.DirEntry, err error) error {
 		if err != nil || !slices.Contains([]string{".yaml", ".yml", ".json"}, filepath.Ext(path)) {
 			return err
 		}

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/natscontract/terraform-provider-natscontract/internal/tfcli"
+	"github.com/natscontract/terraform-provider-natscontract/internal/dev/tfcli"
 )
 
 // job is one command to measure.

@@ -1,14 +1,14 @@
 #!/bin/sh
 # Prints the path of a development tool, getting the tool first if need be. Progress goes to standard error.
 #
-#   internal/tools/tool.sh cli | terraform | tofu | golangci-lint | goreleaser | tfplugindocs
+#   internal/dev/tools/tool.sh cli | terraform | tofu | golangci-lint | goreleaser | tfplugindocs
 #                          | jq | cargo | node | node_modules | nats-server VERSION
 set -eu
 
 here=$(cd "$(dirname "$0")" && pwd)
 cache=${NATSCONTRACT_TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}/natscontract-tools}
 export CGO_ENABLED=0
-cd "$here/../.."
+cd "$here/../../.."
 
 say() { echo "==> $*" >&2; }
 have() { command -v "$1" >/dev/null; }
@@ -31,7 +31,7 @@ conda() {
 pinned() {
 	bin=$cache/$1-$(cksum <"$here/$2" | cut -d' ' -f1)/$1
 	if [ ! -x "$bin" ]; then
-		say "Building $1 as pinned in internal/tools/$2 into $bin. This happens once, and can take minutes."
+		say "Building $1 as pinned in internal/dev/tools/$2 into $bin. This happens once, and can take minutes."
 		go build -modfile="$here/$2" -o "$bin" "$3"
 	fi
 	echo "$bin"
@@ -50,7 +50,7 @@ released() {
 node_modules() {
 	dir=$cache/node-$(cksum <"$here/node/package-lock.json" | cut -d' ' -f1)
 	if [ ! -f "$dir/node_modules/.package-lock.json" ]; then
-		say "Installing the packages of internal/tools/node into $dir"
+		say "Installing the packages of internal/dev/tools/node into $dir"
 		node=$(tool node)
 		mkdir -p "$dir"
 		cp "$here/node/package.json" "$here/node/package-lock.json" "$dir"

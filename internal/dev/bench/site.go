@@ -13,9 +13,9 @@ import (
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/tidwall/sjson"
 
-	"github.com/natscontract/terraform-provider-natscontract/internal/bench/estate"
-	"github.com/natscontract/terraform-provider-natscontract/internal/testbroker"
-	"github.com/natscontract/terraform-provider-natscontract/internal/tfcli"
+	"github.com/natscontract/terraform-provider-natscontract/internal/dev/bench/estate"
+	"github.com/natscontract/terraform-provider-natscontract/internal/dev/testbroker"
+	"github.com/natscontract/terraform-provider-natscontract/internal/dev/tfcli"
 )
 
 const (

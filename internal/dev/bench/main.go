@@ -15,7 +15,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/natscontract/terraform-provider-natscontract/internal/tfcli"
+	"github.com/natscontract/terraform-provider-natscontract/internal/dev/tfcli"
 )
 
 type options struct {

@@ -5,8 +5,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/natscontract/terraform-provider-natscontract/internal/bench/estate"
 	"github.com/natscontract/terraform-provider-natscontract/internal/contract"
+	"github.com/natscontract/terraform-provider-natscontract/internal/dev/bench/estate"
 )
 
 func TestEstatesCompileCleanlyToTheirSize(t *testing.T) {

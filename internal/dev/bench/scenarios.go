@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/natscontract/terraform-provider-natscontract/internal/bench/estate"
+	"github.com/natscontract/terraform-provider-natscontract/internal/dev/bench/estate"
 )
 
 type scenario struct {

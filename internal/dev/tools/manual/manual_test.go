@@ -10,7 +10,7 @@ import (
 	"testing"
 )
 
-var repository = os.DirFS("../../..")
+var repository = os.DirFS("../../../..")
 
 // files returns the text of each file under the roots whose name has a suffix.
 func files(t *testing.T, suffix string, roots ...string) map[string]string {

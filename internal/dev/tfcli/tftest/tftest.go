@@ -10,7 +10,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/natscontract/terraform-provider-natscontract/internal/tfcli"
+	"github.com/natscontract/terraform-provider-natscontract/internal/dev/tfcli"
 )
 
 var (

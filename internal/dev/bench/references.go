@@ -11,7 +11,7 @@ import (
 	"github.com/tidwall/gjson"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/natscontract/terraform-provider-natscontract/internal/tfcli"
+	"github.com/natscontract/terraform-provider-natscontract/internal/dev/tfcli"
 )
 
 // baseline returns a workspace with one built-in resource for each object of s, which no provider with
@@ -41,7 +41,7 @@ const baselineResource = `{
 
 // idle returns an applied workspace of a provider that does nothing.
 func (b *bench) idle(ctx context.Context) (*site, error) {
-	binary, err := tfcli.Build(ctx, "./internal/bench/idle", "idle-provider")
+	binary, err := tfcli.Build(ctx, "./internal/dev/bench/idle", "idle-provider")
 	if err != nil {
 		return nil, err
 	}
