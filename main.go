@@ -20,14 +20,16 @@ var version = "dev"
 func main() { os.Exit(run()) }
 
 func run() int {
+	// With -debug the provider runs under a debugger, and prints how Terraform can attach to it.
+	debug := len(os.Args) == 2 && strings.TrimLeft(os.Args[1], "-") == "debug"
 	// Terraform sets the cookie for every plugin that it starts.
-	if len(os.Args) > 1 || os.Getenv("TF_PLUGIN_MAGIC_COOKIE") == "" {
+	if !debug && (len(os.Args) > 1 || os.Getenv("TF_PLUGIN_MAGIC_COOKIE") == "") {
 		ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 		defer stop()
 		return cli.Run(ctx, version, os.Args[1:], os.Stdout, os.Stderr)
 	}
 	dropUnreadTraces()
-	options := providerserver.ServeOpts{Address: "registry.terraform.io/natscontract/natscontract"}
+	options := providerserver.ServeOpts{Address: "registry.terraform.io/natscontract/natscontract", Debug: debug}
 	if err := providerserver.Serve(context.Background(), provider.New(version), options); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		return 1

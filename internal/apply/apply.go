@@ -16,6 +16,7 @@ import (
 	"github.com/natscontract/terraform-provider-natscontract/internal/guard/count"
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan"
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan/preview"
+	"github.com/natscontract/terraform-provider-natscontract/internal/plan/verdict"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
 )
 
@@ -58,7 +59,7 @@ func Run(ctx context.Context, conn *broker.Conn, request plan.Request, options O
 	counter := count.NewCounter(conn.Reader(), p)
 	outcome.Costs = counter.CountAll(ctx)
 	for _, row := range p.Rows {
-		if row.Refused() || row.Writes() && conn.ReadOnly() || row.Verdict == plan.GuardRequired && !row.Passes(outcome.Costs[row.ID]) {
+		if row.Refused() || row.Writes() && conn.ReadOnly() || row.Verdict == verdict.GuardRequired && !row.Passes(outcome.Costs[row.ID]) {
 			outcome.Refused = append(outcome.Refused, row)
 		}
 	}

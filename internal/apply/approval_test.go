@@ -8,8 +8,8 @@ import (
 
 	"github.com/tidwall/sjson"
 
-	"github.com/natscontract/terraform-provider-natscontract/internal/broker"
 	"github.com/natscontract/terraform-provider-natscontract/internal/dev/testbroker"
+	"github.com/natscontract/terraform-provider-natscontract/internal/history"
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan"
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan/preview"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
@@ -149,7 +149,7 @@ func TestMemoryRefusesAnotherAccountUntilItIsExpected(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, withUsers("enabled", "")...).as("admin")
 	s.declare(expand("A{}")).converge()
-	if _, err := s.as("other").tryApply(); !errors.Is(err, broker.ErrWrongTarget) || len(s.writes()) > 0 {
+	if _, err := s.as("other").tryApply(); !errors.Is(err, history.ErrWrongTarget) || len(s.writes()) > 0 {
 		t.Fatalf("got %v after writing %v", err, s.writes())
 	}
 	s.options.Expect.Account = "OTHER"

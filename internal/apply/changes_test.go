@@ -10,6 +10,7 @@ import (
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/dev/testbroker"
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan"
+	"github.com/natscontract/terraform-provider-natscontract/internal/plan/verdict"
 )
 
 // change is one edit of a topology. In its texts, "A" stands for the start of a stream that captures
@@ -65,7 +66,7 @@ func (c change) run(s *site) {
 	if len(p.Refused()) > 0 {
 		s.wantRefusal()
 	}
-	if slices.ContainsFunc(p.Refused(), func(r *plan.Row) bool { return r.Verdict != plan.GuardRequired }) {
+	if slices.ContainsFunc(p.Refused(), func(r *plan.Row) bool { return r.Verdict != verdict.GuardRequired }) {
 		s.approve().wantRefusal()
 		s.wantMessages("A", before)
 		return

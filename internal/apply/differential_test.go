@@ -17,6 +17,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan"
+	"github.com/natscontract/terraform-provider-natscontract/internal/plan/verdict"
 	"github.com/natscontract/terraform-provider-natscontract/internal/report"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology/subject"
@@ -289,19 +290,19 @@ func (p *pair) holdings(s *site) holdings {
 func (p *pair) change(s *site, count func(string)) {
 	p.before = p.holdings(s)
 	outcome := p.run(s, p.new, p.retire)
-	verdict := plan.InSync
+	worst := verdict.InSync
 	for _, row := range outcome.Plan.Rows {
-		rank := []plan.Verdict{plan.InSync, plan.ToCreate, plan.ToUpdate, plan.GuardRequired, plan.Blocked, plan.MigrationRequired, plan.Unobserved}
-		if slices.Index(rank, row.Verdict) > slices.Index(rank, verdict) {
-			verdict = row.Verdict
+		rank := []verdict.Verdict{verdict.InSync, verdict.Create, verdict.Update, verdict.GuardRequired, verdict.Blocked, verdict.MigrationRequired, verdict.Unobserved}
+		if slices.Index(rank, row.Verdict) > slices.Index(rank, worst) {
+			worst = row.Verdict
 		}
 	}
 	count("pairs")
-	count(string(verdict))
+	count(string(worst))
 	switch {
 	case outcome.Succeeded():
 		p.outcome = outcome
-	case outcome.Started() || len(s.writes()) > 0 || verdict != plan.Blocked && verdict != plan.MigrationRequired:
+	case outcome.Started() || len(s.writes()) > 0 || worst != verdict.Blocked && worst != verdict.MigrationRequired:
 		p.failf(s, "the apply failed after %v: %s", s.writes(), report.Failure(outcome, report.AllValues))
 	default:
 		p.verifyRefusal(s, outcome.Plan, count)
@@ -314,10 +315,10 @@ func (p *pair) verifyRefusal(s *site, refused *plan.Plan, count func(string)) {
 		pretends := slices.ContainsFunc(row.Reasons, func(r plan.Reason) bool {
 			return r.Field != nil && (r.Field.Name == "first_seq" || r.Field.Name == "mem_storage")
 		})
-		if row.Verdict == plan.Blocked {
+		if row.Verdict == verdict.Blocked {
 			count("blocked: " + strings.Map(withoutDigits, row.Reasons[0].Text))
 		}
-		if row.Verdict != plan.MigrationRequired || pretends {
+		if row.Verdict != verdict.MigrationRequired || pretends {
 			continue
 		}
 		config, err := row.UpdateRequest(row.Live.Raw, ours)
@@ -347,7 +348,7 @@ func (p *pair) verify(s *site, count func(string)) {
 	second, _ := s.plan()
 	inMemory := func(name string) bool {
 		row := second.Row(topology.ConsumerID(p.stream, name))
-		return row != nil && row.Verdict == plan.ToCreate && row.Object.Consumer().MemStorage
+		return row != nil && row.Verdict == verdict.Create && row.Object.Consumer().MemStorage
 	}
 	for _, row := range second.Rows {
 		if (row.Writes() || row.Refused()) && !inMemory(row.ID.Name) {

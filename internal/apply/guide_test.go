@@ -11,7 +11,7 @@ import (
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/contract"
 	"github.com/natscontract/terraform-provider-natscontract/internal/dev/testbroker"
-	"github.com/natscontract/terraform-provider-natscontract/internal/plan"
+	"github.com/natscontract/terraform-provider-natscontract/internal/plan/verdict"
 	"github.com/natscontract/terraform-provider-natscontract/internal/report"
 )
 
@@ -51,7 +51,7 @@ func (s *site) follow(step guideStep) {
 	p, _ := s.retire(step.retire...).plan()
 	var rows []string
 	for _, row := range p.Rows {
-		if row.Verdict != plan.InSync {
+		if row.Verdict != verdict.InSync {
 			rows = append(rows, strings.TrimSuffix(row.ID.String()+" "+string(row.Verdict)+": "+strings.Join(report.Guards(row), ", "), ": "))
 		}
 	}

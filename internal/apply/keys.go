@@ -53,11 +53,11 @@ func (r *run) sendKey(ctx context.Context, step plan.Step) (uint64, error) {
 // writtenRevision returns the revision of a key that holds what a step writes, and else 0.
 func (r *run) writtenRevision(ctx context.Context, step plan.Step) uint64 {
 	id, key := step.Row.ID, step.Row.Key
-	snapshot, err := observe.Begin(r.reader, r.budget).Read(ctx, live.Scope{Keys: []topology.ID{id}})
+	observation, err := observe.Begin(r.reader, r.budget).Read(ctx, live.Scope{Keys: []topology.ID{id}})
 	if err != nil {
 		return 0
 	}
-	if now := snapshot.Key(id); now.Revision > key.Revision && now.Deleted == (step.Action == plan.Delete) && bytes.Equal(now.Value, key.Value) {
+	if now := observation.Key(id); now.Revision > key.Revision && now.Deleted == (step.Action == plan.Delete) && bytes.Equal(now.Value, key.Value) {
 		return now.Revision
 	}
 	return 0

@@ -18,6 +18,7 @@ import (
 	"github.com/natscontract/terraform-provider-natscontract/internal/dev/testbroker"
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan"
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan/preview"
+	"github.com/natscontract/terraform-provider-natscontract/internal/plan/verdict"
 	"github.com/natscontract/terraform-provider-natscontract/internal/report"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology/subject"
@@ -321,7 +322,7 @@ func (s *site) wantPlan(lines ...string) *plan.Plan {
 	p, costs := s.plan()
 	var got, want []string
 	for _, row := range p.Rows {
-		if row.Verdict != plan.InSync {
+		if row.Verdict != verdict.InSync {
 			got = append(got, summary(row, costs[row.ID]))
 		}
 	}
@@ -339,7 +340,7 @@ func (s *site) wantPlan(lines ...string) *plan.Plan {
 }
 
 func summary(row *plan.Row, cost plan.Cost) string {
-	if row.Verdict != plan.GuardRequired {
+	if row.Verdict != verdict.GuardRequired {
 		return fmt.Sprint(row.ID, " ", row.Verdict)
 	}
 	relation := "<="
@@ -352,7 +353,7 @@ func summary(row *plan.Row, cost plan.Cost) string {
 func explain(p *plan.Plan) string {
 	var lines []string
 	for _, row := range p.Rows {
-		if row.Verdict != plan.InSync {
+		if row.Verdict != verdict.InSync {
 			lines = append(lines, row.ID.String()+" "+report.Line(row, report.AllValues))
 		}
 	}

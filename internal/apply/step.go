@@ -11,6 +11,7 @@ import (
 	"github.com/natscontract/terraform-provider-natscontract/internal/broker/live"
 	"github.com/natscontract/terraform-provider-natscontract/internal/broker/observe"
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan"
+	"github.com/natscontract/terraform-provider-natscontract/internal/plan/verdict"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
 )
 
@@ -62,7 +63,7 @@ func (r *run) noteChosen(ctx context.Context, step plan.Step, seen *live.Object)
 // no compare-and-set on configs, so this is what keeps the window to one round trip however long the apply takes.
 func (r *run) lookAgain(ctx context.Context, step plan.Step) (*live.Object, error) {
 	row := step.Row
-	if row.Verdict == plan.GuardRequired {
+	if row.Verdict == verdict.GuardRequired {
 		if err := r.guardAgain(ctx, row); err != nil {
 			return nil, err
 		}
@@ -94,11 +95,11 @@ func (r *run) lookAgain(ctx context.Context, step plan.Step) (*live.Object, erro
 func (r *run) guardAgain(ctx context.Context, row *plan.Row) error {
 	giveUp := time.Now().Add(settleTime)
 	return poll(ctx, func() (bool, error) {
-		snapshot, err := observe.Begin(r.reader, r.budget).Read(ctx, r.counter.Scope(row))
+		observation, err := observe.Begin(r.reader, r.budget).Read(ctx, r.counter.Scope(row))
 		if err != nil {
 			return true, err
 		}
-		switch cost := r.counter.Count(ctx, snapshot, row); {
+		switch cost := r.counter.Count(ctx, observation, row); {
 		case cost.Obstacle != "":
 			// Replicas that were current at the barrier may be catching up with an earlier write.
 			return !row.Has(plan.ReplicaChange) || time.Now().After(giveUp), errors.New("it was left alone. " + cost.Obstacle)

@@ -15,6 +15,7 @@ import (
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/broker/internal/mutation"
 	"github.com/natscontract/terraform-provider-natscontract/internal/broker/live"
+	"github.com/natscontract/terraform-provider-natscontract/internal/history"
 )
 
 const (
@@ -178,7 +179,7 @@ func (c *Conn) nobodyAnswers() *Error {
 	switch s := c.settings; {
 	case s.Domain != "":
 		e = failure(Policy, "no JetStream answers in domain %q (the connected server is in %s); check domain, and that the leaf node link to it is up",
-			s.Domain, describe("domain", c.x.nc.ConnectedDomain()))
+			s.Domain, history.Describe("domain", c.x.nc.ConnectedDomain()))
 	case s.APIPrefix != "":
 		e = failure(Policy, "no JetStream answers under api_prefix %q; check that this account imports the JetStream API there", s.APIPrefix)
 	default:

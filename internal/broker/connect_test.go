@@ -17,6 +17,7 @@ import (
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/broker"
 	"github.com/natscontract/terraform-provider-natscontract/internal/dev/testbroker"
+	"github.com/natscontract/terraform-provider-natscontract/internal/history"
 )
 
 // marker is planted in every secret. No error may hold it.
@@ -109,7 +110,7 @@ func TestEachSourceOfCredentialsLeadsToItsUser(t *testing.T) {
 		account, user string
 	}{
 		"none":                         {settings{Servers: urls}, nil, "", ""},
-		"none, with an expectation":    {settings{Servers: urls, Expect: broker.Expect{Account: "GUEST"}}, nil, "GUEST", "guest"},
+		"none, with an expectation":    {settings{Servers: urls, Expect: history.Expect{Account: "GUEST"}}, nil, "GUEST", "guest"},
 		"password":                     {settings{Servers: urls, Auth: auth{User: "app", Password: marker}}, nil, "APP", "app"},
 		"password in the URL":          {settings{Servers: withUserInfo(url, "app:"+marker)}, other, "APP", "app"},
 		"nkey seed":                    {settings{Servers: urls, Auth: auth{NKeySeed: nkey.Seed + "\r\n"}}, other, "APP", nkey.PublicKey},
@@ -171,7 +172,7 @@ func TestOperatorCredentials(t *testing.T) {
 
 	fromWindows := "\uFEFF" + strings.ReplaceAll(user.Credentials, "\n", "\r\n")
 	for _, a := range []auth{{Credentials: user.Credentials}, {CredentialsFile: file(t, fromWindows)}, {JWT: user.JWT, NKeySeed: user.Seed}} {
-		conn := connect(t, settings{Servers: b.URLs(), Auth: a, Expect: broker.Expect{Account: account.PublicKey, User: user.PublicKey}})
+		conn := connect(t, settings{Servers: b.URLs(), Auth: a, Expect: history.Expect{Account: account.PublicKey, User: user.PublicKey}})
 		info, err := conn.Reader().Account(t.Context())
 		if tier := info.Tiers["R1"]; err != nil || len(info.Tiers) != 1 || tier.MaxStorage != 1<<20 || tier.MaxStreams != 7 {
 			t.Errorf("account %+v, %v", info, err)
@@ -181,7 +182,7 @@ func TestOperatorCredentials(t *testing.T) {
 	expired := account.User("old", func(c *jwt.UserClaims) { c.Expires = time.Now().Add(-time.Hour).Unix() })
 	wantRefusal(t, settings{Servers: b.URLs(), Auth: auth{Credentials: expired.Credentials}}, broker.Policy, "expired")
 	wantRefusal(t, settings{Servers: b.URLs(), Auth: auth{Credentials: user.Seed}}, broker.Input, "both a user JWT and its seed")
-	wantRefusal(t, settings{Servers: b.URLs(), Auth: auth{Credentials: user.Credentials}, Expect: broker.Expect{Account: "APP"}},
+	wantRefusal(t, settings{Servers: b.URLs(), Auth: auth{Credentials: user.Credentials}, Expect: history.Expect{Account: "APP"}},
 		broker.Policy, `expected account "APP"`, account.PublicKey)
 	// An open server takes any credentials and ignores them.
 	wantRefusal(t, settings{Servers: testbroker.Start(t).URLs(), Auth: auth{Credentials: user.Credentials}}, broker.Policy, "wrong identity")
@@ -212,7 +213,7 @@ func TestWrongTargetNamesExpectedAndActual(t *testing.T) {
 	t.Parallel()
 	s := settings{
 		Servers: accounts(t, "").URLs(), Auth: auth{User: "other", Password: marker},
-		Expect: broker.Expect{Account: "APP", User: "app", Cluster: "east", Domain: "hub"},
+		Expect: history.Expect{Account: "APP", User: "app", Cluster: "east", Domain: "hub"},
 	}
 	wantRefusal(t, s, broker.Policy, `expected account "APP", but reached account "OTHER"`, `expected user "app", but reached user "other"`,
 		`expected cluster "east", but reached no cluster`, `expected domain "hub", but reached no domain`)
@@ -344,7 +345,7 @@ func TestBadSettingsAreRefusedBeforeConnectingAndNotQuoted(t *testing.T) {
 		{settings{Servers: urls, Domain: "a.b"}, "one subject token"},
 		{settings{Servers: urls, Domain: "a", APIPrefix: "b"}, "both set"},
 		{settings{Servers: urls, InboxPrefix: "_INBOX.>"}, "inbox_prefix"},
-		{settings{Servers: urls, SkipIdentity: true, Expect: broker.Expect{Account: "A"}}, "verify_identity = false"},
+		{settings{Servers: urls, SkipIdentity: true, Expect: history.Expect{Account: "A"}}, "verify_identity = false"},
 		{settings{Servers: urls, Context: "prod"}, "context supplies"},
 		{settings{Context: file(t, `{"password": MARKER}`)}, "not a nats CLI context"},
 		{settings{Context: file(t, fmt.Sprintf(`{"url":%q,"nsc":"nsc://MARKER"}`, url))}, "not supported"},

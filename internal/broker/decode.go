@@ -12,7 +12,7 @@ import (
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
 )
 
-var present = live.Observation{State: live.Present}
+var present = live.Status{State: live.Present}
 
 // described is a stream or consumer as a reply gave it.
 type described[T any] struct {
@@ -154,7 +154,7 @@ func decodeObject(info gjson.Result, o *live.Object, config topology.Config, res
 	if o.Decoded, err = topology.Decode(o.Raw, config); err != nil {
 		return false, mismatch("its configuration cannot be read (%v)", err)
 	}
-	o.Observation, o.Config = present, config
+	o.Status, o.Config = present, config
 	return leaderless, nil
 }
 
@@ -190,7 +190,7 @@ func decodeAccount(reply gjson.Result) (live.Account, *Error) {
 	if !reply.Get("limits").IsObject() {
 		return live.Account{}, malformedReply()
 	}
-	account := live.Account{Observation: present, APILevel: int(reply.Get("api.level").Int()), Tiers: map[string]live.Tier{}}
+	account := live.Account{Status: present, APILevel: int(reply.Get("api.level").Int()), Tiers: map[string]live.Tier{}}
 	for name, tier := range reply.Get("tiers").Map() {
 		account.Tiers[name] = decodeTier(tier)
 	}

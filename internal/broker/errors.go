@@ -27,8 +27,6 @@ var (
 	ErrDenied = errors.New("permission denied")
 	// ErrNoJetStream says that the server, the account or the domain has no JetStream.
 	ErrNoJetStream = errors.New("no JetStream")
-	// ErrWrongTarget says that the connection is not to the expected account, user, cluster or domain.
-	ErrWrongTarget = errors.New("wrong target")
 	// ErrMismatch marks a reply that cannot be read, or is about something else than was asked for.
 	ErrMismatch = errors.New("mismatched reply")
 	// ErrClosed says that the connection is gone.

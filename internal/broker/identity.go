@@ -1,17 +1,16 @@
 package broker
 
 import (
-	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
-	"fmt"
-	"strings"
 	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/tidwall/gjson"
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/broker/live"
+	"github.com/natscontract/terraform-provider-natscontract/internal/history"
 )
 
 // IdentitySubject is the request by which a server tells a connection its account and user.
@@ -37,16 +36,18 @@ func (c *Conn) Verify(ctx context.Context) (live.Target, error) {
 	if err == nil {
 		target.Domain, err = c.domain(ctx)
 	}
+	// A limit of the account or user replaces the server's only after the handshake.
+	target.MaxPayload = nc.MaxPayload()
 	local, _ := nc.ConnectedServerJetStream()
 	target.Remote = !local || target.APIPrefix != "" || target.Domain != nc.ConnectedDomain()
 	if err == nil && c.Closed() { // A closed client describes no server, which would read as another target.
 		err = connectionLost()
 	}
-	if err == nil {
-		err = c.settings.Expect.check(target)
-	}
 	if err != nil {
 		return live.Target{}, err
+	}
+	if err := c.settings.Expect.Check(target); err != nil {
+		return live.Target{}, failure(Policy, "%s", err).because(err)
 	}
 	return target, nil
 }
@@ -75,12 +76,14 @@ func (c *Conn) identify(ctx context.Context, target *live.Target) error {
 			IdentitySubject, waiver)
 	}
 	target.Account, target.AccountName = data.Get("account").Str, data.Get("account_name").Str
+	// Permissions that cannot be read deny nothing here; the server still enforces them.
+	_ = json.Unmarshal([]byte(data.Get("permissions.publish").Raw), &target.Publish)
 	if c.settings.Token == "" { // Some releases report the token itself as the user.
 		target.User = data.Get("user").Str
 	}
 	if c.user != "" && target.User != c.user {
 		return failure(Policy, "wrong identity: the server, in account %q, does not know this connection as the user that the credentials name; "+
-			"check that they are meant for this server, %s", target.Account, waiver).because(ErrWrongTarget)
+			"check that they are meant for this server, %s", target.Account, waiver).because(history.ErrWrongTarget)
 	}
 	return nil
 }
@@ -98,32 +101,4 @@ func (c *Conn) domain(ctx context.Context) (string, error) {
 		return c.x.nc.ConnectedDomain(), nil
 	}
 	return info.Get("domain").Str, err
-}
-
-func (e Expect) check(t live.Target) error {
-	var wrong []string
-	differ := func(what, expected, actual, shown string) {
-		if expected != "" && expected != actual {
-			wrong = append(wrong, fmt.Sprintf("expected %s %q, but reached %s", what, expected, shown))
-		}
-	}
-	account := describe("account", t.Account)
-	if cmp.Or(t.AccountName, t.Account) != t.Account {
-		account += fmt.Sprintf(" (named %q; expect takes the public key, as names need not be unique)", t.AccountName)
-	}
-	differ("account", e.Account, t.Account, account)
-	differ("user", e.User, t.User, describe("user", t.User))
-	differ("cluster", e.Cluster, t.Cluster, describe("cluster", t.Cluster))
-	differ("domain", e.Domain, t.Domain, describe("domain", t.Domain))
-	if wrong == nil {
-		return nil
-	}
-	return failure(Policy, "wrong target: %s; check the servers, credentials and domain, or correct expect", strings.Join(wrong, "; ")).because(ErrWrongTarget)
-}
-
-func describe(what, name string) string {
-	if name == "" {
-		return "no " + what
-	}
-	return fmt.Sprintf("%s %q", what, name)
 }

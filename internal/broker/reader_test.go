@@ -14,6 +14,7 @@ import (
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/broker"
 	"github.com/natscontract/terraform-provider-natscontract/internal/dev/testbroker"
+	"github.com/natscontract/terraform-provider-natscontract/internal/history"
 )
 
 func tapped(t *testing.T) (*testbroker.Broker, *testbroker.Tap, *broker.Reader) {
@@ -171,7 +172,7 @@ func TestLeafNodeIsItsOwnTargetUnlessTheDomainIsSet(t *testing.T) {
 	leaf := testbroker.Start(t, testbroker.LeafOf(hub, "edge"))
 	hub.Must(t, "STREAM.CREATE.A", `{"name":"A"}`)
 
-	wantRefusal(t, settings{Servers: leaf.URLs(), Expect: broker.Expect{Domain: "hub"}}, broker.Policy, `expected domain "hub", but reached domain "edge"`)
+	wantRefusal(t, settings{Servers: leaf.URLs(), Expect: history.Expect{Domain: "hub"}}, broker.Policy, `expected domain "hub", but reached domain "edge"`)
 	for _, s := range []settings{{Servers: hub.URLs()}, {Servers: leaf.URLs(), Domain: "hub"}, {Servers: leaf.URLs(), APIPrefix: "$JS.hub.API."}} {
 		conn := connect(t, s)
 		if _, err := conn.Reader().Stream(t.Context(), "A"); err != nil || conn.Target().Domain != "hub" || conn.Target().APIPrefix != "" ||

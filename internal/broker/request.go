@@ -172,10 +172,10 @@ func (x *exchange) do(ctx context.Context, c *call, resend bool) outcome {
 		delete(x.waiting, c.msg.Reply)
 	}()
 
-	for patience := silence; !ended(ctx); patience *= 2 {
+	for timeout := silence; !ended(ctx); timeout *= 2 {
 		select {
 		case x.slots <- struct{}{}:
-			o, settled := x.attempt(ctx, c, resend, patience)
+			o, settled := x.attempt(ctx, c, resend, timeout)
 			<-x.slots
 			if settled {
 				return o
@@ -188,7 +188,7 @@ func (x *exchange) do(ctx context.Context, c *call, resend bool) outcome {
 	return outcome{err: failure(Transient, "no answer to %s came in time", c.msg.Subject), cutOff: true}
 }
 
-func (x *exchange) attempt(ctx context.Context, c *call, resend bool, patience time.Duration) (o outcome, settled bool) {
+func (x *exchange) attempt(ctx context.Context, c *call, resend bool, timeout time.Duration) (o outcome, settled bool) {
 	if ended(ctx) {
 		return outcome{}, false
 	}
@@ -202,7 +202,7 @@ func (x *exchange) attempt(ctx context.Context, c *call, resend bool, patience t
 		return outcome{err: connectionLost(), cutOff: true}, true
 	}
 	c.sent = true
-	timer := time.NewTimer(patience)
+	timer := time.NewTimer(timeout)
 	defer timer.Stop()
 	if !resend {
 		timer.Stop()

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"github.com/natscontract/terraform-provider-natscontract/internal/history"
 )
 
 // Settings says how to reach a broker and which one it must be. Apart from Servers, the zero value of each field is
@@ -26,7 +28,7 @@ type Settings struct {
 	APIPrefix   string
 	InboxPrefix string
 
-	Expect Expect
+	Expect history.Expect
 	// SkipIdentity is verify_identity = false.
 	SkipIdentity bool
 	ReadOnly     bool
@@ -57,9 +59,6 @@ type TLS struct {
 	KeyFile, KeyPEM   string
 	HandshakeFirst    bool
 }
-
-// Expect names the target. An empty field accepts any.
-type Expect struct{ Account, User, Cluster, Domain string }
 
 // Validate reports every contradiction that shows without reading a file or the environment.
 // Settings that are merely incomplete pass, since the environment may complete them.

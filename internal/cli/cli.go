@@ -7,6 +7,7 @@ import (
 	"flag"
 	"fmt"
 	"io"
+	"runtime/debug"
 	"strings"
 )
 
@@ -44,7 +45,14 @@ type invocation struct {
 }
 
 // Run executes the command in args and returns its exit code.
-func Run(ctx context.Context, version string, args []string, stdout, stderr io.Writer) int {
+func Run(ctx context.Context, version string, args []string, stdout, stderr io.Writer) (code int) {
+	// Left to the runtime, a panic exits with 2, which pipelines read as differences.
+	defer func() {
+		if cause := recover(); cause != nil {
+			fmt.Fprintf(stderr, "Error: internal error, please report it: %v\n\n%s", cause, debug.Stack())
+			code = exitError
+		}
+	}()
 	if len(args) == 0 {
 		usage(stderr)
 		return exitError

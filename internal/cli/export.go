@@ -28,11 +28,11 @@ func runExport(ctx context.Context, in *invocation) (int, error) {
 	if err := options.Validate(); err != nil {
 		return exitError, err
 	}
-	snapshot, err := observeForExport(ctx, connection, options)
+	observation, err := observeForExport(ctx, connection, options)
 	if err != nil {
 		return exitError, err
 	}
-	result, err := export.Contract(snapshot, options)
+	result, err := export.Contract(observation, options)
 	if err != nil {
 		return exitError, err
 	}
@@ -46,7 +46,7 @@ func runExport(ctx context.Context, in *invocation) (int, error) {
 	return exitClean, nil
 }
 
-func observeForExport(ctx context.Context, connection *connection, options export.Options) (*live.Snapshot, error) {
+func observeForExport(ctx context.Context, connection *connection, options export.Options) (*live.Observation, error) {
 	conn, err := connection.connect(ctx)
 	if err != nil {
 		return nil, err
@@ -62,10 +62,10 @@ func observeForExport(ctx context.Context, connection *connection, options expor
 	}
 	// The budget grows with the number of objects, which is not known until the consumers are read.
 	const objectsPerStream = 4
-	snapshot, err := observe.Begin(conn.Reader(), connection.budget(objectsPerStream*len(scope.Streams))).Read(ctx, scope)
+	observation, err := observe.Begin(conn.Reader(), connection.budget(objectsPerStream*len(scope.Streams))).Read(ctx, scope)
 	if err != nil {
 		return nil, err
 	}
-	snapshot.Names, snapshot.NamesListed = listing.Names, listing.NamesListed
-	return snapshot, nil
+	observation.Names, observation.NamesListed = listing.Names, listing.NamesListed
+	return observation, nil
 }

@@ -18,26 +18,26 @@ type estate struct {
 	liveName, liveFilter string
 }
 
-func (e estate) build(objects int) (Request, *live.Snapshot) {
-	present, absent := live.Observation{State: live.Present}, live.Object{Observation: live.Observation{State: live.NotFound}}
+func (e estate) build(objects int) (Request, *live.Observation) {
+	present, absent := live.Status{State: live.Present}, live.Object{Status: live.Status{State: live.NotFound}}
 	request := Request{Definitions: &topology.Definitions{}}
-	snapshot := &live.Snapshot{
-		Streams: map[string]*live.Stream{}, Consumers: map[string]map[string]*live.Consumer{}, ConsumersListed: map[string]live.Observation{}, CapturingListed: present,
+	observation := &live.Observation{
+		Streams: map[string]*live.Stream{}, Consumers: map[string]map[string]*live.Consumer{}, ConsumersListed: map[string]live.Status{}, CapturingListed: present,
 	}
 	declare := func(id topology.ID, config topology.Config) {
 		request.Definitions.Objects = append(request.Definitions.Objects, &topology.Object{ID: id, Authority: topology.ByContract, Contract: "urn:bench", Config: config})
 	}
 	served := func(config topology.Config) live.Object {
-		return live.Object{Observation: present, Config: topology.Baseline(config, topology.Context{})}
+		return live.Object{Status: present, Config: topology.Baseline(config, topology.Context{})}
 	}
 	for i := range objects / (1 + e.perStream) {
 		name := fmt.Sprint("S", i)
 		stream := &topology.Stream{Name: name, Subjects: []string{name + ".>"}, Retention: e.retention, MaxConsumers: 1 << 20}
 		declare(topology.StreamID(name), stream)
 		consumers := map[string]*live.Consumer{}
-		snapshot.Streams[name], snapshot.Consumers[name], snapshot.ConsumersListed[name] = &live.Stream{Object: absent}, consumers, present
+		observation.Streams[name], observation.Consumers[name], observation.ConsumersListed[name] = &live.Stream{Object: absent}, consumers, present
 		if e.exists {
-			snapshot.Streams[name].Object = served(stream)
+			observation.Streams[name].Object = served(stream)
 		}
 		for j := range e.perStream {
 			consumer := func(prefix, tail string) *topology.Consumer {
@@ -55,7 +55,7 @@ func (e estate) build(objects int) (Request, *live.Snapshot) {
 		}
 	}
 	request.Definitions.Sort()
-	return request, snapshot
+	return request, observation
 }
 
 func BenchmarkPlan(b *testing.B) {
@@ -69,12 +69,12 @@ func BenchmarkPlan(b *testing.B) {
 			{"one workqueue with successors", objects - 1, topology.RetentionWorkQueue, true, "old", ".x"},
 		} {
 			b.Run(fmt.Sprint(objects, "/", e.name), func(b *testing.B) {
-				request, snapshot := e.build(objects)
+				request, observation := e.build(objects)
 				b.ReportAllocs()
 				for b.Loop() {
-					p := Draft(request, snapshot)
+					p := Draft(request, observation)
 					p.Needs()
-					if p.Finish(snapshot).Refreshed(); (len(p.Waves) == 0) != (e.name == "no change") {
+					if p.Finish(observation).Refreshed(); (len(p.Waves) == 0) != (e.name == "no change") {
 						b.Fatalf("%d waves", len(p.Waves))
 					}
 				}

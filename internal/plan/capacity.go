@@ -12,15 +12,15 @@ const moreCapacity = "Ask for less, free some in an earlier apply, or have the a
 // tier returns the limits for streams with so many replicas, and whether the account allows any.
 // Where the account could not be read nothing is limited, and the server decides.
 func (p *Plan) tier(replicas int64) (live.Tier, bool) {
-	if p.Snapshot.Account.State != live.Present {
+	if p.Observation.Account.State != live.Present {
 		return live.Tier{MaxMemory: topology.Unlimited, MaxStorage: topology.Unlimited}, true
 	}
-	tier, ok := p.Snapshot.Account.Tiers[p.tierName(replicas)]
+	tier, ok := p.Observation.Account.Tiers[p.tierName(replicas)]
 	return tier, ok
 }
 
 func (p *Plan) tierName(replicas int64) string {
-	if _, untiered := p.Snapshot.Account.Tiers[""]; untiered {
+	if _, untiered := p.Observation.Account.Tiers[""]; untiered {
 		return ""
 	}
 	return "R" + strconv.FormatInt(replicas, 10)
@@ -67,8 +67,8 @@ func (p *Plan) needsReservations(row *Row) bool {
 // apply frees is not counted, so the answer holds whatever the order of the writes.
 func (p *Plan) checkCapacity() {
 	reserved, added := map[pool]int64{}, map[string]int64{}
-	if p.Snapshot.StreamsListed.State == live.Present {
-		for _, seen := range p.Snapshot.Streams {
+	if p.Observation.StreamsListed.State == live.Present {
+		for _, seen := range p.Observation.Streams {
 			if config := seen.Stream(); config != nil {
 				reserved[p.poolOf(config)] += p.charge(config)
 			}
@@ -129,7 +129,7 @@ func (p *Plan) checkConsumerCapacity(stream *topology.Stream, rows []*Row) {
 	if Tighter(limit, tier.MaxConsumers) {
 		limit = tier.MaxConsumers
 	}
-	count := int64(p.Snapshot.Stream(stream.Name).ConsumerCount)
+	count := int64(p.Observation.Stream(stream.Name).ConsumerCount)
 	cappedUnseen := limit <= 0 && count <= defaultMaxConsumers && !p.server.Before(topology.V2_15)
 	for _, row := range rows {
 		_, want := row.consumers()

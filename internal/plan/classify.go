@@ -1,6 +1,9 @@
 package plan
 
-import "github.com/natscontract/terraform-provider-natscontract/internal/topology"
+import (
+	"github.com/natscontract/terraform-provider-natscontract/internal/plan/verdict"
+	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
+)
 
 // rule judges a change to one field. It applies when its test holds, or always if it has none, and
 // every rule that applies counts. With no guard and no refusal, it says that the change is safe.
@@ -9,7 +12,7 @@ type rule[C any] struct {
 	when  func(C) bool
 	guard Guard
 	// refuse is Blocked or MigrationRequired; then text follows the field's name.
-	refuse     Verdict
+	refuse     verdict.Verdict
 	text, next string
 }
 
@@ -20,8 +23,8 @@ func (p *Plan) classify(row *Row) {
 	}
 	have, want := row.consumers()
 	classifyBy(consumerRules, row, consumerChange{
-		have: have, want: want, seen: p.Snapshot.Consumer(row.ID),
-		streamNow: p.Snapshot.Stream(row.ID.Parent).Stream(), stream: p.resultingStream(row.ID.Parent),
+		have: have, want: want, seen: p.Observation.Consumer(row.ID),
+		streamNow: p.Observation.Stream(row.ID.Parent).Stream(), stream: p.resultingStream(row.ID.Parent),
 	})
 }
 
@@ -42,25 +45,25 @@ func classifyBy[C any](rules []rule[C], row *Row, change C) {
 		switch {
 		case f.Effect == topology.InPlace:
 		case f.Effect == topology.Fixed:
-			refuseField(row, f, MigrationRequired, "is fixed at creation", "")
+			refuseField(row, f, verdict.MigrationRequired, "is fixed at creation", "")
 		case f.Effect == topology.OneWay && f.IsZero(row.Want):
-			refuseField(row, f, MigrationRequired, "cannot be turned off", "")
+			refuseField(row, f, verdict.MigrationRequired, "cannot be turned off", "")
 		case f.Effect == topology.OneWay:
 			row.guard(Guard{Kind: OneWay, Effect: row.FieldName(f) + " can never be turned off again"})
 		case !ruled:
-			refuseField(row, f, MigrationRequired, "has no rule that proves this change safe", "")
+			refuseField(row, f, verdict.MigrationRequired, "has no rule that proves this change safe", "")
 		}
 	}
 }
 
-func refuseField(row *Row, f *topology.Field, verdict Verdict, text, next string) {
+func refuseField(row *Row, f *topology.Field, v verdict.Verdict, text, next string) {
 	if next == "" {
 		next = migrateStream
 		if row.ID.Kind == topology.KindConsumer {
 			next = migrateConsumer
 		}
 	}
-	row.refuse(verdict, Reason{Text: row.FieldName(f) + " " + text, Next: next, Field: f})
+	row.refuse(v, Reason{Text: row.FieldName(f) + " " + text, Next: next, Field: f})
 }
 
 const (

@@ -44,8 +44,8 @@ func (c Cost) Messages() uint64 {
 func (r *Row) Passes(c Cost) bool { return r.Approved && c.Obstacle == "" && c.Messages() <= r.Allowed }
 
 // Obstacle runs the checks of a row's guards that do not depend on the approval.
-func (r *Row) Obstacle(snapshot *live.Snapshot) string {
-	stream, seen := snapshot.Stream(r.ID.Stream()), snapshot.Object(r.ID)
+func (r *Row) Obstacle(observation *live.Observation) string {
+	stream, seen := observation.Stream(r.ID.Stream()), observation.Object(r.ID)
 	_, want := r.streams()
 	switch {
 	case r.Has(ReplicaChange) && (seen.Cluster.Lagging > 0 || seen.Cluster.Moving):

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"github.com/natscontract/terraform-provider-natscontract/internal/broker/live"
+	"github.com/natscontract/terraform-provider-natscontract/internal/plan/verdict"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
 )
 
@@ -26,13 +27,13 @@ func (p *Plan) passOnToDependents(order *order) {
 
 func passOn(needed, row *Row) bool {
 	switch {
-	case needed.Verdict == Held && (row.Writes() || row.stuck()):
+	case needed.Verdict == verdict.Held && (row.Writes() || row.stuck()):
 		row.hold("it depends on " + needed.ID.String() + ", which is held")
 	case !row.Writes():
 		return false
-	case needed.Verdict == Unobserved:
+	case needed.Verdict == verdict.Unobserved:
 		row.block("it depends on "+needed.ID.String()+", which was not observed", needed.Reasons[0].Next)
-	case needed.External() && needed.Observation.State == live.NotFound:
+	case needed.External() && needed.Status.State == live.NotFound:
 		row.block("it depends on the external "+needed.ID.String()+", which does not exist",
 			"Have its owner create it first; if that is another topology in this configuration, pass its revision to after.")
 	case needed.stuck():
@@ -47,7 +48,7 @@ func (p *Plan) linkToStream(row *Row, order *order) {
 	stream := p.byStream[row.ID.Stream()]
 	switch {
 	case stream == nil || order.reaches(row, stream):
-	case stream.Action == Delete && stream.Verdict != Held:
+	case stream.Action == Delete && stream.Verdict != verdict.Held:
 		order.before(row, stream)
 	case awaitsConsumer(stream, row):
 		order.between(stream, row)
@@ -90,7 +91,7 @@ func (p *Plan) linkOrigins(row *Row, order *order) {
 		if row.Action == None {
 			continue
 		}
-		if origin.Observation.State == live.NotFound {
+		if origin.Status.State == live.NotFound {
 			order.needs(row, origin)
 		}
 		order.prefer(origin, row)

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/broker/live"
+	"github.com/natscontract/terraform-provider-natscontract/internal/plan/verdict"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
 )
 
@@ -45,7 +46,7 @@ func Fingerprint(seen *live.Object) string {
 
 func (r *Row) fingerprint() string {
 	switch {
-	case r.Key != nil && r.Observation.Known():
+	case r.Key != nil && r.Status.Known():
 		return strconv.FormatUint(r.Key.Revision, 10)
 	case r.Live != nil:
 		return Fingerprint(r.Live)
@@ -56,7 +57,7 @@ func (r *Row) fingerprint() string {
 
 // seal gives a row its digest and looks up its approval.
 func (p *Plan) seal(row *Row) {
-	if row.Verdict != ToUpdate && row.Verdict != GuardRequired {
+	if row.Verdict != verdict.Update && row.Verdict != verdict.GuardRequired {
 		return
 	}
 	var history Record
@@ -65,7 +66,7 @@ func (p *Plan) seal(row *Row) {
 	}
 	// What has vanished is known by when it was made, and a key by when its bucket was.
 	created := history.Created
-	if holder := p.Snapshot.Object(row.ID); holder.State == live.Present {
+	if holder := p.Observation.Object(row.ID); holder.State == live.Present {
 		created = holder.Created.UnixNano()
 	}
 	var wanted []byte
@@ -74,11 +75,11 @@ func (p *Plan) seal(row *Row) {
 	} else if row.Key != nil {
 		wanted = fmt.Appendf(nil, "%q %q", row.Key.seed.Set, row.Key.seed.Fill)
 	}
-	row.Digest = Digest(fmt.Sprint(PinOf(p.Snapshot.Target), row.Action, created, history.Applied),
+	row.Digest = Digest(fmt.Sprint(PinOf(p.Observation.Target), row.Action, created, history.Applied),
 		row.ID.String(), row.fingerprint(), string(wanted))
 	if p.Request.Forced {
 		row.Allowed, row.Approved = math.MaxUint64, true
-	} else if row.Verdict == GuardRequired {
+	} else if row.Verdict == verdict.GuardRequired {
 		row.Allowed, row.Approved = p.Request.Approvals[row.Token()]
 	}
 }

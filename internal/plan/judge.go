@@ -5,13 +5,14 @@ import (
 	"slices"
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/broker/live"
+	"github.com/natscontract/terraform-provider-natscontract/internal/plan/verdict"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
 )
 
 func (p *Plan) judge(o *topology.Object) *Row {
 	record := p.Request.Memory.managed(o.ID)
-	seen := p.Snapshot.Object(o.ID)
-	row := &Row{ID: o.ID, Verdict: InSync, Object: o, Live: seen, Observation: seen.Observation, Managed: record != nil}
+	seen := p.Observation.Object(o.ID)
+	row := &Row{ID: o.ID, Verdict: verdict.InSync, Object: o, Live: seen, Status: seen.Status, Managed: record != nil}
 	in, past := p.context(o, record)
 	switch seen.State {
 	case live.Present:
@@ -20,7 +21,7 @@ func (p *Plan) judge(o *topology.Object) *Row {
 	case live.NotFound:
 		row.Resolution = o.ResolveAbsent(in)
 	default:
-		row.unobserved("", seen.Observation)
+		row.unobserved("", seen.Status)
 		return row
 	}
 	switch {
@@ -45,7 +46,7 @@ func (p *Plan) context(o *topology.Object, record *Record) (topology.Context, to
 			tier, _ := p.tier(stream.Replicas)
 			in.MaxAckPending = tier.MaxAckPending
 		}
-		if stream := p.Snapshot.Stream(o.ID.Parent).Stream(); stream != nil {
+		if stream := p.Observation.Stream(o.ID.Parent).Stream(); stream != nil {
 			past.StreamLimits = stream.ConsumerLimits
 		}
 	}
@@ -58,14 +59,14 @@ func (p *Plan) resultingStream(name string) *topology.Stream {
 		_, want := row.streams()
 		return want
 	}
-	return p.Snapshot.Stream(name).Stream()
+	return p.Observation.Stream(name).Stream()
 }
 
 const externalNext = "Its owner brings the broker or the artifact up to date; this provider never writes it."
 
 func judgeExternal(row *Row) {
 	row.Changed |= row.Undeclared
-	if row.Observation.State == live.NotFound {
+	if row.Status.State == live.NotFound {
 		row.Reasons = []Reason{{Text: "it does not exist", Next: externalNext}}
 	} else if row.Changed != 0 {
 		row.Reasons = []Reason{{Text: "it differs in " + list(row.FieldNames(row.Changed)), Next: externalNext}}
@@ -76,14 +77,14 @@ func judgeExternal(row *Row) {
 		}
 	}
 	if len(row.Reasons) > 0 {
-		row.Verdict = ExternalDrift
+		row.Verdict = verdict.ExternalDrift
 	}
 }
 
 func (p *Plan) judgeAbsent(row *Row, record *Record) {
-	row.Verdict, row.Action = ToCreate, Create
+	row.Verdict, row.Action = verdict.Create, Create
 	// What went with its stream comes back under the stream's approval.
-	wentWithStream := !row.ID.IsStream() && p.Snapshot.Stream(row.ID.Stream()).State == live.NotFound
+	wentWithStream := !row.ID.IsStream() && p.Observation.Stream(row.ID.Stream()).State == live.NotFound
 	if record != nil && record.Durable && !wentWithStream {
 		row.guard(Guard{Kind: Recreate, Effect: "it was applied before and has vanished, and a new one starts from nothing"})
 	}
@@ -105,7 +106,7 @@ func (p *Plan) judgePresent(row *Row) {
 		row.NewOwner = true
 	}
 	if row.Changed != 0 || row.NewOwner {
-		row.Verdict, row.Action = ToUpdate, Update
+		row.Verdict, row.Action = verdict.Update, Update
 		p.classify(row)
 	}
 	if row.Undeclared != 0 {
@@ -126,7 +127,7 @@ func checkInvariants(row *Row) {
 	}
 	if text := brokenInvariant(row, want); text != "" {
 		row.block("it "+text, "Declare those fields with values that keep the invariant, and take them out of ignore.")
-	} else if text := brokenInvariant(row, have); text != "" && !row.Managed && row.Verdict == ToUpdate {
+	} else if text := brokenInvariant(row, have); text != "" && !row.Managed && row.Verdict == verdict.Update {
 		row.block("it already exists and "+text,
 			"It may have lost or changed data. Check that, adopt it without the invariant, and add the invariant in a second apply.")
 	}

@@ -5,6 +5,7 @@ import (
 	"strconv"
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/broker/live"
+	"github.com/natscontract/terraform-provider-natscontract/internal/plan/verdict"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology/seed"
 )
@@ -42,13 +43,13 @@ func (p *Plan) addKeys(bucket *topology.Object) {
 
 func (p *Plan) judgeKey(bucket *topology.Object, s topology.Seed, schema *seed.Schema) *Row {
 	id := topology.KeyID(bucket.ID.Name, s.Key)
-	key, record, holder := p.Snapshot.Key(id), p.Request.Memory.managed(id), p.Snapshot.Object(id)
+	key, record, holder := p.Observation.Key(id), p.Request.Memory.managed(id), p.Observation.Object(id)
 	row := &Row{
-		ID: id, Verdict: InSync, Object: bucket, Observation: key.Observation, Managed: record != nil,
+		ID: id, Verdict: verdict.InSync, Object: bucket, Status: key.Status, Managed: record != nil,
 		Key: &KeyChange{Revision: key.Revision, seed: s},
 	}
 	if !key.Known() {
-		row.unobserved("", key.Observation)
+		row.unobserved("", key.Status)
 		return row
 	}
 	exists := key.State == live.Present && !key.Deleted
@@ -58,7 +59,7 @@ func (p *Plan) judgeKey(bucket *topology.Object, s topology.Seed, schema *seed.S
 	case err == nil && !merged.Write:
 		return row
 	case row.External():
-		row.Verdict, row.Reasons = ExternalDrift, []Reason{{Text: "it does not hold its seed", Next: externalNext}}
+		row.Verdict, row.Reasons = verdict.ExternalDrift, []Reason{{Text: "it does not hold its seed", Next: externalNext}}
 		return row
 	case err != nil:
 		row.Action = Update
@@ -74,10 +75,10 @@ func (p *Plan) judgeKey(bucket *topology.Object, s topology.Seed, schema *seed.S
 	row.Key.Value = merged.Value
 	row.Key.ours = slices.Compact(slices.Sorted(slices.Values(slices.Concat(row.Key.ours, namesOrWhole(merged.Changed)))))
 
-	row.Verdict, row.Action = ToCreate, Create
+	row.Verdict, row.Action = verdict.Create, Create
 	switch {
 	case exists:
-		row.Verdict, row.Action = ToUpdate, Update
+		row.Verdict, row.Action = verdict.Update, Update
 		if foreign {
 			row.guard(Guard{Kind: KeyOverwrite, Effect: "it replaces a value that this provider did not last write"})
 		}

@@ -6,6 +6,7 @@ import (
 	"maps"
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/broker/live"
+	"github.com/natscontract/terraform-provider-natscontract/internal/plan/verdict"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology/pack"
 )
@@ -80,10 +81,10 @@ func (p *Plan) Refreshed() Memory {
 			continue
 		}
 		// Writing to a key is ordinary traffic as long as it leaves the seed satisfied, and must not change the memory.
-		if seen := row.fingerprint(); seen != "" && (row.Key == nil || row.Verdict != InSync) {
+		if seen := row.fingerprint(); seen != "" && (row.Key == nil || row.Verdict != verdict.InSync) {
 			m.Seen[row.ID] = seen
 		}
-		if row.Verdict == InSync {
+		if row.Verdict == verdict.InSync {
 			m.Objects[row.ID] = p.record(row, row.Live, nil)
 		} else if row.Remade {
 			record := *m.Objects[row.ID]
@@ -111,7 +112,7 @@ func (p *Plan) Applied(written map[topology.ID]Written) Memory {
 			} else {
 				m.Seen[row.ID] = Fingerprint(done.Object)
 			}
-		case row.Managed && (row.Verdict == Release || row.External()):
+		case row.Managed && (row.Verdict == verdict.Release || row.External()):
 			record := *m.Objects[row.ID]
 			record.Released = true
 			m.Objects[row.ID] = &record
@@ -140,7 +141,7 @@ func (p *Plan) record(row *Row, seen *live.Object, written map[topology.ID]Writt
 	record.Contract, record.Released = row.Object.Contract, false
 	record.Durable = p.durable(row)
 	if seen == nil {
-		bucket := p.Snapshot.Object(row.ID)
+		bucket := p.Observation.Object(row.ID)
 		if made, ok := written[row.Object.ID]; ok {
 			bucket = made.Object
 		}
@@ -166,7 +167,7 @@ func (p *Plan) durable(row *Row) bool {
 // Moved returns the rows whose object has changed on the broker since the memory last saw it.
 func (p *Plan) Moved() []*Row {
 	return p.filter(func(row *Row) bool {
-		if row.External() || row.Verdict == Held || row.Key != nil && row.Verdict == InSync {
+		if row.External() || row.Verdict == verdict.Held || row.Key != nil && row.Verdict == verdict.InSync {
 			return false
 		}
 		before, now := p.Request.Memory.Seen[row.ID], row.fingerprint()

@@ -1,6 +1,10 @@
 package plan
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/natscontract/terraform-provider-natscontract/internal/plan/verdict"
+)
 
 // order collects which rows must wait for which.
 type order struct {
@@ -52,7 +56,7 @@ func (o *order) preferAll(firsts, seconds []*Row) {
 	if len(firsts) == 0 {
 		return
 	}
-	gate := &Row{Verdict: ToUpdate}
+	gate := &Row{Verdict: verdict.Update}
 	for _, first := range firsts {
 		o.prefer(first, gate)
 	}

@@ -7,7 +7,7 @@ import (
 )
 
 // upstream returns the names of the copies that an apply writes, and of every local stream that they
-// copy from, directly or not, as far as the snapshot shows.
+// copy from, directly or not, as far as the observation shows.
 func (p *Plan) upstream() []string {
 	var names []string
 	listed := map[string]bool{}
@@ -33,7 +33,7 @@ func (p *Plan) upstream() []string {
 	return names
 }
 
-// UnreadOrigins returns the origins that the snapshot names and does not hold. Reading them can reveal more.
+// UnreadOrigins returns the origins that the observation names and does not hold. Reading them can reveal more.
 func (p *Plan) UnreadOrigins() []string {
 	names := p.upstream()
 	for _, row := range p.Rows {
@@ -41,7 +41,7 @@ func (p *Plan) UnreadOrigins() []string {
 			names = append(names, source.Name)
 		}
 	}
-	return slices.DeleteFunc(names, func(name string) bool { return p.Snapshot.Streams[name] != nil })
+	return slices.DeleteFunc(names, func(name string) bool { return p.Observation.Streams[name] != nil })
 }
 
 // checkCycles applies the rules between copies and their origins to the streams as the apply leaves them, declared or not.
@@ -106,7 +106,7 @@ func (p *Plan) checkDroppedOrigins(row *Row) {
 		kind = OneWay
 	}
 	for _, source := range droppedOrigins(row) {
-		if seen := p.Snapshot.Stream(source.Name); !seen.Known() {
+		if seen := p.Observation.Stream(source.Name); !seen.Known() {
 			row.guard(Guard{Kind: kind, Risk: Uncountable, Effect: "origin " + source.Name + " could not be read, and under interest retention it drops what is not yet copied"})
 		} else if hasRetention(seen.Stream(), topology.RetentionInterest) {
 			row.guard(Guard{Kind: kind, Risk: Drained, Origin: source.Name, Effect: "origin " + source.Name + " drops what it keeps only for this copy"})
@@ -132,7 +132,7 @@ func (p *Plan) checkCopiesCanRead(row *Row) {
 			continue
 		}
 		const next = "Take max_ack_pending out of consumer_limits, and declare it on each consumer."
-		if now := p.Snapshot.Stream(source.Name).Stream(); originRow != nil && now != nil && !p.unreadable(now) {
+		if now := p.Observation.Stream(source.Name).Stream(); originRow != nil && now != nil && !p.unreadable(now) {
 			originRow.block("max_ack_pending in consumer_limits would stop "+row.ID.String()+" from copying it", next)
 		} else if row.Writes() && len(sourcesNotIn([]topology.Source{source}, newOrigins(row))) == 0 {
 			row.block("nothing can be copied from "+source.Name+" while it has max_ack_pending in consumer_limits", next)
@@ -149,14 +149,14 @@ func (p *Plan) checkOrigins(row *Row) {
 				Effect: "origin " + source.Name + " is in another account or domain, and if it is a workqueue the copy drains it"})
 			continue
 		}
-		seen, origin := p.Snapshot.Stream(source.Name), p.resultingStream(source.Name)
+		seen, origin := p.Observation.Stream(source.Name), p.resultingStream(source.Name)
 		if origin == nil {
 			// One that this apply deletes is copied until then.
 			origin = seen.Stream()
 		}
 		switch {
 		case !seen.Known():
-			row.unobserved("its origin "+source.Name, seen.Observation)
+			row.unobserved("its origin "+source.Name, seen.Status)
 		case origin == nil:
 			row.note("Its origin %s does not exist. The server accepts that, and copies nothing until it does.", source.Name)
 		case origin.Retention == topology.RetentionWorkQueue:

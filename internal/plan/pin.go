@@ -38,8 +38,8 @@ func (p *Pin) Differs(t live.Target) (account, place bool) {
 
 // Elsewhere reports whether a memory that pins no account now meets a named one that holds none of its objects.
 // One object with the remembered creation time shows that only the credentials are new.
-func (m Memory) Elsewhere(snapshot *live.Snapshot) bool {
-	if m.Target == nil || m.Target.Account != "" || snapshot.Target.Account == "" {
+func (m Memory) Elsewhere(observation *live.Observation) bool {
+	if m.Target == nil || m.Target.Account != "" || observation.Target.Account == "" {
 		return false
 	}
 	missed := false
@@ -47,7 +47,7 @@ func (m Memory) Elsewhere(snapshot *live.Snapshot) bool {
 		if record.Released {
 			continue
 		}
-		switch seen := snapshot.Object(id); {
+		switch seen := observation.Object(id); {
 		case seen.State == live.Present && seen.Created.UnixNano() == record.Created:
 			return false
 		case seen.Known():
@@ -74,4 +74,4 @@ func (p *Pin) Describe() string {
 }
 
 // Pin returns the target that an apply of this plan is pinned to.
-func (p *Plan) Pin() *Pin { return new(p.Request.Memory.Target.updated(p.Snapshot.Target)) }
+func (p *Plan) Pin() *Pin { return new(p.Request.Memory.Target.updated(p.Observation.Target)) }

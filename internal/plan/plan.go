@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/broker/live"
+	"github.com/natscontract/terraform-provider-natscontract/internal/plan/verdict"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
 )
 
@@ -27,8 +28,8 @@ type Request struct {
 
 // Plan is one row for each object that is declared, released or retired.
 type Plan struct {
-	Request  Request
-	Snapshot *live.Snapshot
+	Request     Request
+	Observation *live.Observation
 	// Rows are in the order of their ids.
 	Rows []*Row
 	// Waves are the writes. Each wave waits for the one before; the steps within one are independent.
@@ -45,11 +46,11 @@ type Plan struct {
 	server    topology.Version
 }
 
-// Draft judges each object on its own. The snapshot must cover Scope(request).
-func Draft(request Request, snapshot *live.Snapshot) *Plan {
+// Draft judges each object on its own. The observation must cover Scope(request).
+func Draft(request Request, observation *live.Observation) *Plan {
 	objects := request.Definitions.Objects
 	p := &Plan{
-		Request: request, Snapshot: snapshot, server: serverVersion(snapshot), Rows: make([]*Row, 0, len(objects)),
+		Request: request, Observation: observation, server: serverVersion(observation), Rows: make([]*Row, 0, len(objects)),
 		byID: make(map[topology.ID]*Row, len(objects)), byStream: map[string]*Row{}, consumers: map[string][]*Row{},
 	}
 	// A consumer's defaults and a key's fate depend on what becomes of their stream.
@@ -70,9 +71,9 @@ func Draft(request Request, snapshot *live.Snapshot) *Plan {
 }
 
 // Finish judges the rows against each other and their surroundings, and orders the writes. The
-// snapshot must extend the draft's by Needs.
-func (p *Plan) Finish(snapshot *live.Snapshot) *Plan {
-	p.Snapshot = snapshot
+// observation must extend the draft's by Needs.
+func (p *Plan) Finish(observation *live.Observation) *Plan {
+	p.Observation = observation
 	order := newOrder()
 	for _, row := range p.Rows {
 		if row.Writes() {
@@ -99,9 +100,9 @@ func (p *Plan) Finish(snapshot *live.Snapshot) *Plan {
 	return p
 }
 
-// Build plans against a snapshot that already holds everything.
-func Build(request Request, snapshot *live.Snapshot) *Plan {
-	return Draft(request, snapshot).Finish(snapshot)
+// Build plans against an observation that already holds everything.
+func Build(request Request, observation *live.Observation) *Plan {
+	return Draft(request, observation).Finish(observation)
 }
 
 func (p *Plan) add(row *Row) {
@@ -168,7 +169,7 @@ func (p *Plan) findUnused() {
 		}
 	}
 	for id := range p.Request.Hold {
-		if row := p.byID[id]; row == nil || row.Verdict != Held {
+		if row := p.byID[id]; row == nil || row.Verdict != verdict.Held {
 			p.Unused = append(p.Unused, "hold: "+id.String()+" is not an object that this topology manages. Check the id, or remove it.")
 		}
 	}

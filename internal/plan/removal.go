@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/broker/live"
+	"github.com/natscontract/terraform-provider-natscontract/internal/plan/verdict"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
 )
 
@@ -46,28 +47,28 @@ func (p *Plan) deletedHolder(id topology.ID) *Row {
 }
 
 func (p *Plan) judgeRetired(id topology.ID) *Row {
-	row := &Row{ID: id, Verdict: InSync, Action: Delete, Managed: p.Request.Memory.managed(id) != nil}
+	row := &Row{ID: id, Verdict: verdict.InSync, Action: Delete, Managed: p.Request.Memory.managed(id) != nil}
 	if id.Kind == topology.KindKey {
-		key := p.Snapshot.Key(id)
-		row.Observation, row.Key = key.Observation, &KeyChange{Revision: key.Revision}
+		key := p.Observation.Key(id)
+		row.Status, row.Key = key.Status, &KeyChange{Revision: key.Revision}
 		if key.Deleted {
-			row.Observation.State = live.NotFound
+			row.Status.State = live.NotFound
 		}
 	} else {
-		row.Live = p.Snapshot.Object(id)
-		row.Observation = row.Live.Observation
+		row.Live = p.Observation.Object(id)
+		row.Status = row.Live.Status
 	}
-	switch row.Observation.State {
+	switch row.Status.State {
 	case live.NotFound:
 		p.Unused = append(p.Unused, "retire: "+id.String()+" does not exist, so nothing is deleted. Check the id, or remove it.")
 		return nil
 	case live.Present:
 	default:
-		row.unobserved("", row.Observation)
+		row.unobserved("", row.Status)
 		return row
 	}
 	// A key has no mark of its own, so its bucket's decides.
-	if holder := p.Snapshot.Object(id); holder.State == live.Present && !p.owns(id, topology.Owner(holder.Config)) {
+	if holder := p.Observation.Object(id); holder.State == live.Present && !p.owns(id, topology.Owner(holder.Config)) {
 		row.block("it belongs to contract "+Quote(topology.Owner(holder.Config)), "Only its owner's topology can delete it. Remove it from retire.")
 		return row
 	}
@@ -77,8 +78,8 @@ func (p *Plan) judgeRetired(id topology.ID) *Row {
 	case topology.KindConsumer:
 		row.Have = topology.Normal(row.Live.Config)
 		row.guard(Guard{Kind: Deletion, Risk: Backlog, Effect: "the consumer and its position are deleted"})
-		if stream := p.Snapshot.Stream(id.Parent); stream.State != live.Present {
-			row.unobserved("its stream", stream.Observation)
+		if stream := p.Observation.Stream(id.Parent); stream.State != live.Present {
+			row.unobserved("its stream", stream.Status)
 		} else if hasRetention(stream.Stream(), topology.RetentionInterest) || hasRetention(p.resultingStream(id.Parent), topology.RetentionInterest) {
 			row.guard(Guard{Kind: Deletion, Risk: Unwanted, Effect: unwanted.Effect})
 		}
@@ -107,12 +108,12 @@ func (p *Plan) owns(id topology.ID, owner string) bool {
 }
 
 func (p *Plan) judgeReleased(id topology.ID) *Row {
-	row := &Row{ID: id, Verdict: Release, Managed: true}
+	row := &Row{ID: id, Verdict: verdict.Release, Managed: true}
 	if holder := p.deletedHolder(id); holder != nil {
 		row.Reasons = []Reason{{Text: "it is deleted with " + holder.ID.String()}}
 		return row
 	}
-	if id.Kind != topology.KindConsumer || p.Snapshot.Consumer(id).State != live.Present {
+	if id.Kind != topology.KindConsumer || p.Observation.Consumer(id).State != live.Present {
 		return row
 	}
 	switch stream := p.resultingStream(id.Parent); {
@@ -135,7 +136,7 @@ func (p *Plan) checkRemovals() {
 				row.block("its key "+id.Name+" is held", "Take the key out of hold, or hold this row too.")
 			}
 		}
-		consumers, known := ConsumersOf(p.Snapshot, row.ID.Stream())
+		consumers, known := ConsumersOf(p.Observation, row.ID.Stream())
 		if !known.Known() {
 			row.unobserved("its consumers", known)
 		}

@@ -7,28 +7,9 @@ import (
 	"strings"
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/broker/live"
+	"github.com/natscontract/terraform-provider-natscontract/internal/plan/verdict"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
 )
-
-// Verdict is what a row means for apply.
-type Verdict string
-
-// The verdicts.
-const (
-	InSync            Verdict = "in-sync"
-	ToCreate          Verdict = "create"
-	ToUpdate          Verdict = "update"
-	GuardRequired     Verdict = "guard-required"
-	MigrationRequired Verdict = "migration-required"
-	Blocked           Verdict = "blocked"
-	Unobserved        Verdict = "unobserved"
-	ExternalDrift     Verdict = "external-drift"
-	Held              Verdict = "held"
-	Release           Verdict = "release"
-)
-
-// Verdicts lists every verdict, in the order that reports use.
-var Verdicts = []Verdict{InSync, ToCreate, ToUpdate, GuardRequired, MigrationRequired, Blocked, Unobserved, ExternalDrift, Held, Release}
 
 // Action is the request that would bring an object into line.
 type Action string
@@ -51,10 +32,10 @@ type Reason struct {
 
 // Row is the judgment of one object.
 type Row struct {
-	ID          topology.ID
-	Verdict     Verdict
-	Action      Action
-	Observation live.Observation
+	ID      topology.ID
+	Verdict verdict.Verdict
+	Action  Action
+	Status  live.Status
 	// Object is the declaration, the bucket's for a key, and nil for what is no longer declared.
 	Object *topology.Object
 	// Live is what was seen of a stream, store or consumer.
@@ -86,22 +67,22 @@ func (r *Row) External() bool { return r.Object != nil && r.Object.Authority == 
 
 // Writes reports whether apply writes the row, given approval where it needs one.
 func (r *Row) Writes() bool {
-	return r.Verdict == ToCreate || r.Verdict == ToUpdate || r.Verdict == GuardRequired
+	return r.Verdict == verdict.Create || r.Verdict == verdict.Update || r.Verdict == verdict.GuardRequired
 }
 
 // Refused reports whether the row stops an apply.
 func (r *Row) Refused() bool {
-	return r.stuck() && !r.External() || r.Verdict == GuardRequired && !r.Approved
+	return r.stuck() && !r.External() || r.Verdict == verdict.GuardRequired && !r.Approved
 }
 
 // stuck reports whether no approval could get the row applied.
 func (r *Row) stuck() bool {
-	return r.Verdict == MigrationRequired || r.Verdict == Blocked || r.Verdict == Unobserved
+	return r.Verdict == verdict.MigrationRequired || r.Verdict == verdict.Blocked || r.Verdict == verdict.Unobserved
 }
 
 // Token is what approves a guarded row; empty on any other.
 func (r *Row) Token() string {
-	if r.Verdict != GuardRequired {
+	if r.Verdict != verdict.GuardRequired {
 		return ""
 	}
 	return r.ID.String() + "@" + r.Digest
@@ -127,30 +108,30 @@ func (r *Row) FieldNames(set topology.FieldSet) []string {
 }
 
 // severity orders the verdicts that findings can raise a row to.
-var severity = map[Verdict]int{GuardRequired: 1, Blocked: 2, MigrationRequired: 3, Unobserved: 4, Held: 5}
+var severity = map[verdict.Verdict]int{verdict.GuardRequired: 1, verdict.Blocked: 2, verdict.MigrationRequired: 3, verdict.Unobserved: 4, verdict.Held: 5}
 
-func (r *Row) raise(v Verdict) {
+func (r *Row) raise(v verdict.Verdict) {
 	if severity[v] > severity[r.Verdict] {
 		r.Verdict = v
 	}
 }
 
-func (r *Row) refuse(v Verdict, reason Reason) {
+func (r *Row) refuse(v verdict.Verdict, reason Reason) {
 	r.raise(v)
 	if !slices.Contains(r.Reasons, reason) {
 		r.Reasons = append(r.Reasons, reason)
 	}
 }
 
-func (r *Row) block(text, next string) { r.refuse(Blocked, Reason{Text: text, Next: next}) }
+func (r *Row) block(text, next string) { r.refuse(verdict.Blocked, Reason{Text: text, Next: next}) }
 
 func (r *Row) guard(g Guard) {
-	r.raise(GuardRequired)
+	r.raise(verdict.GuardRequired)
 	r.Guards = append(r.Guards, g)
 }
 
 // unobserved refuses the row because something that it rests on was not seen; what is empty for the object itself.
-func (r *Row) unobserved(what string, o live.Observation) {
+func (r *Row) unobserved(what string, o live.Status) {
 	next := "Plan again once the broker is healthy."
 	switch o.State {
 	case live.Denied:
@@ -162,11 +143,11 @@ func (r *Row) unobserved(what string, o live.Observation) {
 	default:
 	}
 	parts := slices.DeleteFunc([]string{string(o.State), what, o.Reason}, func(s string) bool { return s == "" })
-	r.refuse(Unobserved, Reason{Text: strings.Join(parts, ": "), Next: next})
+	r.refuse(verdict.Unobserved, Reason{Text: strings.Join(parts, ": "), Next: next})
 }
 
 func (r *Row) hold(reason string) {
-	r.Verdict, r.Guards, r.Reasons = Held, nil, []Reason{{Text: reason}}
+	r.Verdict, r.Guards, r.Reasons = verdict.Held, nil, []Reason{{Text: reason}}
 }
 
 func (r *Row) note(format string, args ...any) {

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/broker/live"
+	"github.com/natscontract/terraform-provider-natscontract/internal/plan/verdict"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology/subject"
 )
@@ -34,9 +35,9 @@ var consumerRules = slices.Concat(filterRules("filter_subject"), filterRules("fi
 
 	{field: "deliver_subject"},
 	{field: "deliver_subject", when: func(c cc) bool { return c.have.Push() != c.want.Push() },
-		refuse: MigrationRequired, text: "cannot be added or removed: a consumer is push or pull for life"},
+		refuse: verdict.MigrationRequired, text: "cannot be added or removed: a consumer is push or pull for life"},
 	{field: "deliver_subject", when: func(c cc) bool { return c.want.Push() && c.seen.PushBound },
-		refuse: Blocked, text: "cannot change while a subscriber is bound", next: "Stop the subscriber, then plan again."},
+		refuse: verdict.Blocked, text: "cannot change while a subscriber is bound", next: "Stop the subscriber, then plan again."},
 
 	{field: "num_replicas"},
 	{field: "num_replicas", when: cc.fewerReplicas, guard: Guard{Kind: ReplicaChange, Effect: "fewer servers hold the consumer's position"}},

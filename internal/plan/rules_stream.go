@@ -4,6 +4,7 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/natscontract/terraform-provider-natscontract/internal/plan/verdict"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology/subject"
 )
@@ -23,7 +24,7 @@ var streamRules = []rule[sc]{
 	{field: "subjects", when: sc.capturesLess,
 		guard: Guard{Kind: SubjectRemoval, Effect: "messages on the dropped subjects are no longer stored here; those already stored stay"}},
 
-	{field: "retention", when: sc.involvesWorkQueue, refuse: MigrationRequired, text: "cannot change to or from workqueue"},
+	{field: "retention", when: sc.involvesWorkQueue, refuse: verdict.MigrationRequired, text: "cannot change to or from workqueue"},
 	{field: "retention", when: func(c sc) bool { return c.want.Retention == topology.RetentionLimits }},
 	{field: "retention", when: func(c sc) bool { return c.want.Retention == topology.RetentionInterest },
 		guard: Guard{Kind: RetentionChange, Risk: Unwanted, Effect: "messages that no consumer still wants are removed"}},
@@ -34,14 +35,14 @@ var streamRules = []rule[sc]{
 	{field: "placement"},
 	{field: "placement", when: sc.moves, guard: Guard{Kind: ReplicaChange, Effect: "the stream moves to other servers"}},
 	{field: "placement", when: func(c sc) bool { return c.moves() && c.row.changes("num_replicas", "retention") },
-		refuse: Blocked, text: "cannot change together with replicas or retention", next: "Make the two changes in separate applies."},
-	{field: "placement", when: sc.stillMoving, refuse: Blocked, text: whileMoving, next: "Plan again once it has."},
-	{field: "num_replicas", when: sc.stillMoving, refuse: Blocked, text: whileMoving, next: "Plan again once it has."},
-	{field: "retention", when: sc.stillMoving, refuse: Blocked, text: whileMoving, next: "Plan again once it has."},
+		refuse: verdict.Blocked, text: "cannot change together with replicas or retention", next: "Make the two changes in separate applies."},
+	{field: "placement", when: sc.stillMoving, refuse: verdict.Blocked, text: whileMoving, next: "Plan again once it has."},
+	{field: "num_replicas", when: sc.stillMoving, refuse: verdict.Blocked, text: whileMoving, next: "Plan again once it has."},
+	{field: "retention", when: sc.stillMoving, refuse: verdict.Blocked, text: whileMoving, next: "Plan again once it has."},
 
 	{field: "max_consumers"},
 	{field: "max_consumers", when: func(c sc) bool { return c.server.Before(topology.V2_12_5) },
-		refuse: MigrationRequired, text: "is fixed at creation before server 2.12.5"},
+		refuse: verdict.MigrationRequired, text: "is fixed at creation before server 2.12.5"},
 	{field: "max_consumers", when: func(c sc) bool { return Tighter(c.have.MaxConsumers, c.want.MaxConsumers) },
 		guard: Guard{Kind: LimitReduction, Effect: "consumers past the limit stay, but cannot be created again"}},
 	{field: "max_msg_size"},
@@ -73,11 +74,11 @@ var streamRules = []rule[sc]{
 
 	{field: "first_seq"},
 	{field: "first_seq", when: func(c sc) bool { return c.want.FirstSeq > c.have.FirstSeq },
-		refuse: MigrationRequired, text: "cannot be raised: the server accepts that, and empties the stream at its next restart"},
+		refuse: verdict.MigrationRequired, text: "cannot be raised: the server accepts that, and empties the stream at its next restart"},
 
-	{field: "mirror", when: func(c sc) bool { return c.want.Mirror != nil }, refuse: MigrationRequired, text: "cannot be added or edited"},
+	{field: "mirror", when: func(c sc) bool { return c.want.Mirror != nil }, refuse: verdict.MigrationRequired, text: "cannot be added or edited"},
 	{field: "mirror", when: func(c sc) bool { return c.want.Mirror == nil && c.server.Before(topology.V2_12) },
-		refuse: MigrationRequired, text: "cannot be removed before server 2.12"},
+		refuse: verdict.MigrationRequired, text: "cannot be removed before server 2.12"},
 	{field: "mirror", when: func(c sc) bool { return c.want.Mirror == nil },
 		guard: Guard{Kind: OneWay, Effect: "the stream stops following its origin and can never be a mirror again"}},
 	// What a new source does to its origin is judged with the origin in view, by checkOrigins.

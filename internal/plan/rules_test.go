@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/natscontract/terraform-provider-natscontract/internal/plan/verdict"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
 )
 
@@ -33,7 +34,7 @@ func wantAgreement[C any](t *testing.T, table *topology.Table, rules []rule[C]) 
 			t.Errorf("%s has a rule, and is documented as %q", f.Name, f.Effect)
 		case r.guard.Kind != "" && !strings.Contains(f.Change, "`"+string(r.guard.Kind)+"`"):
 			t.Errorf("the text for %s does not name the guard %s", f.Name, r.guard.Kind)
-		case r.refuse == MigrationRequired && !strings.Contains(f.Change, "migration"), r.refuse == Blocked && !strings.Contains(strings.ToLower(f.Change), "blocked"):
+		case r.refuse == verdict.MigrationRequired && !strings.Contains(f.Change, "migration"), r.refuse == verdict.Blocked && !strings.Contains(strings.ToLower(f.Change), "blocked"):
 			t.Errorf("the text for %s does not say that a change can be %s", f.Name, r.refuse)
 		}
 	}

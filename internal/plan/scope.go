@@ -2,6 +2,7 @@ package plan
 
 import (
 	"github.com/natscontract/terraform-provider-natscontract/internal/broker/live"
+	"github.com/natscontract/terraform-provider-natscontract/internal/plan/verdict"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
 )
 
@@ -46,7 +47,7 @@ func (p *Plan) Needs() live.Scope {
 		}
 		if name := row.ID.Stream(); !considered[name] && p.concernsSiblings(row) {
 			considered[name] = true
-			if _, known := ConsumersOf(p.Snapshot, name); !known.Known() {
+			if _, known := ConsumersOf(p.Observation, name); !known.Known() {
 				scope.ConsumersOf = append(scope.ConsumersOf, name)
 			}
 		}
@@ -61,34 +62,34 @@ func (p *Plan) Needs() live.Scope {
 // concernsSiblings reports whether the row's verdict or loss depends on every consumer of its stream.
 func (p *Plan) concernsSiblings(row *Row) bool {
 	if row.ID.IsStream() {
-		return row.Verdict == GuardRequired || row.changes("consumer_limits", "subjects")
+		return row.Verdict == verdict.GuardRequired || row.changes("consumer_limits", "subjects")
 	}
-	stream, now := p.resultingStream(row.ID.Parent), p.Snapshot.Stream(row.ID.Parent).Stream()
+	stream, now := p.resultingStream(row.ID.Parent), p.Observation.Stream(row.ID.Parent).Stream()
 	return !hasRetention(stream, topology.RetentionLimits) || hasRetention(now, topology.RetentionInterest)
 }
 
 // ConsumersOf returns the live consumers of a stream by name. They are all of them if the observation is known.
-func ConsumersOf(snapshot *live.Snapshot, stream string) (map[string]*live.Consumer, live.Observation) {
-	seen := snapshot.Stream(stream)
+func ConsumersOf(observation *live.Observation, stream string) (map[string]*live.Consumer, live.Status) {
+	seen := observation.Stream(stream)
 	if seen.State != live.Present {
-		return nil, seen.Observation
+		return nil, seen.Status
 	}
 	present := map[string]*live.Consumer{}
-	known, listed := snapshot.ConsumersListed[stream]
-	for name, c := range snapshot.Consumers[stream] {
+	known, listed := observation.ConsumersListed[stream]
+	for name, c := range observation.Consumers[stream] {
 		if c.State == live.Present {
 			present[name] = c
 		} else if !c.Known() {
-			known = c.Observation
+			known = c.Status
 		}
 	}
 	switch {
 	case known.State == live.Present:
 	case len(present) >= seen.ConsumerCount:
 		// The stream's own count vouches for a user who may not list.
-		known = seen.Observation
+		known = seen.Status
 	case !listed && known.State == "":
-		known = live.Observation{State: live.Unvisited, Reason: "they were not read"}
+		known = live.Status{State: live.Unvisited, Reason: "they were not read"}
 	}
 	return present, known
 }

@@ -2,11 +2,12 @@ package plan
 
 import (
 	"github.com/natscontract/terraform-provider-natscontract/internal/broker/live"
+	"github.com/natscontract/terraform-provider-natscontract/internal/plan/verdict"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
 )
 
 // serverVersion is the oldest release that the server running JetStream can be.
-func serverVersion(s *live.Snapshot) topology.Version {
+func serverVersion(s *live.Observation) topology.Version {
 	connected, _ := topology.ParseVersion(s.Target.ServerVersion)
 	if s.Account.State != live.Present {
 		return connected
@@ -58,7 +59,7 @@ func (p *Plan) checkServer(row *Row) {
 
 func blockFor(row *Row, problems []topology.Problem) {
 	// A migration changes the object beyond what these rules can judge.
-	if row.Verdict == MigrationRequired {
+	if row.Verdict == verdict.MigrationRequired {
 		return
 	}
 	for _, problem := range problems {
@@ -74,6 +75,6 @@ func (p *Plan) alone(row *Row) bool {
 	if row.Action == Update {
 		return !clustered(row.Live.Cluster)
 	}
-	target := p.Snapshot.Target
+	target := p.Observation.Target
 	return !target.Remote && (target.Cluster == "" || target.Cluster == target.Server)
 }

@@ -21,7 +21,7 @@ func (p *Plan) checkStreamsWithConsumers(order *order) {
 		case !slices.ContainsFunc(rows, (*Row).Writes):
 		case hasRetention(stream, topology.RetentionWorkQueue):
 			p.checkWorkQueue(name, order)
-		case hasRetention(stream, topology.RetentionInterest), hasRetention(p.Snapshot.Stream(name).Stream(), topology.RetentionInterest):
+		case hasRetention(stream, topology.RetentionInterest), hasRetention(p.Observation.Stream(name).Stream(), topology.RetentionInterest):
 			widenBeforeNarrowing(rows, order)
 		}
 	}
@@ -32,7 +32,7 @@ func (p *Plan) checkConsumerLimits(row *Row, order *order) {
 		return
 	}
 	have, want := row.streams()
-	consumers, known := ConsumersOf(p.Snapshot, want.Name)
+	consumers, known := ConsumersOf(p.Observation, want.Name)
 	if !known.Known() {
 		row.unobserved("its consumers", known)
 		return
@@ -100,7 +100,7 @@ func (p *Plan) checkDeliveryCycles(row *Row) {
 	if len(claimed) == 0 {
 		return
 	}
-	consumers, _ := ConsumersOf(p.Snapshot, row.ID.Stream())
+	consumers, _ := ConsumersOf(p.Observation, row.ID.Stream())
 	for _, name := range slices.Sorted(maps.Keys(consumers)) {
 		if config := consumers[name].Consumer(); config.Push() && !config.Direct && overlapsAny(claimed, []string{config.DeliverSubject}) {
 			row.block("its new subjects capture what its consumer "+name+" pushes", "Give that consumer another deliver_subject in an earlier apply.")
@@ -126,7 +126,7 @@ func widenBeforeNarrowing(consumers []*Row, order *order) {
 // checkWorkQueue keeps the filters of a workqueue's consumers apart at every step. The server checks
 // that only on creation.
 func (p *Plan) checkWorkQueue(stream string, order *order) {
-	consumers, known := ConsumersOf(p.Snapshot, stream)
+	consumers, known := ConsumersOf(p.Observation, stream)
 	var filters, holders []string
 	for _, name := range slices.Sorted(maps.Keys(consumers)) {
 		if config := consumers[name].Consumer(); !config.Direct && !config.Sourcing {

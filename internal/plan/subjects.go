@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/broker/live"
+	"github.com/natscontract/terraform-provider-natscontract/internal/plan/verdict"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology/subject"
 )
 
@@ -25,8 +26,8 @@ func (p *Plan) checkSubjects(order *order) {
 		return
 	}
 	var subjects, holders []string
-	for _, name := range slices.Sorted(maps.Keys(p.Snapshot.Streams)) {
-		if config := p.Snapshot.Streams[name].Stream(); config != nil {
+	for _, name := range slices.Sorted(maps.Keys(p.Observation.Streams)) {
+		if config := p.Observation.Streams[name].Stream(); config != nil {
 			for _, s := range config.Subjects {
 				subjects, holders = append(subjects, s), append(holders, name)
 			}
@@ -34,7 +35,7 @@ func (p *Plan) checkSubjects(order *order) {
 	}
 	index := subject.NewIndex(subjects)
 	for _, row := range claimants {
-		switch listed := p.Snapshot.CapturingListed; listed.State {
+		switch listed := p.Observation.CapturingListed; listed.State {
 		case live.Present:
 		case live.Denied:
 			// The server refuses an overlap itself, and nothing is lost by that.
@@ -54,7 +55,7 @@ func (p *Plan) checkSubjects(order *order) {
 
 func (p *Plan) claim(row *Row, claimed, holder string, order *order) {
 	releaser := p.byStream[holder]
-	if releaser != nil && releaser.Verdict == Held && releaser.changes("subjects") {
+	if releaser != nil && releaser.Verdict == verdict.Held && releaser.changes("subjects") {
 		order.needs(row, releaser)
 		return
 	}

@@ -11,7 +11,7 @@ import (
 func (p *Plan) UndeclaredScope() live.Scope {
 	scope := live.Scope{Names: true}
 	for name := range p.byStream {
-		if _, known := ConsumersOf(p.Snapshot, name); !known.Known() && p.Snapshot.Stream(name).State == live.Present {
+		if _, known := ConsumersOf(p.Observation, name); !known.Known() && p.Observation.Stream(name).State == live.Present {
 			scope.ConsumersOf = append(scope.ConsumersOf, name)
 		}
 	}
@@ -21,14 +21,14 @@ func (p *Plan) UndeclaredScope() live.Scope {
 // Undeclared returns the streams of the account, and the durable consumers of declared streams, that
 // no contract claims. It also says whether all could be listed.
 func (p *Plan) Undeclared() (ids []topology.ID, all bool) {
-	all = p.Snapshot.NamesListed.State == live.Present
-	for _, name := range p.Snapshot.Names {
+	all = p.Observation.NamesListed.State == live.Present
+	for _, name := range p.Observation.Names {
 		if p.byStream[name] == nil {
 			ids = append(ids, topology.IDOfStream(name))
 		}
 	}
 	for stream := range p.byStream {
-		consumers, known := ConsumersOf(p.Snapshot, stream)
+		consumers, known := ConsumersOf(p.Observation, stream)
 		all = all && known.Known()
 		for name, seen := range consumers {
 			id, config := topology.ConsumerID(stream, name), seen.Consumer()

@@ -121,8 +121,8 @@ func (d *inspectionDataSource) Read(ctx context.Context, req datasource.ReadRequ
 		Uncompared: in.Uncompared, Undeclared: in.Undeclared, ObservedAt: in.ObservedAt.Format(time.RFC3339),
 		Server: serverModel(in.Server), Account: in.Account, Summary: in.Markdown(), JSON: in.JSON(),
 	}
-	for verdict, n := range in.Counts {
-		model.Counts[string(verdict)] = n
+	for v, n := range in.Counts {
+		model.Counts[string(v)] = n
 	}
 	for id, row := range in.Rows {
 		model.Rows[id] = inspectionRowModel{string(row.Verdict), string(row.Observation), row.Guards, row.Fields, row.Reason}

@@ -9,6 +9,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan"
+	"github.com/natscontract/terraform-provider-natscontract/internal/plan/verdict"
 	"github.com/natscontract/terraform-provider-natscontract/internal/report"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
 )
@@ -34,12 +35,12 @@ func (r *topologyResource) planDestroy(ctx context.Context, state *topologyModel
 		return
 	}
 	// What another contract has taken over is blocked, and no longer ours to delete.
-	doomed := slices.DeleteFunc(slices.Clone(draft.Rows), func(row *plan.Row) bool { return !row.Writes() && row.Verdict != plan.Unobserved })
+	doomed := slices.DeleteFunc(slices.Clone(draft.Rows), func(row *plan.Row) bool { return !row.Writes() && row.Verdict != verdict.Unobserved })
 	if len(doomed) == 0 {
 		return
 	}
 	r.session.claims.doom(doomed, diags)
-	addWarnings(diags, report.Destruction(doomed, draft.Snapshot))
+	addWarnings(diags, report.Destruction(doomed, draft.Observation))
 	writeMemory(ctx, private, draft.Refreshed(), diags)
 	writePrivate(ctx, private, doomedKey, plan.IDs(doomed), diags)
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/broker"
+	"github.com/natscontract/terraform-provider-natscontract/internal/history"
 )
 
 type settings struct {
@@ -170,7 +171,7 @@ func (m settingsModel) brokerSettings() broker.Settings {
 		}
 	}
 	if e := m.Expect; e != nil {
-		s.Expect = broker.Expect{
+		s.Expect = history.Expect{
 			Account: e.Account.ValueString(), User: e.User.ValueString(), Cluster: e.Cluster.ValueString(), Domain: e.Domain.ValueString(),
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"unicode"
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan"
+	"github.com/natscontract/terraform-provider-natscontract/internal/plan/verdict"
 	"github.com/natscontract/terraform-provider-natscontract/internal/report/markdown"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
 )
@@ -31,13 +32,13 @@ type Diff struct {
 
 // DiffRow is an object that a plan would act on.
 type DiffRow struct {
-	ID      string       `json:"id"`
-	Binding string       `json:"binding"`
-	Verdict plan.Verdict `json:"verdict"`
-	Guards  []string     `json:"guards"`
-	Fields  []string     `json:"fields"`
-	Reason  string       `json:"reason"`
-	Notes   []string     `json:"notes"`
+	ID      string          `json:"id"`
+	Binding string          `json:"binding"`
+	Verdict verdict.Verdict `json:"verdict"`
+	Guards  []string        `json:"guards"`
+	Fields  []string        `json:"fields"`
+	Reason  string          `json:"reason"`
+	Notes   []string        `json:"notes"`
 }
 
 // Compatibility says what a change means for the applications on the other side.
@@ -66,8 +67,8 @@ type ContractChange struct {
 // NewDiff projects plans that were made against the old contracts, one for each binding.
 func NewDiff(plans []*plan.Plan, changes []ContractChange, limits []string) *Diff {
 	d := &Diff{Counts: map[string]int{}, Rows: []DiffRow{}, Changes: append([]ContractChange{}, changes...), Limits: limits}
-	for _, verdict := range plan.Verdicts {
-		d.Counts[string(verdict)] = 0
+	for _, v := range verdict.All {
+		d.Counts[string(v)] = 0
 	}
 	for _, c := range compatibilities {
 		d.Counts[string(c)] = 0
@@ -75,7 +76,7 @@ func NewDiff(plans []*plan.Plan, changes []ContractChange, limits []string) *Dif
 	for _, p := range plans {
 		for _, row := range p.Rows {
 			projected := diffRow(row, p.Request.Definitions.Binding)
-			if d.Counts[string(projected.Verdict)]++; projected.Verdict != plan.InSync {
+			if d.Counts[string(projected.Verdict)]++; projected.Verdict != verdict.InSync {
 				d.Rows = append(d.Rows, projected)
 			}
 		}
@@ -86,14 +87,14 @@ func NewDiff(plans []*plan.Plan, changes []ContractChange, limits []string) *Dif
 	for _, change := range d.Changes {
 		d.Counts[string(change.Compatibility)]++
 	}
-	d.Changed, d.Breaking, d.Complete = len(d.Rows)+len(d.Changes) > 0, d.Counts[string(Broken)] > 0, d.Counts[string(plan.Unobserved)] == 0
+	d.Changed, d.Breaking, d.Complete = len(d.Rows)+len(d.Changes) > 0, d.Counts[string(Broken)] > 0, d.Counts[string(verdict.Unobserved)] == 0
 	return d
 }
 
 // diffRow gives both values of a field: each comes from a contract, and none from a broker.
 func diffRow(row *plan.Row, binding string) DiffRow {
-	if row.Verdict == plan.InSync && (!row.External() || !row.Managed) {
-		return DiffRow{Verdict: plan.InSync}
+	if row.Verdict == verdict.InSync && (!row.External() || !row.Managed) {
+		return DiffRow{Verdict: verdict.InSync}
 	}
 	seen := Row(row, AllValues)
 	r := DiffRow{
@@ -102,7 +103,7 @@ func diffRow(row *plan.Row, binding string) DiffRow {
 	}
 	switch {
 	case row.External() && row.Managed:
-		r.Verdict, r.Reason = plan.Release, "now external; it stays on the broker"
+		r.Verdict, r.Reason = verdict.Release, "now external; it stays on the broker"
 	case row.ID.Kind == topology.KindKey && row.Writes():
 		r.Reason = strings.NewReplacer(fmt.Sprintf(" at revision %d", row.Key.Revision), "", fmt.Sprintf(" (revision %d)", row.Key.Revision), "").Replace(r.Reason)
 	case !row.Writes():
@@ -118,9 +119,9 @@ func (d *Diff) headline() string {
 			counts = append(counts, fmt.Sprintf("%d %s", n, c))
 		}
 	}
-	for _, verdict := range plan.Verdicts {
-		if n := d.Counts[string(verdict)]; n > 0 && verdict != plan.InSync {
-			counts = append(counts, fmt.Sprintf("%d %s", n, verdict))
+	for _, v := range verdict.All {
+		if n := d.Counts[string(v)]; n > 0 && v != verdict.InSync {
+			counts = append(counts, fmt.Sprintf("%d %s", n, v))
 		}
 	}
 	switch text := strings.Join(counts, ", "); {
@@ -156,8 +157,8 @@ func (d *Diff) tables() [][][]string {
 	return slices.DeleteFunc([][][]string{changes, rows}, func(table [][]string) bool { return len(table) == 1 })
 }
 
-func harmless(verdict string) int {
-	return slices.Index([]plan.Verdict{plan.ToUpdate, plan.ToCreate}, plan.Verdict(verdict))
+func harmless(v string) int {
+	return slices.Index([]verdict.Verdict{verdict.Update, verdict.Create}, verdict.Verdict(v))
 }
 
 // JSON returns the comparison for programs.

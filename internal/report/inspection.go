@@ -9,6 +9,7 @@ import (
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/broker/live"
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan"
+	"github.com/natscontract/terraform-provider-natscontract/internal/plan/verdict"
 	"github.com/natscontract/terraform-provider-natscontract/internal/report/markdown"
 )
 
@@ -19,7 +20,7 @@ type Inspection struct {
 	// Complete is set when nothing that a verdict rests on went unobserved.
 	Complete bool `json:"complete"`
 	// Counts has an entry for every verdict.
-	Counts map[plan.Verdict]int `json:"counts"`
+	Counts map[verdict.Verdict]int `json:"counts"`
 	// Rows holds the objects that are not in sync, by id.
 	Rows map[string]InspectionRow `json:"rows"`
 	// Matching holds the ids of the objects that are in sync.
@@ -43,11 +44,11 @@ type Inspection struct {
 
 // InspectionRow is one object that is not in sync.
 type InspectionRow struct {
-	Verdict     plan.Verdict `json:"verdict"`
-	Observation live.State   `json:"observation"`
-	Guards      []string     `json:"guards"`
-	Fields      []string     `json:"fields"`
-	Reason      string       `json:"reason"`
+	Verdict     verdict.Verdict `json:"verdict"`
+	Observation live.State      `json:"observation"`
+	Guards      []string        `json:"guards"`
+	Fields      []string        `json:"fields"`
+	Reason      string          `json:"reason"`
 }
 
 // Server describes the server that answered.
@@ -58,21 +59,21 @@ type Server struct {
 	Domain  string `json:"domain"`
 }
 
-// Inspect projects a plan whose snapshot covers its UndeclaredScope.
+// Inspect projects a plan whose observation covers its UndeclaredScope.
 func Inspect(p *plan.Plan, showValues bool) *Inspection {
-	detail, target := NamesOnly, p.Snapshot.Target
+	detail, target := NamesOnly, p.Observation.Target
 	if showValues {
 		detail = AllValues
 	}
 	undeclared, listed := p.Undeclared()
 	in := &Inspection{
-		Counts: map[plan.Verdict]int{}, Rows: map[string]InspectionRow{}, Matching: []string{}, Undeclared: idTexts(undeclared),
-		ObservedAt: p.Snapshot.At.UTC().Truncate(time.Second), Account: target.Account,
+		Counts: map[verdict.Verdict]int{}, Rows: map[string]InspectionRow{}, Matching: []string{}, Undeclared: idTexts(undeclared),
+		ObservedAt: p.Observation.At.UTC().Truncate(time.Second), Account: target.Account,
 		Binding: p.Request.Definitions.Binding, Definitions: p.Request.Definitions.Digest(),
 		Server: Server{Name: target.Server, Version: target.ServerVersion, Cluster: target.Cluster, Domain: target.Domain},
 	}
-	for _, verdict := range plan.Verdicts {
-		in.Counts[verdict] = 0
+	for _, v := range verdict.All {
+		in.Counts[v] = 0
 	}
 	for _, row := range p.Rows {
 		in.Counts[row.Verdict]++
@@ -82,14 +83,14 @@ func Inspect(p *plan.Plan, showValues bool) *Inspection {
 				in.Uncompared += row.Live.Decoded.UnknownSet
 			}
 		}
-		if row.Verdict == plan.InSync {
+		if row.Verdict == verdict.InSync {
 			in.Matching = append(in.Matching, row.ID.String())
 		} else {
 			in.order = append(in.order, row.ID.String())
 			in.Rows[row.ID.String()] = Row(row, detail)
 		}
 	}
-	in.InSync, in.Complete = len(in.Rows) == 0, in.Counts[plan.Unobserved] == 0
+	in.InSync, in.Complete = len(in.Rows) == 0, in.Counts[verdict.Unobserved] == 0
 	in.Limits = limits(p, in, listed)
 	return in
 }
@@ -97,7 +98,7 @@ func Inspect(p *plan.Plan, showValues bool) *Inspection {
 // Row projects one row.
 func Row(row *plan.Row, detail Detail) InspectionRow {
 	return InspectionRow{
-		Verdict: row.Verdict, Observation: row.Observation.State, Reason: Why(row, detail),
+		Verdict: row.Verdict, Observation: row.Status.State, Reason: Why(row, detail),
 		Guards: append([]string{}, Guards(row)...), Fields: append([]string{}, Fields(row)...),
 	}
 }
@@ -108,8 +109,8 @@ func limits(p *plan.Plan, in *Inspection, listed bool) []string {
 		"Only configs and seeded keys were compared. Stored messages, the loss under guards, TTL expiry, replica health and the right to write were not checked.",
 		"Terraform state was not consulted, so holds, approvals and vanished objects are not shown as such. This does not say that an apply would succeed.",
 	}
-	if p.Snapshot.Account.State != live.Present {
-		sentences = append(sentences, "Account limits were not checked: "+p.Snapshot.Account.Reason+".")
+	if p.Observation.Account.State != live.Present {
+		sentences = append(sentences, "Account limits were not checked: "+p.Observation.Account.Reason+".")
 	}
 	if !listed {
 		sentences = append(sentences, "Not every live object could be listed, so there may be more undeclared ones.")
@@ -122,9 +123,9 @@ func limits(p *plan.Plan, in *Inspection, listed bool) []string {
 
 func (in *Inspection) headline() string {
 	var counts []string
-	for _, verdict := range plan.Verdicts {
-		if n := in.Counts[verdict]; n > 0 {
-			counts = append(counts, fmt.Sprintf("%d %s", n, verdict))
+	for _, v := range verdict.All {
+		if n := in.Counts[v]; n > 0 {
+			counts = append(counts, fmt.Sprintf("%d %s", n, v))
 		}
 	}
 	switch text := strings.Join(counts, ", "); {

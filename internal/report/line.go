@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan"
+	"github.com/natscontract/terraform-provider-natscontract/internal/plan/verdict"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
 )
 
@@ -28,11 +29,11 @@ func Line(row *plan.Row, detail Detail) string {
 		line += ": " + why
 	}
 	switch {
-	case row.Verdict == plan.ToUpdate:
+	case row.Verdict == verdict.Update:
 		return line + " [" + row.Digest + "]"
-	case row.Verdict == plan.GuardRequired && row.Approved:
+	case row.Verdict == verdict.GuardRequired && row.Approved:
 		return line + "; approved " + row.Token()
-	case row.Verdict == plan.GuardRequired:
+	case row.Verdict == verdict.GuardRequired:
 		return line + "; approve " + row.Token()
 	default:
 		return line
@@ -42,22 +43,22 @@ func Line(row *plan.Row, detail Detail) string {
 // Why returns what follows the verdict in a row's line.
 func Why(row *plan.Row, detail Detail) string {
 	switch row.Verdict {
-	case plan.InSync, plan.ToCreate:
+	case verdict.InSync, verdict.Create:
 		return ""
-	case plan.Release:
+	case verdict.Release:
 		if len(row.Reasons) > 0 {
 			return "no longer declared; " + row.Reasons[0].Text
 		}
 		return "no longer declared; it stays on the broker"
-	case plan.ToUpdate:
+	case verdict.Update:
 		return changes(row, detail)
-	case plan.GuardRequired:
+	case verdict.GuardRequired:
 		what := changes(row, detail)
 		if what == "" {
 			what = strings.Join(effects(row), "; ")
 		}
 		return strings.Join(Guards(row), ", ") + ": " + what
-	case plan.Held:
+	case verdict.Held:
 		return strings.Join(strings.Fields(row.Reasons[0].Text), " ")
 	default:
 		return reasons(row, detail)

@@ -26,20 +26,20 @@ func planOf(t *testing.T, id topology.ID, observed, declared string) *plan.Plan 
 		return config, decoded
 	}
 	present := func(config topology.Config, decoded topology.Decoded) live.Object {
-		return live.Object{Observation: live.Observation{State: live.Present}, Config: topology.Baseline(config, topology.Context{}), Decoded: decoded}
+		return live.Object{Status: live.Status{State: live.Present}, Config: topology.Baseline(config, topology.Context{}), Decoded: decoded}
 	}
-	snapshot := &live.Snapshot{Target: live.Target{ServerVersion: "2.15.0"}, CapturingListed: live.Observation{State: live.Present}}
+	observation := &live.Observation{Target: live.Target{ServerVersion: "2.15.0"}, CapturingListed: live.Status{State: live.Present}}
 	name := id.Stream()
 	if id.IsStream() {
-		snapshot.Streams = map[string]*live.Stream{name: {Object: present(decode(id.Kind, name, observed))}}
+		observation.Streams = map[string]*live.Stream{name: {Object: present(decode(id.Kind, name, observed))}}
 	} else {
-		snapshot.Streams = map[string]*live.Stream{name: {Object: present(decode(topology.KindStream, name, `"subjects":["a.>"]`))}}
-		snapshot.Consumers = map[string]map[string]*live.Consumer{name: {id.Name: {Object: present(decode(id.Kind, id.Name, observed))}}}
+		observation.Streams = map[string]*live.Stream{name: {Object: present(decode(topology.KindStream, name, `"subjects":["a.>"]`))}}
+		observation.Consumers = map[string]map[string]*live.Consumer{name: {id.Name: {Object: present(decode(id.Kind, id.Name, observed))}}}
 		name = id.Name
 	}
 	config, decoded := decode(id.Kind, name, declared)
 	object := &topology.Object{ID: id, Authority: topology.ByContract, Contract: "urn:test", Config: config, Declared: decoded.Present}
-	return plan.Build(plan.Request{Definitions: &topology.Definitions{Objects: []*topology.Object{object}}}, snapshot)
+	return plan.Build(plan.Request{Definitions: &topology.Definitions{Objects: []*topology.Object{object}}}, observation)
 }
 
 var (

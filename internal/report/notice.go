@@ -7,6 +7,7 @@ import (
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/broker/live"
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan"
+	"github.com/natscontract/terraform-provider-natscontract/internal/plan/verdict"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
 )
 
@@ -19,7 +20,7 @@ func Warnings(p *plan.Plan, costs map[topology.ID]plan.Cost, detail Detail) []No
 	var stuck, drifted, held, noted []*plan.Row
 	for _, row := range p.Rows {
 		switch {
-		case row.Verdict == plan.GuardRequired:
+		case row.Verdict == verdict.GuardRequired:
 			state := "needs approval"
 			if row.Passes(costs[row.ID]) {
 				state = "is approved"
@@ -28,9 +29,9 @@ func Warnings(p *plan.Plan, costs map[topology.ID]plan.Cost, detail Detail) []No
 			notices = append(notices, Notice{summary, guardText(row, costs[row.ID], detail)})
 		case row.Refused():
 			stuck = append(stuck, row)
-		case row.External() && row.Verdict != plan.InSync:
+		case row.External() && row.Verdict != verdict.InSync:
 			drifted = append(drifted, row)
-		case row.Verdict == plan.Held:
+		case row.Verdict == verdict.Held:
 			held = append(held, row)
 		}
 		if len(row.Notes) > 0 {
@@ -62,11 +63,11 @@ func Remade(p *plan.Plan) []Notice {
 }
 
 // Destruction returns the warning that lists what a forced destroy deletes.
-func Destruction(rows []*plan.Row, snapshot *live.Snapshot) Notice {
+func Destruction(rows []*plan.Row, observation *live.Observation) Notice {
 	var lines []string
 	for _, row := range rows {
 		line := "  " + row.ID.String()
-		if stored := snapshot.Stream(row.ID.Stream()).Messages; row.Verdict == plan.Unobserved {
+		if stored := observation.Stream(row.ID.Stream()).Messages; row.Verdict == verdict.Unobserved {
 			line += ", which could not be read"
 		} else if row.ID.IsStream() {
 			line += fmt.Sprintf(", with its consumers and %s %s", thousands(stored), plural(stored, "message"))
@@ -148,7 +149,7 @@ func refusal(o *plan.Outcome, detail Detail) Notice {
 		switch {
 		case row.Writes() && o.ReadOnly:
 			unwritable = append(unwritable, row)
-		case row.Verdict == plan.GuardRequired:
+		case row.Verdict == verdict.GuardRequired:
 			texts = append(texts, fmt.Sprintf("%s: %s: %s", row.ID, row.Verdict, strings.Join(Guards(row), ", "))+": "+guardText(row, o.Costs[row.ID], detail))
 		default:
 			stuck = append(stuck, row)

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan"
+	"github.com/natscontract/terraform-provider-natscontract/internal/plan/verdict"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
 )
 
@@ -15,24 +16,24 @@ const (
 	notApplied = "not-applied"
 )
 
-func verdictOf(line string) plan.Verdict {
-	verdict, _, _ := strings.Cut(line, ":")
-	return plan.Verdict(verdict)
+func verdictOf(line string) verdict.Verdict {
+	v, _, _ := strings.Cut(line, ":")
+	return verdict.Verdict(v)
 }
 
 // settledLine is the line of an object that is in sync. It stays as it was applied, since changing it
 // would show as drift after every apply.
 func settledLine(prior string) string {
 	switch verdictOf(prior) {
-	case plan.ToCreate, plan.ToUpdate, plan.GuardRequired:
+	case verdict.Create, verdict.Update, verdict.GuardRequired:
 		return prior
 	default:
-		return string(plan.InSync)
+		return string(verdict.InSync)
 	}
 }
 
 func plannedLine(prior map[string]string, row *plan.Row, detail Detail) string {
-	if row.Verdict == plan.InSync {
+	if row.Verdict == verdict.InSync {
 		return settledLine(prior[row.ID.String()])
 	}
 	return Line(row, detail)
@@ -44,11 +45,11 @@ func RefreshedRows(prior map[string]string, draft *plan.Plan) (rows map[string]s
 	for _, row := range draft.Rows {
 		id := row.ID.String()
 		switch {
-		case row.External(), row.Verdict == plan.Release, verdictOf(prior[id]) == plan.Held:
-		case row.Verdict == plan.InSync:
+		case row.External(), row.Verdict == verdict.Release, verdictOf(prior[id]) == verdict.Held:
+		case row.Verdict == verdict.InSync:
 			rows[id] = settledLine(prior[id])
 		case prior[id] == notApplied:
-		case row.Verdict == plan.Unobserved:
+		case row.Verdict == verdict.Unobserved:
 			rows[id] = unobserved
 		default:
 			rows[id] = drifted
@@ -68,12 +69,12 @@ func PlannedRows(prior map[string]string, p *plan.Plan, detail Detail, redefined
 		if !row.External() {
 			rows[id] = plannedLine(prior, row, detail)
 		} else if row.Managed {
-			rows[id] = string(plan.Release) + ": now external; it stays on the broker"
+			rows[id] = string(verdict.Release) + ": now external; it stays on the broker"
 		}
 		changed = changed || rows[id] != "" && rows[id] != prior[id]
 	}
 	for id, line := range prior {
-		if _, planned := rows[id]; !planned && !changed && (verdictOf(line) == plan.Release || verdictOf(line) == plan.GuardRequired) {
+		if _, planned := rows[id]; !planned && !changed && (verdictOf(line) == verdict.Release || verdictOf(line) == verdict.GuardRequired) {
 			rows[id] = line
 		}
 	}
@@ -98,7 +99,7 @@ func RefusedRows(p *plan.Plan, detail Detail, readOnly bool) map[string]string {
 func NotAsShown(prior, shown map[string]string, fresh *plan.Plan, detail Detail) []topology.ID {
 	var ids []topology.ID
 	for _, row := range fresh.Rows {
-		if !row.External() && row.Verdict != plan.Unobserved && row.Verdict != plan.Blocked && plannedLine(prior, row, detail) != shown[row.ID.String()] {
+		if !row.External() && row.Verdict != verdict.Unobserved && row.Verdict != verdict.Blocked && plannedLine(prior, row, detail) != shown[row.ID.String()] {
 			ids = append(ids, row.ID)
 		}
 	}

@@ -24,7 +24,7 @@ const (
 )
 
 // Observation is a state and, unless present or not found, its cause.
-type Observation struct {
+type Status struct {
 	State State
 	// Reason is one short clause in our own words, fit for plan text: no server text, times or counts,
 	// so that it reads the same on every pass. A denial names the subject to allow.
@@ -32,11 +32,11 @@ type Observation struct {
 }
 
 // Known reports whether the thing was seen to be there or seen to be absent.
-func (o Observation) Known() bool { return o.State == Present || o.State == NotFound }
+func (o Status) Known() bool { return o.State == Present || o.State == NotFound }
 
 // Object is what streams and consumers have in common. Beyond the observation, it is filled only when present.
 type Object struct {
-	Observation
+	Status
 	// Raw is the config JSON as served, Config its decoding (a *topology.Stream or *topology.Consumer,
 	// not in normal form), and Decoded what else the decoder found.
 	Raw     string
@@ -94,7 +94,7 @@ func (c *Consumer) Consumer() *topology.Consumer {
 // every key of a bucket that is not found. A tombstone is Present and Deleted. A value over the size
 // limit is a Mismatch.
 type Key struct {
-	Observation
+	Status
 	Revision uint64
 	Deleted  bool
 	Value    []byte

@@ -1,5 +1,7 @@
 package live
 
+import "github.com/natscontract/terraform-provider-natscontract/internal/topology/subject"
+
 // Target is the place that a connection reaches.
 type Target struct {
 	// Account and User come from the server; both are empty where identity was not asked for.
@@ -12,11 +14,23 @@ type Target struct {
 	Server, ServerVersion, Cluster string
 	// Remote is set when JetStream may run elsewhere than on that server or its cluster.
 	Remote bool
+	// MaxPayload is the size of the largest request that the connection takes; 0 where that is not known.
+	MaxPayload int64
+	// Publish is what the server says that this user may publish to.
+	Publish Permission
+}
+
+// Permission is a user's lists of subjects. The zero value allows everything.
+type Permission struct{ Allow, Deny []string }
+
+// Denies reports whether the lists keep the user from a subject.
+func (p Permission) Denies(name string) bool {
+	return subject.Covers(p.Deny, name) || len(p.Allow) > 0 && !subject.Covers(p.Allow, name)
 }
 
 // Account is the answer to $JS.API.INFO. When that is denied the rest is zero, and the planner does without.
 type Account struct {
-	Observation
+	Status
 	APILevel int
 	// Tiers has the key "" for an account without tiers, else "R1", "R3" and so on.
 	Tiers map[string]Tier

@@ -27,18 +27,18 @@ func sickCluster(t *testing.T) (*testbroker.Broker, live.Scope) {
 }
 
 // wantNothingFalse holds at any moment of an election, so it does not depend on timing.
-func wantNothingFalse(t *testing.T, snapshot *live.Snapshot, scope live.Scope, down ...string) {
+func wantNothingFalse(t *testing.T, observation *live.Observation, scope live.Scope, down ...string) {
 	t.Helper()
-	if got := states(snapshot, scope); got[live.NotFound] > 0 {
+	if got := states(observation, scope); got[live.NotFound] > 0 {
 		t.Errorf("existing objects read as absent: %v", got)
 	}
-	for name, stream := range snapshot.Streams {
+	for name, stream := range observation.Streams {
 		if stream.State == live.Present && (stream.Messages != 3 || stream.Cluster.Leader == "") {
 			t.Errorf("%s is present with %d messages under leader %q", name, stream.Messages, stream.Cluster.Leader)
 		}
 	}
 	for _, name := range down {
-		if stream, consumer := snapshot.Stream(name), snapshot.Consumer(topology.ConsumerID(name, "c")); stream.Known() || consumer.Known() {
+		if stream, consumer := observation.Stream(name), observation.Consumer(topology.ConsumerID(name, "c")); stream.Known() || consumer.Known() {
 			t.Errorf("%s is down, yet it is %s and its consumer %s", name, stream.State, consumer.State)
 		}
 	}
@@ -59,12 +59,12 @@ func TestStoppedServerMakesOnlyItsOwnStreamsUnknown(t *testing.T) {
 	listed.AllConsumers = true
 	for _, scope := range []live.Scope{scope, listed} {
 		testbroker.Eventually(t, "the other streams to be observed", func() error {
-			snapshot := read(t, reader, 1500*time.Millisecond, scope)
-			wantNothingFalse(t, snapshot, scope, "ON3")
-			if got := states(snapshot, scope); got[live.Present] != 6 || got[live.Failed] != 2 {
+			observation := read(t, reader, 1500*time.Millisecond, scope)
+			wantNothingFalse(t, observation, scope, "ON3")
+			if got := states(observation, scope); got[live.Present] != 6 || got[live.Failed] != 2 {
 				return fmt.Errorf("observed %v", got)
 			}
-			if snapshot.Stream("ALL").Cluster.Lagging != 1 {
+			if observation.Stream("ALL").Cluster.Lagging != 1 {
 				return errors.New("the stopped replica still counts as current")
 			}
 			return nil

@@ -24,10 +24,10 @@ const (
 // collection finds the streams of an account, or the consumers of a stream. INFO is the request that always has to
 // be allowed. LIST only saves time, and NAMES confirms absence; the collection does without either.
 type collection[T any] struct {
-	pass  *Pass
-	page  func(ctx context.Context, offset int) (broker.Page[T], error)
-	names func(ctx context.Context) ([]string, error)
-	info  func(ctx context.Context, name string) (T, error)
+	observer *Observer
+	page     func(ctx context.Context, offset int) (broker.Page[T], error)
+	names    func(ctx context.Context) ([]string, error)
+	info     func(ctx context.Context, name string) (T, error)
 
 	// What list found. It is not written while find runs.
 	listed    map[string]T
@@ -48,10 +48,10 @@ func (c *collection[T]) list(ctx context.Context, wanted int) {
 		return
 	}
 	// A cluster holds a page back for 4 seconds if one object on it is silent. INFO can reach the others sooner.
-	ctx, cancel := context.WithTimeout(ctx, c.pass.budget/3)
+	ctx, cancel := context.WithTimeout(ctx, c.observer.budget/3)
 	defer cancel()
 	first, err := c.page(ctx, 0)
-	if c.listErr = err; c.pass.outcome(err) != present {
+	if c.listErr = err; c.observer.statusOf(err) != present {
 		return
 	}
 	c.listed, c.seen, c.total, c.whole = first.Items, make(map[string]bool, len(first.Items)), first.Total, first.Whole()
@@ -83,12 +83,12 @@ func (c *collection[T]) add(page broker.Page[T]) {
 
 // index is the sorted answer to NAMES, asked once.
 func (c *collection[T]) index(ctx context.Context) ([]string, error) {
-	c.indexOnce.Do(func() { c.indexed, c.indexErr = within(ctx, c.pass.patience(), c.names) })
+	c.indexOnce.Do(func() { c.indexed, c.indexErr = within(ctx, c.observer.timeout(), c.names) })
 	return c.indexed, c.indexErr
 }
 
 // all names every object, or those that are known and why there may be more.
-func (c *collection[T]) all(ctx context.Context) ([]string, live.Observation) {
+func (c *collection[T]) all(ctx context.Context) ([]string, live.Status) {
 	c.list(ctx, everything)
 	seen := slices.Sorted(maps.Keys(c.seen))
 	if c.whole {
@@ -97,20 +97,20 @@ func (c *collection[T]) all(ctx context.Context) ([]string, live.Observation) {
 	names, err := c.index(ctx)
 	switch {
 	case err == nil:
-		return names, c.pass.outcome(nil)
+		return names, c.observer.statusOf(nil)
 	case forbidden(err) && c.exhausted && len(seen) == c.total:
 		return seen, present
 	case forbidden(err) && c.listErr != nil:
 		err = c.listErr
 	}
 	if broker.ClassOf(err) == broker.Absent { // The stream is gone, and its consumers with it.
-		return nil, live.Observation{State: live.Failed, Reason: "the stream vanished while it was being read"}
+		return nil, live.Status{State: live.Failed, Reason: "the stream vanished while it was being read"}
 	}
-	return seen, c.pass.outcome(err)
+	return seen, c.observer.statusOf(err)
 }
 
 // find observes one object. The value is set only if it is present.
-func (c *collection[T]) find(ctx context.Context, name string) (value T, _ live.Observation) {
+func (c *collection[T]) find(ctx context.Context, name string) (value T, _ live.Status) {
 	if listed, ok := c.listed[name]; ok {
 		return listed, present
 	}
@@ -123,9 +123,9 @@ func (c *collection[T]) find(ctx context.Context, name string) (value T, _ live.
 		}
 	}
 	ask := func(ctx context.Context) (T, error) { return c.info(ctx, name) }
-	value, err := within(ctx, c.pass.patience(), ask)
-	if observation := c.pass.outcome(err); observation != notFound {
-		return value, observation
+	value, err := within(ctx, c.observer.timeout(), ask)
+	if status := c.observer.statusOf(err); status != notFound {
+		return value, status
 	}
 
 	// A cluster member that is still setting an object up says that it does not exist.
@@ -134,15 +134,15 @@ func (c *collection[T]) find(ctx context.Context, name string) (value T, _ live.
 	case err == nil && !holds(names, name), broker.ClassOf(err) == broker.Absent, forbidden(err) && !c.seen[name]:
 		return value, notFound
 	case err != nil && !forbidden(err):
-		unconfirmed := c.pass.outcome(err)
+		unconfirmed := c.observer.statusOf(err)
 		unconfirmed.Reason = "its absence could not be confirmed: " + unconfirmed.Reason
 		return value, unconfirmed
 	}
-	value, err = within(ctx, c.pass.patience(), ask)
-	if observation := c.pass.outcome(err); observation != notFound {
-		return value, observation
+	value, err = within(ctx, c.observer.timeout(), ask)
+	if status := c.observer.statusOf(err); status != notFound {
+		return value, status
 	}
-	return value, live.Observation{State: live.Failed, Reason: "the server both lists it and reports it absent, as it does while creating or deleting it"}
+	return value, live.Status{State: live.Failed, Reason: "the server both lists it and reports it absent, as it does while creating or deleting it"}
 }
 
 // forbidden reports a request that this user cannot make: it is denied, or not imported under the API prefix.

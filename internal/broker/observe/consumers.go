@@ -10,20 +10,20 @@ import (
 	"github.com/natscontract/terraform-provider-natscontract/internal/broker/live"
 )
 
-func (p *Pass) consumerCollection(stream string) *collection[*live.Consumer] {
+func (o *Observer) consumerCollection(stream string) *collection[*live.Consumer] {
 	return &collection[*live.Consumer]{
-		pass: p,
+		observer: o,
 		page: func(ctx context.Context, offset int) (broker.Page[*live.Consumer], error) {
-			return p.reader.ConsumerPage(ctx, stream, offset)
+			return o.reader.ConsumerPage(ctx, stream, offset)
 		},
-		names: func(ctx context.Context) ([]string, error) { return p.reader.ConsumerNames(ctx, stream) },
+		names: func(ctx context.Context) ([]string, error) { return o.reader.ConsumerNames(ctx, stream) },
 		info: func(ctx context.Context, name string) (*live.Consumer, error) {
-			return p.reader.Consumer(ctx, stream, name)
+			return o.reader.Consumer(ctx, stream, name)
 		},
 	}
 }
 
-// consumerSet is the snapshot's entry for one stream.
+// consumerSet is the observation's entry for one stream.
 type consumerSet map[string]*live.Consumer
 
 // lacks returns those of names that are not in the set, once each.
@@ -31,47 +31,47 @@ func (s consumerSet) lacks(names []string) []string {
 	return slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(names))), func(name string) bool { return s[name] != nil })
 }
 
-func unseenConsumer(why live.Observation) *live.Consumer {
-	return &live.Consumer{Object: live.Object{Observation: why}}
+func unseenConsumer(why live.Status) *live.Consumer {
+	return &live.Consumer{Object: live.Object{Status: why}}
 }
 
-// readConsumers carries out an errand. Bulk says that the pass wants enough consumers for LIST to be worth trying.
-func (p *Pass) readConsumers(ctx context.Context, name string, stream *live.Stream, e *errand, bulk bool) {
+// readConsumers carries out a request. Bulk says that the pass wants enough consumers for LIST to be worth trying.
+func (o *Observer) readConsumers(ctx context.Context, name string, stream *live.Stream, e *request, bulk bool) {
 	if len(e.consumers) == 0 && !e.allConsumers {
 		return
 	}
-	p.mu.Lock()
-	if p.snapshot.Consumers[name] == nil {
-		p.snapshot.Consumers[name] = make(consumerSet, len(e.consumers))
+	o.mu.Lock()
+	if o.observation.Consumers[name] == nil {
+		o.observation.Consumers[name] = make(consumerSet, len(e.consumers))
 	}
-	known := consumerSet(p.snapshot.Consumers[name]) // Only this call writes to it.
-	_, hasListed := p.snapshot.ConsumersListed[name]
-	p.mu.Unlock()
-	setListed := func(listed live.Observation) {
-		p.mu.Lock()
-		defer p.mu.Unlock()
-		p.snapshot.ConsumersListed[name] = listed
+	known := consumerSet(o.observation.Consumers[name]) // Only this call writes to it.
+	_, hasListed := o.observation.ConsumersListed[name]
+	o.mu.Unlock()
+	setListed := func(listed live.Status) {
+		o.mu.Lock()
+		defer o.mu.Unlock()
+		o.observation.ConsumersListed[name] = listed
 	}
 
-	wanted, consumers := known.lacks(e.consumers), p.consumerCollection(name)
+	wanted, consumers := known.lacks(e.consumers), o.consumerCollection(name)
 	switch {
 	case stream.State != live.Present && stream.State != live.Denied: // A user may be allowed a consumer and not its stream.
 		for _, consumer := range wanted {
-			known[consumer] = unseenConsumer(stream.Observation)
+			known[consumer] = unseenConsumer(stream.Status)
 		}
 		if stream.State == live.NotFound {
 			setListed(present)
 		} else {
-			setListed(stream.Observation)
+			setListed(stream.Status)
 		}
 		return
 	case e.allConsumers && !hasListed:
 		all, listed := consumers.all(ctx)
 		wanted = known.lacks(slices.Concat(wanted, all))
 		setListed(listed)
-	case bulk && len(wanted) > 0 && stream.ConsumerCount <= len(wanted)*listRatio && !p.consumerListDenied.Load():
+	case bulk && len(wanted) > 0 && stream.ConsumerCount <= len(wanted)*listRatio && !o.consumerListDenied.Load():
 		if consumers.list(ctx, len(wanted)); errors.Is(consumers.listErr, broker.ErrDenied) {
-			p.consumerListDenied.Store(true)
+			o.consumerListDenied.Store(true)
 		}
 		if consumers.whole && len(consumers.seen) == len(consumers.listed) { // It saves a later ConsumersOf its request.
 			wanted = known.lacks(slices.AppendSeq(wanted, maps.Keys(consumers.listed)))
@@ -90,9 +90,9 @@ func (s consumerSet) add(ctx context.Context, from *collection[*live.Consumer], 
 	}
 	found := make([]*live.Consumer, len(unlisted))
 	each(len(unlisted), func(i int) {
-		var observation live.Observation
-		if found[i], observation = from.find(ctx, unlisted[i]); observation != present {
-			found[i] = unseenConsumer(observation)
+		var status live.Status
+		if found[i], status = from.find(ctx, unlisted[i]); status != present {
+			found[i] = unseenConsumer(status)
 		}
 	})
 	for i, name := range unlisted {

@@ -83,13 +83,13 @@ func TestKeysAreToldApart(t *testing.T) {
 		scope.Keys = append(scope.Keys, id)
 	}
 	tap := b.Tap(t)
-	snapshot := read(t, connect(t, tap.URL(), narrow), ample, scope)
+	observation := read(t, connect(t, tap.URL(), narrow), ample, scope)
 	for id, w := range wants {
-		if key := snapshot.Key(id); (want{key.State, key.Revision, key.Deleted, len(key.Value)}) != w {
-			t.Errorf("%s: %+v at revision %d with %d bytes, want %+v", id, key.Observation, key.Revision, len(key.Value), w)
+		if key := observation.Key(id); (want{key.State, key.Revision, key.Deleted, len(key.Value)}) != w {
+			t.Errorf("%s: %+v at revision %d with %d bytes, want %+v", id, key.Status, key.Revision, len(key.Value), w)
 		}
 	}
-	if got := string(snapshot.Key(topology.KeyID("b", "set")).Value); got != "new" {
+	if got := string(observation.Key(topology.KeyID("b", "set")).Value); got != "new" {
 		t.Errorf("value %q, want the newest", got)
 	}
 	if direct := tap.Subjects(testbroker.Subject("DIRECT")); direct != nil || tap.Writes() != nil {
@@ -108,10 +108,10 @@ func TestKeysPastALimitAreUnvisitedInOrder(t *testing.T) {
 		"large": {300, 64 << 10, 128, "8 MiB"},
 	} {
 		scope := fillKeys(t, b, name, c.count, c.size)
-		snapshot := read(t, connect(t, b.URL()), ample, scope)
-		wantStates(t, snapshot, scope, tally{live.Present: c.read, live.Unvisited: c.count - c.read})
-		wantStates(t, snapshot, live.Scope{Keys: scope.Keys[:c.read]}, tally{live.Present: c.read})
-		wantObservation(t, snapshot.Key(scope.Keys[c.read]).Observation, live.Unvisited, c.reason)
+		observation := read(t, connect(t, b.URL()), ample, scope)
+		wantStates(t, observation, scope, tally{live.Present: c.read, live.Unvisited: c.count - c.read})
+		wantStates(t, observation, live.Scope{Keys: scope.Keys[:c.read]}, tally{live.Present: c.read})
+		wantObservation(t, observation.Key(scope.Keys[c.read]).Status, live.Unvisited, c.reason)
 	}
 }
 
@@ -121,7 +121,7 @@ func TestKeyOfABucketDeletedInThePassIsNotMissing(t *testing.T) {
 	scope := fillKeys(t, b, "b", 1, 1)
 	tap := b.Tap(t)
 	tap.Before(testbroker.Subject("MSG.GET"), func(testbroker.Publish) { _, _ = b.Request("STREAM.DELETE.KV_b", nil) })
-	wantObservation(t, read(t, connect(t, tap.URL()), ample, scope).Key(scope.Keys[0]).Observation, live.Failed, "vanished")
+	wantObservation(t, read(t, connect(t, tap.URL()), ample, scope).Key(scope.Keys[0]).Status, live.Failed, "vanished")
 }
 
 func BenchmarkKeys(b *testing.B) {

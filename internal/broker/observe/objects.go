@@ -9,32 +9,32 @@ import (
 	"github.com/natscontract/terraform-provider-natscontract/internal/broker/live"
 )
 
-// errand is what a scope wants of one stream, besides the stream itself.
-type errand struct {
+// request is what a scope wants of one stream, besides the stream itself.
+type request struct {
 	consumers    []string
 	allConsumers bool
 }
 
-type errands map[string]*errand
+type requests map[string]*request
 
-func (e errands) of(stream string) *errand {
+func (e requests) of(stream string) *request {
 	if e[stream] == nil {
-		e[stream] = &errand{}
+		e[stream] = &request{}
 	}
 	return e[stream]
 }
 
-func (p *Pass) streamCollection() *collection[*live.Stream] {
+func (o *Observer) streamCollection() *collection[*live.Stream] {
 	return &collection[*live.Stream]{
-		pass: p, page: p.reader.StreamPage, info: p.reader.Stream,
-		names: func(ctx context.Context) ([]string, error) { return p.reader.StreamNames(ctx, "") },
+		observer: o, page: o.reader.StreamPage, info: o.reader.Stream,
+		names: func(ctx context.Context) ([]string, error) { return o.reader.StreamNames(ctx, "") },
 	}
 }
 
 // readObjects reads streams and consumers. Each stream's consumers follow that stream alone, so a slow stream delays
 // no other.
-func (p *Pass) readObjects(ctx context.Context, scope live.Scope) {
-	todo := errands{}
+func (o *Observer) readObjects(ctx context.Context, scope live.Scope) {
+	todo := requests{}
 	for _, name := range scope.Streams {
 		todo.of(name)
 	}
@@ -49,39 +49,39 @@ func (p *Pass) readObjects(ctx context.Context, scope live.Scope) {
 		e.consumers = append(e.consumers, id.Name)
 	}
 	if scope.AllStreams || scope.AllConsumers {
-		p.addAllStreams(ctx, todo, scope.AllConsumers)
+		o.addAllStreams(ctx, todo, scope.AllConsumers)
 	}
-	p.addCapturing(ctx, todo, scope.Capturing)
+	o.addCapturing(ctx, todo, scope.Capturing)
 
 	names := slices.Sorted(maps.Keys(todo))
-	unread := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return p.snapshot.Streams[name] != nil })
+	unread := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return o.observation.Streams[name] != nil })
 	if len(unread) > few {
-		p.streams.list(ctx, len(unread))
+		o.streams.list(ctx, len(unread))
 	}
 	bulk := len(scope.Consumers) > few
 	each(len(names), func(i int) {
-		stream := p.readStream(ctx, names[i])
-		p.readConsumers(ctx, names[i], stream, todo[names[i]], bulk)
+		stream := o.readStream(ctx, names[i])
+		o.readConsumers(ctx, names[i], stream, todo[names[i]], bulk)
 	})
 	if len(scope.Capturing) > 0 {
-		p.listDenied(ctx, unread)
+		o.listDenied(ctx, unread)
 	}
 }
 
 // listDenied takes from LIST the streams that this user may not ask about by name, such as another team's that
 // captures our subjects.
-func (p *Pass) listDenied(ctx context.Context, names []string) {
+func (o *Observer) listDenied(ctx context.Context, names []string) {
 	for _, name := range names {
-		if p.snapshot.Streams[name].State == live.Denied {
-			p.streams.list(ctx, everything)
-			p.snapshot.Streams[name] = cmp.Or(p.streams.listed[name], p.snapshot.Streams[name])
+		if o.observation.Streams[name].State == live.Denied {
+			o.streams.list(ctx, everything)
+			o.observation.Streams[name] = cmp.Or(o.streams.listed[name], o.observation.Streams[name])
 		}
 	}
 }
 
-func (p *Pass) addAllStreams(ctx context.Context, todo errands, withConsumers bool) {
+func (o *Observer) addAllStreams(ctx context.Context, todo requests, withConsumers bool) {
 	var names []string
-	names, p.snapshot.StreamsListed = p.streams.all(ctx)
+	names, o.observation.StreamsListed = o.streams.all(ctx)
 	for _, name := range names {
 		e := todo.of(name)
 		e.allConsumers = e.allConsumers || withConsumers
@@ -90,56 +90,56 @@ func (p *Pass) addAllStreams(ctx context.Context, todo errands, withConsumers bo
 
 // addCapturing adds the streams that overlap filters: by asking for each filter, or where that is dearer or not
 // allowed, by reading every stream.
-func (p *Pass) addCapturing(ctx context.Context, todo errands, asked []string) {
+func (o *Observer) addCapturing(ctx context.Context, todo requests, asked []string) {
 	var filters []string
 	for _, filter := range asked {
-		if !p.captured[filter] {
-			p.captured[filter] = true
+		if !o.captured[filter] {
+			o.captured[filter] = true
 			filters = append(filters, filter)
 		}
 	}
 	if len(filters) == 0 {
 		return
 	}
-	if len(filters) > few || p.streams.exhausted {
-		p.addAllStreams(ctx, todo, false)
+	if len(filters) > few || o.streams.exhausted {
+		o.addAllStreams(ctx, todo, false)
 	}
-	result := p.snapshot.StreamsListed
+	result := o.observation.StreamsListed
 	if result != present {
 		found, errs := make([][]string, len(filters)), make([]error, len(filters))
 		each(len(filters), func(i int) {
-			found[i], errs[i] = within(ctx, p.patience(), func(ctx context.Context) ([]string, error) {
-				return p.reader.StreamNames(ctx, filters[i])
+			found[i], errs[i] = within(ctx, o.timeout(), func(ctx context.Context) ([]string, error) {
+				return o.reader.StreamNames(ctx, filters[i])
 			})
 		})
 		for _, name := range slices.Concat(found...) {
 			todo.of(name)
 		}
 		err := cmp.Or(errs...)
-		if result = p.outcome(err); forbidden(err) {
-			if p.addAllStreams(ctx, todo, false); p.snapshot.StreamsListed == present {
+		if result = o.statusOf(err); forbidden(err) {
+			if o.addAllStreams(ctx, todo, false); o.observation.StreamsListed == present {
 				result = present
 			}
 		}
 	}
-	if earlier := p.snapshot.CapturingListed; earlier == notAsked || earlier == present {
-		p.snapshot.CapturingListed = result
+	if earlier := o.observation.CapturingListed; earlier == notAsked || earlier == present {
+		o.observation.CapturingListed = result
 	}
 }
 
-func (p *Pass) readStream(ctx context.Context, name string) *live.Stream {
-	p.mu.Lock()
-	stream := p.snapshot.Streams[name]
-	p.mu.Unlock()
+func (o *Observer) readStream(ctx context.Context, name string) *live.Stream {
+	o.mu.Lock()
+	stream := o.observation.Streams[name]
+	o.mu.Unlock()
 	if stream != nil {
 		return stream
 	}
-	stream, observation := p.streams.find(ctx, name)
-	if observation != present {
-		stream = &live.Stream{Object: live.Object{Observation: observation}}
+	stream, status := o.streams.find(ctx, name)
+	if status != present {
+		stream = &live.Stream{Object: live.Object{Status: status}}
 	}
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.snapshot.Streams[name] = stream
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.observation.Streams[name] = stream
 	return stream
 }

@@ -38,18 +38,18 @@ func connect(t testing.TB, url string, edits ...func(*broker.Settings)) *broker.
 	return conn.Reader()
 }
 
-func read(t testing.TB, reader *broker.Reader, budget time.Duration, scope live.Scope) *live.Snapshot {
+func read(t testing.TB, reader *broker.Reader, budget time.Duration, scope live.Scope) *live.Observation {
 	t.Helper()
 	return extend(t, observe.Begin(reader, budget), scope)
 }
 
-func extend(t testing.TB, pass *observe.Pass, scope live.Scope) *live.Snapshot {
+func extend(t testing.TB, pass *observe.Observer, scope live.Scope) *live.Observation {
 	t.Helper()
-	snapshot, err := pass.Read(t.Context(), scope)
+	observation, err := pass.Read(t.Context(), scope)
 	if err != nil {
 		t.Fatal(err)
 	}
-	return snapshot
+	return observation
 }
 
 func streamName(i int) string { return fmt.Sprintf("S%04d", i) }
@@ -91,28 +91,28 @@ func populate(t testing.TB, b *testbroker.Broker, streams, consumersEach int) li
 
 type tally = map[live.State]int
 
-func states(snapshot *live.Snapshot, scope live.Scope) tally {
+func states(observation *live.Observation, scope live.Scope) tally {
 	counts := tally{}
 	for _, name := range scope.Streams {
-		counts[snapshot.Stream(name).State]++
+		counts[observation.Stream(name).State]++
 	}
 	for _, id := range scope.Consumers {
-		counts[snapshot.Consumer(id).State]++
+		counts[observation.Consumer(id).State]++
 	}
 	for _, id := range scope.Keys {
-		counts[snapshot.Key(id).State]++
+		counts[observation.Key(id).State]++
 	}
 	return counts
 }
 
-func wantStates(t testing.TB, snapshot *live.Snapshot, scope live.Scope, want tally) {
+func wantStates(t testing.TB, observation *live.Observation, scope live.Scope, want tally) {
 	t.Helper()
-	if got := states(snapshot, scope); !maps.Equal(got, want) {
+	if got := states(observation, scope); !maps.Equal(got, want) {
 		t.Errorf("observed %v, want %v", got, want)
 	}
 }
 
-func wantObservation(t *testing.T, got live.Observation, state live.State, reason string) {
+func wantObservation(t *testing.T, got live.Status, state live.State, reason string) {
 	t.Helper()
 	if got.State != state || !strings.Contains(got.Reason, reason) {
 		t.Errorf("observed %+v, want %s with %q", got, state, reason)
@@ -155,18 +155,18 @@ func TestSnapshotHoldsWhatTheServerReports(t *testing.T) {
 	if _, err := b.Conn.Request("$JS.API.CONSUMER.MSG.NEXT.S0000.c0000", nil, ample); err != nil {
 		t.Fatal(err)
 	}
-	snapshot := read(t, connect(t, b.URL()), ample, scope)
+	observation := read(t, connect(t, b.URL()), ample, scope)
 
-	s := snapshot.Stream("S0000")
+	s := observation.Stream("S0000")
 	if s.Messages != 4 || s.FirstSeq != 1 || s.LastSeq != 5 || s.NumDeleted != 1 || s.NumSubjects != 1 || s.ConsumerCount != 1 || s.Bytes == 0 ||
 		s.Created.IsZero() || s.FirstTime.Before(s.Created) || s.At.Before(s.FirstTime) || s.Cluster != (live.Cluster{}) ||
 		!slices.Equal(s.Stream().Subjects, []string{"S0000.>"}) || !strings.Contains(s.Raw, `"storage":"memory"`) {
 		t.Errorf("stream: %+v", s)
 	}
-	if c := snapshot.Consumer(scope.Consumers[0]); c.Delivered != 1 || c.AckFloor != 0 || c.AckPending != 1 || c.Pending != 3 || c.Consumer().Name != "c0000" {
+	if c := observation.Consumer(scope.Consumers[0]); c.Delivered != 1 || c.AckFloor != 0 || c.AckPending != 1 || c.Pending != 3 || c.Consumer().Name != "c0000" {
 		t.Errorf("consumer: %+v", c)
 	}
-	if a := snapshot.Account; a.State != live.Present || a.APILevel != b.APILevel || a.Tiers[""].Streams != 1 || a.Tiers[""].MaxStorage != -1 {
+	if a := observation.Account; a.State != live.Present || a.APILevel != b.APILevel || a.Tiers[""].Streams != 1 || a.Tiers[""].MaxStorage != -1 {
 		t.Errorf("account: %+v", a)
 	}
 }
@@ -184,8 +184,8 @@ func TestRequestsFitTheTopology(t *testing.T) {
 	})
 	t.Run("a small topology does not pay for the account", func(t *testing.T) {
 		small := scopeOf(2, 2)
-		snapshot := read(t, reader, ample, small)
-		wantStates(t, snapshot, small, tally{live.Present: 6})
+		observation := read(t, reader, ample, small)
+		wantStates(t, observation, small, tally{live.Present: 6})
 		if lists := tap.Subjects(testbroker.Subject(".LIST")); lists != nil {
 			t.Errorf("sent %v", lists)
 		}
@@ -200,16 +200,16 @@ func TestRequestsFitTheTopology(t *testing.T) {
 		pass := observe.Begin(reader, ample)
 		extend(t, pass, whole)
 		tap.Reset()
-		snapshot := extend(t, pass, live.Scope{Streams: whole.Streams, ConsumersOf: whole.Streams, AllConsumers: true, Names: true, Capturing: []string{"S0007.a"}})
+		observation := extend(t, pass, live.Scope{Streams: whole.Streams, ConsumersOf: whole.Streams, AllConsumers: true, Names: true, Capturing: []string{"S0007.a"}})
 		wantRequests(t, tap, 1)
-		if !slices.Equal(snapshot.Names, whole.Streams) || snapshot.ConsumersListed["S0007"].State != live.Present || snapshot.CapturingListed.State != live.Present {
-			t.Errorf("%d names, consumers %v, capturing %v", len(snapshot.Names), snapshot.ConsumersListed["S0007"], snapshot.CapturingListed)
+		if !slices.Equal(observation.Names, whole.Streams) || observation.ConsumersListed["S0007"].State != live.Present || observation.CapturingListed.State != live.Present {
+			t.Errorf("%d names, consumers %v, capturing %v", len(observation.Names), observation.ConsumersListed["S0007"], observation.CapturingListed)
 		}
 	})
 	t.Run("capturing streams are found by subject", func(t *testing.T) {
-		snapshot := read(t, reader, ample, live.Scope{Capturing: []string{"S0007.*.x", "nobody.>"}})
-		if got := slices.Collect(maps.Keys(snapshot.Streams)); !slices.Equal(got, []string{"S0007"}) || snapshot.CapturingListed.State != live.Present {
-			t.Errorf("found %v: %v", got, snapshot.CapturingListed)
+		observation := read(t, reader, ample, live.Scope{Capturing: []string{"S0007.*.x", "nobody.>"}})
+		if got := slices.Collect(maps.Keys(observation.Streams)); !slices.Equal(got, []string{"S0007"}) || observation.CapturingListed.State != live.Present {
+			t.Errorf("found %v: %v", got, observation.CapturingListed)
 		}
 		wantRequests(t, tap, 4)
 	})
@@ -239,10 +239,10 @@ func TestOneStreamWithAThousandConsumersIsPaged(t *testing.T) {
 
 	// Deleting from the first page moves a consumer from the second onto it.
 	tap.After(testbroker.Subject("CONSUMER.LIST"), func(testbroker.Publish) { _, _ = b.Request("CONSUMER.DELETE.S0000.c0000", nil) })
-	snapshot := read(t, reader, ample, live.Scope{ConsumersOf: []string{"S0000"}})
-	wantObservation(t, snapshot.Consumer(topology.ConsumerID("S0000", "c0256")).Observation, live.Present, "")
-	if got := len(snapshot.Consumers["S0000"]); got != 999 || snapshot.ConsumersListed["S0000"].State != live.Present {
-		t.Errorf("%d consumers, listed %v; want all 999", got, snapshot.ConsumersListed["S0000"])
+	observation := read(t, reader, ample, live.Scope{ConsumersOf: []string{"S0000"}})
+	wantObservation(t, observation.Consumer(topology.ConsumerID("S0000", "c0256")).Status, live.Present, "")
+	if got := len(observation.Consumers["S0000"]); got != 999 || observation.ConsumersListed["S0000"].State != live.Present {
+		t.Errorf("%d consumers, listed %v; want all 999", got, observation.ConsumersListed["S0000"])
 	}
 }
 
@@ -252,12 +252,12 @@ func TestUserAllowedOnlyInfoObservesEverythingNamed(t *testing.T) {
 	populate(t, b, 40, 2)
 	scope := scopeOf(41, 3)
 	scope.Names, scope.ConsumersOf, scope.Capturing = true, []string{"S0000"}, []string{"x"}
-	snapshot := read(t, connect(t, b.URL(), narrow), ample, scope)
-	wantStates(t, snapshot, scope, tally{live.Present: 120, live.NotFound: 44})
-	wantObservation(t, snapshot.Account.Observation, live.Denied, "$JS.API.INFO")
-	wantObservation(t, snapshot.NamesListed, live.Denied, "$JS.API.STREAM.NAMES")
-	wantObservation(t, snapshot.CapturingListed, live.Denied, "$JS.API.STREAM.NAMES")
-	wantObservation(t, snapshot.ConsumersListed["S0000"], live.Denied, "$JS.API.CONSUMER.LIST.S0000")
+	observation := read(t, connect(t, b.URL(), narrow), ample, scope)
+	wantStates(t, observation, scope, tally{live.Present: 120, live.NotFound: 44})
+	wantObservation(t, observation.Account.Status, live.Denied, "$JS.API.INFO")
+	wantObservation(t, observation.NamesListed, live.Denied, "$JS.API.STREAM.NAMES")
+	wantObservation(t, observation.CapturingListed, live.Denied, "$JS.API.STREAM.NAMES")
+	wantObservation(t, observation.ConsumersListed["S0000"], live.Denied, "$JS.API.CONSUMER.LIST.S0000")
 }
 
 // A denial that was left to run into its timeout would be observed as failed.
@@ -273,9 +273,9 @@ func TestDenialNamesItsSubjectWithoutWaiting(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			b, narrow := restricted(t, c.permissions)
 			scope := populate(t, b, 2, 1)
-			snapshot := read(t, connect(t, b.URL(), narrow), time.Hour, scope)
-			wantStates(t, snapshot, scope, c.want)
-			wantObservation(t, snapshot.Stream("S0000").Observation, live.Denied, c.subject)
+			observation := read(t, connect(t, b.URL(), narrow), time.Hour, scope)
+			wantStates(t, observation, scope, c.want)
+			wantObservation(t, observation.Stream("S0000").Status, live.Denied, c.subject)
 		})
 	}
 }
@@ -307,7 +307,7 @@ func TestDoubtfulRepliesAreNeitherPresenceNorAbsence(t *testing.T) {
 				tap.EditReply(testbroker.Subject("STREAM.INFO"), edit)
 			}
 			got := read(t, connect(t, tap.URL()), ample, scope).Stream("S0000")
-			wantObservation(t, got.Observation, c.state, c.reason)
+			wantObservation(t, got.Status, c.state, c.reason)
 			if strings.Contains(got.Reason, "MARKER") || (got.Config != nil) != (c.state == live.Present) {
 				t.Errorf("observed %+v", got)
 			}
@@ -317,7 +317,7 @@ func TestDoubtfulRepliesAreNeitherPresenceNorAbsence(t *testing.T) {
 		tap := b.Tap(t)
 		tap.Before(testbroker.Subject("STREAM.NAMES"), func(testbroker.Publish) { tap.Cut() })
 		got := read(t, connect(t, tap.URL()), ample, live.Scope{Streams: []string{"GONE"}}).Stream("GONE")
-		wantObservation(t, got.Observation, live.Failed, "absence could not be confirmed")
+		wantObservation(t, got.Status, live.Failed, "absence could not be confirmed")
 	})
 }
 
@@ -329,9 +329,9 @@ func TestWhatTheBudgetDoesNotReachIsUnvisited(t *testing.T) {
 	pass := observe.Begin(connect(t, tap.URL()), time.Nanosecond)
 	extend(t, pass, live.Scope{})
 	tap.Reset()
-	snapshot := extend(t, pass, scope)
-	wantStates(t, snapshot, scope, tally{live.Unvisited: 4})
-	wantObservation(t, snapshot.Stream("S0000").Observation, live.Unvisited, "observation_timeout")
+	observation := extend(t, pass, scope)
+	wantStates(t, observation, scope, tally{live.Unvisited: 4})
+	wantObservation(t, observation.Stream("S0000").Status, live.Unvisited, "observation_timeout")
 }
 
 func TestCancellationIsAnError(t *testing.T) {

@@ -6,12 +6,11 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 	"sync"
 
-	"golang.org/x/sync/errgroup"
+	"github.com/sourcegraph/conc/iter"
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/contract/finding"
 )
@@ -149,17 +148,7 @@ func outsideBundle(at finding.Position, name string) *finding.Finding {
 }
 
 // each runs work on every file, on all processors.
-func each(files []*File, work func(*File)) {
-	var group errgroup.Group
-	group.SetLimit(runtime.GOMAXPROCS(0))
-	for _, f := range files {
-		group.Go(func() error {
-			work(f)
-			return nil
-		})
-	}
-	_ = group.Wait() // No worker fails.
-}
+func each(files []*File, work func(*File)) { iter.ForEach(files, func(f **File) { work(*f) }) }
 
 // Discover parses the YAML and JSON files in and below the folder that are not yet read. It finds, by name, those
 // that have one of keys at their top level, or are broken and mention one. The others are no part of the set.

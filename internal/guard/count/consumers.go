@@ -6,6 +6,7 @@ import (
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/broker/live"
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan"
+	"github.com/natscontract/terraform-provider-natscontract/internal/plan/verdict"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology/subject"
 )
@@ -51,12 +52,12 @@ func passed(stream *live.Stream, c *live.Consumer) uint64 {
 }
 
 // keeper returns the consumer with the longest backlog among those that no guarded row touches; none if there is none.
-func keeper(p *plan.Plan, snapshot *live.Snapshot, stream string) (best topology.ID) {
-	consumers, _ := plan.ConsumersOf(snapshot, stream)
+func keeper(p *plan.Plan, observation *live.Observation, stream string) (best topology.ID) {
+	consumers, _ := plan.ConsumersOf(observation, stream)
 	var longest uint64
 	for name, consumer := range consumers {
 		id, config := topology.ConsumerID(stream, name), consumer.Consumer()
-		if row := p.Row(id); row != nil && row.Verdict == plan.GuardRequired || config.Direct || config.DurableName == "" || miscounted(consumer) {
+		if row := p.Row(id); row != nil && row.Verdict == verdict.GuardRequired || config.Direct || config.DurableName == "" || miscounted(consumer) {
 			continue
 		}
 		if n := backlog(consumer); best.Name == "" || n > longest || n == longest && name < best.Name {
@@ -69,11 +70,11 @@ func keeper(p *plan.Plan, snapshot *live.Snapshot, stream string) (best topology
 // stillWanted is a lower bound on the messages that some consumer keeps in an interest stream,
 // whatever else this apply does.
 func (c rowCounter) stillWanted() uint64 {
-	return backlog(c.snapshot.Consumer(c.keepers[c.row.ID.Stream()]))
+	return backlog(c.observation.Consumer(c.keepers[c.row.ID.Stream()]))
 }
 
 func (c rowCounter) allBacklogs() uint64 {
-	consumers, known := plan.ConsumersOf(c.snapshot, c.row.ID.Stream())
+	consumers, known := plan.ConsumersOf(c.observation, c.row.ID.Stream())
 	if !known.Known() {
 		return c.stream.Messages
 	}
@@ -86,7 +87,7 @@ func (c rowCounter) allBacklogs() uint64 {
 
 // unprocessed works out each consumer's share of the removed messages; oldest says that those are exactly the oldest ones.
 func (c rowCounter) unprocessed(removed plan.Count, oldest bool) []plan.Unprocessed {
-	consumers, _ := plan.ConsumersOf(c.snapshot, c.row.ID.Stream())
+	consumers, _ := plan.ConsumersOf(c.observation, c.row.ID.Stream())
 	var shares []plan.Unprocessed
 	for name, consumer := range consumers {
 		all := owed(c.stream, consumer)

@@ -11,6 +11,7 @@ import (
 	"github.com/natscontract/terraform-provider-natscontract/internal/broker"
 	"github.com/natscontract/terraform-provider-natscontract/internal/broker/live"
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan"
+	"github.com/natscontract/terraform-provider-natscontract/internal/plan/verdict"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
 )
 
@@ -28,23 +29,23 @@ type Counter struct {
 func NewCounter(reader *broker.Reader, p *plan.Plan) *Counter {
 	c := &Counter{reader: reader, plan: p, keepers: map[string]topology.ID{}}
 	for _, row := range p.Rows {
-		if _, found := c.keepers[row.ID.Stream()]; !found && row.Verdict == plan.GuardRequired {
-			c.keepers[row.ID.Stream()] = keeper(p, p.Snapshot, row.ID.Stream())
+		if _, found := c.keepers[row.ID.Stream()]; !found && row.Verdict == verdict.GuardRequired {
+			c.keepers[row.ID.Stream()] = keeper(p, p.Observation, row.ID.Stream())
 		}
 	}
 	return c
 }
 
-// CountAll counts every guarded row, against the plan's own snapshot.
+// CountAll counts every guarded row, against the plan's own observation.
 func (c *Counter) CountAll(ctx context.Context) map[topology.ID]plan.Cost {
 	costs := map[topology.ID]plan.Cost{}
 	var mu sync.Mutex
 	var group errgroup.Group
 	group.SetLimit(rowsAtOnce)
 	for _, row := range c.plan.Rows {
-		if row.Verdict == plan.GuardRequired {
+		if row.Verdict == verdict.GuardRequired {
 			group.Go(func() error {
-				cost := c.Count(ctx, c.plan.Snapshot, row)
+				cost := c.Count(ctx, c.plan.Observation, row)
 				mu.Lock()
 				defer mu.Unlock()
 				costs[row.ID] = cost
@@ -56,7 +57,7 @@ func (c *Counter) CountAll(ctx context.Context) map[topology.ID]plan.Cost {
 	return costs
 }
 
-// Scope returns what a snapshot must hold for Count.
+// Scope returns what an observation must hold for Count.
 func (c *Counter) Scope(row *plan.Row) live.Scope {
 	scope := live.Scope{Streams: []string{row.ID.Stream()}}
 	if row.ID.Kind == topology.KindConsumer {
@@ -75,27 +76,27 @@ func (c *Counter) Scope(row *plan.Row) live.Scope {
 	return scope
 }
 
-// Count returns the cost of one row as of a snapshot.
-func (c *Counter) Count(ctx context.Context, snapshot *live.Snapshot, row *plan.Row) plan.Cost {
-	return rowCounter{Counter: c, snapshot: snapshot, row: row, stream: snapshot.Stream(row.ID.Stream())}.count(ctx)
+// Count returns the cost of one row as of an observation.
+func (c *Counter) Count(ctx context.Context, observation *live.Observation, row *plan.Row) plan.Cost {
+	return rowCounter{Counter: c, observation: observation, row: row, stream: observation.Stream(row.ID.Stream())}.count(ctx)
 }
 
 type rowCounter struct {
 	*Counter
-	snapshot *live.Snapshot
-	row      *plan.Row
-	stream   *live.Stream
+	observation *live.Observation
+	row         *plan.Row
+	stream      *live.Stream
 }
 
 func (c rowCounter) count(ctx context.Context) plan.Cost {
 	row := c.row
 	none := plan.Count{Exact: true}
-	cost := plan.Cost{Stored: c.stream.Messages, Removed: none, Skipped: none, Drained: none, Repeated: none, Obstacle: row.Obstacle(c.snapshot)}
+	cost := plan.Cost{Stored: c.stream.Messages, Removed: none, Skipped: none, Drained: none, Repeated: none, Obstacle: row.Obstacle(c.observation)}
 	if !c.stream.Known() {
 		cost.Obstacle = "Its stream could not be read, so the loss cannot be counted: " + c.stream.Reason + "."
 		return cost
 	}
-	if seen := c.snapshot.Object(row.ID); !seen.Known() {
+	if seen := c.observation.Object(row.ID); !seen.Known() {
 		cost.Obstacle = "It could not be read, so the loss cannot be counted: " + seen.Reason + "."
 		return cost
 	}
@@ -126,7 +127,7 @@ func (c rowCounter) count(ctx context.Context) plan.Cost {
 }
 
 func (c rowCounter) add(ctx context.Context, cost *plan.Cost, guard plan.Guard) {
-	stored, consumer := cost.Stored, c.snapshot.Consumer(c.row.ID)
+	stored, consumer := cost.Stored, c.observation.Consumer(c.row.ID)
 	skip := func(n uint64) { cost.Skipped = sum(cost.Skipped, atMost(n), stored) }
 	switch guard.Risk {
 	case plan.NoRisk, plan.Trimmed:
@@ -151,7 +152,7 @@ func (c rowCounter) add(ctx context.Context, cost *plan.Cost, guard plan.Guard) 
 	case plan.Passed:
 		skip(passed(c.stream, consumer))
 	case plan.Drained, plan.Repeated:
-		origin, count := c.snapshot.Stream(guard.Origin), &cost.Drained
+		origin, count := c.observation.Stream(guard.Origin), &cost.Drained
 		if guard.Risk == plan.Repeated {
 			count = &cost.Repeated
 		}

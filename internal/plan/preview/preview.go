@@ -12,6 +12,7 @@ import (
 	"github.com/natscontract/terraform-provider-natscontract/internal/broker/live"
 	"github.com/natscontract/terraform-provider-natscontract/internal/broker/observe"
 	"github.com/natscontract/terraform-provider-natscontract/internal/guard/count"
+	"github.com/natscontract/terraform-provider-natscontract/internal/history"
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
 )
@@ -21,7 +22,7 @@ type Options struct {
 	// Timeout is the budget of one pass; zero for the default, which grows with the topology.
 	Timeout time.Duration
 	// Expect names a target that may replace the pinned one.
-	Expect broker.Expect
+	Expect history.Expect
 	// SkipIdentity says that the account is unknown by choice, not for want of credentials.
 	SkipIdentity bool
 }
@@ -40,7 +41,7 @@ type Look struct {
 	reader  *broker.Reader
 	options Options
 	budget  time.Duration
-	pass    *observe.Pass
+	pass    *observe.Observer
 }
 
 // Begin starts a look with the budget for a request. It sends nothing.
@@ -60,16 +61,16 @@ func (l *Look) Draft(ctx context.Context, request plan.Request) (*plan.Plan, err
 	if request.Memory, err = l.options.memoryFor(l.reader.Target(), request.Memory); err != nil {
 		return nil, err
 	}
-	snapshot, err := l.pass.Read(ctx, plan.Scope(request))
+	observation, err := l.pass.Read(ctx, plan.Scope(request))
 	if err != nil {
 		return nil, err
 	}
-	if request.Memory.Elsewhere(snapshot) {
-		if request.Memory, err = l.options.moveTo(snapshot.Target, request.Memory, true, false); err != nil {
+	if request.Memory.Elsewhere(observation) {
+		if request.Memory, err = l.options.moveTo(observation.Target, request.Memory, true, false); err != nil {
 			return nil, err
 		}
 	}
-	return plan.Draft(request, snapshot), nil
+	return plan.Draft(request, observation), nil
 }
 
 // Plan returns the whole plan.
@@ -78,14 +79,14 @@ func (l *Look) Plan(ctx context.Context, request plan.Request) (*plan.Plan, erro
 	if err != nil {
 		return nil, err
 	}
-	snapshot, err := l.pass.Read(ctx, draft.Needs())
+	observation, err := l.pass.Read(ctx, draft.Needs())
 	for err == nil && len(draft.UnreadOrigins()) > 0 {
 		_, err = l.pass.Read(ctx, live.Scope{Streams: draft.UnreadOrigins()})
 	}
 	if err != nil {
 		return nil, err
 	}
-	return draft.Finish(snapshot), nil
+	return draft.Finish(observation), nil
 }
 
 // Costs counts what the guarded rows would cost, within a budget of its own.
@@ -131,5 +132,5 @@ func (o Options) moveTo(target live.Target, memory plan.Memory, account, place b
 		way = "remove the resource from the state with `terraform state rm`, which deletes nothing"
 	}
 	return memory, fmt.Errorf("%w: this topology was applied to %s, but the provider now reaches %s. Check the servers, credentials and domain. "+
-		"To move on purpose, %s; its history then starts afresh", broker.ErrWrongTarget, memory.Target.Describe(), new(plan.PinOf(target)).Describe(), way)
+		"To move on purpose, %s; its history then starts afresh", history.ErrWrongTarget, memory.Target.Describe(), new(plan.PinOf(target)).Describe(), way)
 }

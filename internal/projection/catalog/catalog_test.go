@@ -15,7 +15,7 @@ import (
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/broker/live"
 	"github.com/natscontract/terraform-provider-natscontract/internal/contract"
-	"github.com/natscontract/terraform-provider-natscontract/internal/plan"
+	"github.com/natscontract/terraform-provider-natscontract/internal/plan/verdict"
 	"github.com/natscontract/terraform-provider-natscontract/internal/projection/catalog"
 	"github.com/natscontract/terraform-provider-natscontract/internal/projection/generate/generatetest"
 	"github.com/natscontract/terraform-provider-natscontract/internal/report"
@@ -190,7 +190,7 @@ func inspectionOf(bundle *contract.Bundle, binding string) report.Inspection {
 		Rows: map[string]report.InspectionRow{
 			"stream/COPY":             {Verdict: "update", Observation: live.Present, Fields: []string{"max_msgs"}, Reason: "max_msgs raised from 31337"},
 			"stream/ALL":              {Verdict: "create", Observation: live.NotFound},
-			"consumer/ORDERS/billing": {Verdict: plan.Unobserved, Observation: live.Denied},
+			"consumer/ORDERS/billing": {Verdict: verdict.Unobserved, Observation: live.Denied},
 		},
 	}
 }

@@ -12,7 +12,7 @@ import (
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/broker/live"
 	"github.com/natscontract/terraform-provider-natscontract/internal/contract"
-	"github.com/natscontract/terraform-provider-natscontract/internal/plan"
+	"github.com/natscontract/terraform-provider-natscontract/internal/plan/verdict"
 	"github.com/natscontract/terraform-provider-natscontract/internal/report"
 )
 
@@ -43,11 +43,11 @@ var statuses = []Status{InSync, Differs, Absent, Unknown}
 
 // Observed is an object's part of an inspection. It leaves out the row's reason, which may hold values.
 type Observed struct {
-	Status      Status       `json:"status"`
-	Observation live.State   `json:"observation"`
-	Verdict     plan.Verdict `json:"verdict,omitempty"`
-	Guards      []string     `json:"guards,omitempty"`
-	Fields      []string     `json:"fields,omitempty"`
+	Status      Status          `json:"status"`
+	Observation live.State      `json:"observation"`
+	Verdict     verdict.Verdict `json:"verdict,omitempty"`
+	Guards      []string        `json:"guards,omitempty"`
+	Fields      []string        `json:"fields,omitempty"`
 }
 
 func decodeInspection(saved []byte) (*report.Inspection, error) {
@@ -80,7 +80,7 @@ func (g *Graph) overlay(bundle *contract.Bundle, in *report.Inspection) error {
 	g.Inspection = &Inspection{in.ObservedAt.UTC(), binding, in.Server, in.Account, in.Complete, in.Undeclared, in.Limits}
 	seen := map[string]*Observed{}
 	for _, id := range in.Matching {
-		seen[id] = &Observed{Status: InSync, Observation: live.Present, Verdict: plan.InSync}
+		seen[id] = &Observed{Status: InSync, Observation: live.Present, Verdict: verdict.InSync}
 	}
 	for id, row := range in.Rows {
 		seen[id] = &Observed{statusOf(row), row.Observation, row.Verdict, row.Guards, row.Fields}
@@ -100,7 +100,7 @@ func statusOf(row report.InspectionRow) Status {
 	switch {
 	case row.Observation == live.NotFound:
 		return Absent
-	case row.Observation == live.Present && row.Verdict != plan.Unobserved:
+	case row.Observation == live.Present && row.Verdict != verdict.Unobserved:
 		return Differs
 	default:
 		return Unknown

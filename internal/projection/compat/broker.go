@@ -11,9 +11,9 @@ import (
 )
 
 var (
-	present  = live.Observation{State: live.Present}
-	notFound = live.Observation{State: live.NotFound}
-	unknown  = live.Observation{State: live.Unvisited, Reason: "no contract declares it, so declare it and its retention with authority: external"}
+	present  = live.Status{State: live.Present}
+	notFound = live.Status{State: live.NotFound}
+	unknown  = live.Status{State: live.Unvisited, Reason: "no contract declares it, so declare it and its retention with authority: external"}
 )
 
 const seededRevision = 1
@@ -26,7 +26,7 @@ func planAgainst(old, next *topology.Definitions, owners map[topology.ID]string,
 	// Planning the old definitions before their keys exist tells the memory which fields the seeds wrote.
 	first := plan.Request{Definitions: old}
 	b.lack(plan.Scope(first))
-	applied, written := plan.Draft(first, b.Snapshot), map[topology.ID]plan.Written{}
+	applied, written := plan.Draft(first, b.Observation), map[topology.ID]plan.Written{}
 	for _, row := range applied.Writing() {
 		written[row.ID] = plan.Written{Object: row.Live, Revision: seededRevision}
 	}
@@ -39,7 +39,7 @@ func planAgainst(old, next *topology.Definitions, owners map[topology.ID]string,
 	b.seed(slices.Concat(old.Objects, assumed))
 	b.lack(plan.Scope(request))
 	b.doubtOrigins(next.Objects)
-	p := plan.Build(request, b.Snapshot)
+	p := plan.Build(request, b.Observation)
 	noteUnknownRetention(p)
 	return p
 }
@@ -61,15 +61,15 @@ func noteUnknownRetention(p *plan.Plan) {
 
 // broker is an imagined one: a cluster without limits, of which everything was seen.
 type broker struct {
-	*live.Snapshot
+	*live.Observation
 	server topology.Version
 }
 
 func newBroker(server topology.Version) broker {
-	return broker{server: server, Snapshot: &live.Snapshot{
+	return broker{server: server, Observation: &live.Observation{
 		Target:  live.Target{ServerVersion: server.String(), Remote: true},
 		Streams: map[string]*live.Stream{}, Consumers: map[string]map[string]*live.Consumer{}, Keys: map[topology.ID]*live.Key{},
-		ConsumersListed: map[string]live.Observation{}, CapturingListed: present,
+		ConsumersListed: map[string]live.Status{}, CapturingListed: present,
 	}}
 }
 
@@ -81,7 +81,7 @@ func (b broker) hold(objects []*topology.Object, owners map[topology.ID]string) 
 			maps.Copy(marked, *metadata)
 			*metadata = marked
 		}
-		return live.Object{Observation: present, Config: config, Cluster: live.Cluster{Name: "imagined"}}
+		return live.Object{Status: present, Config: config, Cluster: live.Cluster{Name: "imagined"}}
 	}
 	for _, o := range objects {
 		if declared := o.Stream(); declared != nil {
@@ -113,14 +113,14 @@ func (b broker) seed(objects []*topology.Object) {
 		for _, s := range o.Seeds {
 			// A seed that compiled merges into nothing without fail.
 			merged, _ := seed.Merge(s, nil, false, nil)
-			b.Keys[topology.KeyID(o.ID.Name, s.Key)] = &live.Key{Observation: present, Revision: seededRevision, Value: merged.Value}
+			b.Keys[topology.KeyID(o.ID.Name, s.Key)] = &live.Key{Status: present, Revision: seededRevision, Value: merged.Value}
 		}
 	}
 }
 
 // lack records as absent whatever of a scope the broker does not hold.
 func (b broker) lack(scope live.Scope) {
-	absent := live.Object{Observation: notFound}
+	absent := live.Object{Status: notFound}
 	for _, name := range scope.Streams {
 		if b.Streams[name] == nil {
 			b.Streams[name] = &live.Stream{Object: absent}
@@ -133,7 +133,7 @@ func (b broker) lack(scope live.Scope) {
 	}
 	for _, id := range scope.Keys {
 		if b.Keys[id] == nil {
-			b.Keys[id] = &live.Key{Observation: notFound}
+			b.Keys[id] = &live.Key{Status: notFound}
 		}
 	}
 }
@@ -146,7 +146,7 @@ func (b broker) doubtOrigins(objects []*topology.Object) {
 		}
 		for _, origin := range o.Stream().Origins() {
 			if b.Streams[origin.Name] == nil {
-				b.Streams[origin.Name] = &live.Stream{Object: live.Object{Observation: unknown}}
+				b.Streams[origin.Name] = &live.Stream{Object: live.Object{Status: unknown}}
 			}
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/natscontract/terraform-provider-natscontract/internal/dev/testbroker"
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan"
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan/preview"
+	"github.com/natscontract/terraform-provider-natscontract/internal/plan/verdict"
 	"github.com/natscontract/terraform-provider-natscontract/internal/projection/compat"
 	"github.com/natscontract/terraform-provider-natscontract/internal/report"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
@@ -38,12 +39,12 @@ func TestDiffAgreesWithAPlanAgainstARealBroker(t *testing.T) {
 	}
 
 	want, got := report.NewDiff([]*plan.Plan{online}, nil, nil), compat.Compare(old, next, compat.Options{Server: server})
-	if len(want.Rows) < 40 || want.Counts[string(plan.GuardRequired)] == 0 || len(got.Rows) != len(want.Rows) {
+	if len(want.Rows) < 40 || want.Counts[string(verdict.GuardRequired)] == 0 || len(got.Rows) != len(want.Rows) {
 		t.Fatalf("diff gives %v, and plan %v", got.Counts, want.Counts)
 	}
 	for i, row := range want.Rows {
 		g := got.Rows[i]
-		if g.Verdict == plan.Unobserved && strings.Contains(g.Reason, "its origin ABSENT") {
+		if g.Verdict == verdict.Unobserved && strings.Contains(g.Reason, "its origin ABSENT") {
 			continue // Only a broker knows that an undeclared origin does not exist.
 		}
 		if g.ID != row.ID || g.Verdict != row.Verdict || !slices.Equal(g.Guards, row.Guards) || !slices.Equal(g.Fields, row.Fields) {

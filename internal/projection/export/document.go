@@ -40,7 +40,7 @@ func (e *estate) write() ([]byte, error) {
 		putUnlessEmpty(profile, section.key, objects)
 	}
 
-	target := e.snapshot.Target
+	target := e.observation.Target
 	info, root := mapping(), mapping()
 	put(info, "title", text("JetStream topology of "+cmp.Or(target.AccountName, target.Account, "the account")))
 	put(info, "version", bare("1.0.0"))

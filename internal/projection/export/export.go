@@ -62,17 +62,17 @@ func matches(patterns []string, stream, suffix string) bool {
 // The server creates and manages these for its MQTT clients.
 const mqttPrefix = "$MQTT_"
 
-// Scope returns what Contract needs, given a snapshot that has the names of all streams.
-func Scope(snapshot *live.Snapshot, options Options) (live.Scope, error) {
-	if snapshot.NamesListed.State != live.Present {
-		return live.Scope{}, incomplete([]string{unseen("the list of streams", snapshot.NamesListed)})
+// Scope returns what Contract needs, given an observation that has the names of all streams.
+func Scope(observation *live.Observation, options Options) (live.Scope, error) {
+	if observation.NamesListed.State != live.Present {
+		return live.Scope{}, incomplete([]string{unseen("the list of streams", observation.NamesListed)})
 	}
 	for _, pattern := range options.Include {
-		if !slices.ContainsFunc(snapshot.Names, func(name string) bool { return matches([]string{pattern}, name, "") }) {
+		if !slices.ContainsFunc(observation.Names, func(name string) bool { return matches([]string{pattern}, name, "") }) {
 			return live.Scope{}, fmt.Errorf("no stream or store matches %q; names are case-sensitive", pattern)
 		}
 	}
-	names := slices.DeleteFunc(slices.Clone(snapshot.Names), func(name string) bool {
+	names := slices.DeleteFunc(slices.Clone(observation.Names), func(name string) bool {
 		return strings.HasPrefix(name, mqttPrefix) || matches(options.Exclude, name, "") || len(options.Include) > 0 && !matches(options.Include, name, "")
 	})
 	if len(names) == 0 {
@@ -81,17 +81,17 @@ func Scope(snapshot *live.Snapshot, options Options) (live.Scope, error) {
 	return live.Scope{Streams: names, ConsumersOf: names}, nil
 }
 
-// Contract returns the contract for a snapshot that covers Scope. Anything in scope that was not
+// Contract returns the contract for an observation that covers Scope. Anything in scope that was not
 // seen in full is an error.
-func Contract(snapshot *live.Snapshot, options Options) (*Result, error) {
-	scope, err := Scope(snapshot, options)
+func Contract(observation *live.Observation, options Options) (*Result, error) {
+	scope, err := Scope(observation, options)
 	if err != nil {
 		return nil, err
 	}
-	e := &estate{options: options, snapshot: snapshot, foreign: map[string]int{}}
-	e.options.ID = cmp.Or(options.ID, defaultID(snapshot.Target))
-	if snapshot.Account.State == live.Present {
-		e.server = topology.VersionOfLevel(snapshot.Account.APILevel)
+	e := &estate{options: options, observation: observation, foreign: map[string]int{}}
+	e.options.ID = cmp.Or(options.ID, defaultID(observation.Target))
+	if observation.Account.State == live.Present {
+		e.server = topology.VersionOfLevel(observation.Account.APILevel)
 	}
 	for _, name := range scope.Streams {
 		e.addStream(name)
@@ -119,7 +119,7 @@ func defaultID(target live.Target) string {
 	return strings.Join(parts, ":")
 }
 
-func unseen(what string, o live.Observation) string {
+func unseen(what string, o live.Status) string {
 	return strings.TrimSuffix(fmt.Sprintf("%s: %s: %s", what, o.State, o.Reason), ": ")
 }
 
@@ -133,9 +133,9 @@ func incomplete(gaps []string) error {
 
 // estate collects the entries of one export.
 type estate struct {
-	options  Options
-	snapshot *live.Snapshot
-	server   topology.Version
+	options     Options
+	observation *live.Observation
+	server      topology.Version
 
 	entries []*entry
 	// gaps say what cannot be exported.
@@ -146,20 +146,20 @@ type estate struct {
 }
 
 func (e *estate) addStream(name string) {
-	seen := e.snapshot.Stream(name)
+	seen := e.observation.Stream(name)
 	if !e.usable(topology.IDOfStream(name), &seen.Object) {
 		return
 	}
 	stream := e.add(streamEntry(seen.Stream(), topology.Context{Server: e.server}), &seen.Object)
-	if listed := e.snapshot.ConsumersListed[name]; listed.State != live.Present {
+	if listed := e.observation.ConsumersListed[name]; listed.State != live.Present {
 		listed.State = cmp.Or(listed.State, live.Unvisited)
 		e.gaps = append(e.gaps, unseen("the consumers of "+printable(stream.ID), listed))
 		return
 	}
 	in := topology.Context{Server: e.server, StreamLimits: seen.Stream().ConsumerLimits}
-	for _, consumer := range slices.Sorted(maps.Keys(e.snapshot.Consumers[name])) {
+	for _, consumer := range slices.Sorted(maps.Keys(e.observation.Consumers[name])) {
 		id := topology.ConsumerID(name, consumer)
-		seen := e.snapshot.Consumer(id)
+		seen := e.observation.Consumer(id)
 		switch c := seen.Consumer(); {
 		case matches(e.options.Exclude, name, "/"+consumer):
 		case c != nil && (c.DurableName == "" || c.Direct || c.Sourcing):
@@ -177,7 +177,7 @@ func (e *estate) usable(id topology.ID, seen *live.Object) bool {
 	case strings.ContainsFunc(id.Name, unicode.IsControl):
 		e.gaps = append(e.gaps, printable(id)+": a name with a control character cannot be managed")
 	case seen.State != live.Present:
-		e.gaps = append(e.gaps, unseen(printable(id), seen.Observation))
+		e.gaps = append(e.gaps, unseen(printable(id), seen.Status))
 	case seen.Decoded.UnknownSet > 0:
 		e.gaps = append(e.gaps, printable(id)+": it has a setting that this release does not know; upgrade the provider")
 	default:

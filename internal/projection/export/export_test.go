@@ -22,6 +22,7 @@ import (
 	"github.com/natscontract/terraform-provider-natscontract/internal/dev/testbroker"
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan"
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan/preview"
+	"github.com/natscontract/terraform-provider-natscontract/internal/plan/verdict"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology/topologytest"
 )
@@ -81,7 +82,7 @@ func adopt(t *testing.T, b *testbroker.Broker, flags ...string) (printed, *topol
 		t.Fatal(err)
 	}
 	for _, row := range p.Rows {
-		if row.Verdict != plan.InSync {
+		if row.Verdict != verdict.InSync {
 			t.Errorf("%s is %s: %v %v\n%s", row.ID, row.Verdict, row.FieldNames(row.Changed|row.Undeclared), row.Reasons, row.Live.Raw)
 		}
 	}

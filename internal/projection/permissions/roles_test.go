@@ -13,6 +13,7 @@ import (
 	"github.com/natscontract/terraform-provider-natscontract/internal/dev/testbroker"
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan"
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan/preview"
+	"github.com/natscontract/terraform-provider-natscontract/internal/plan/verdict"
 	"github.com/natscontract/terraform-provider-natscontract/internal/projection/permissions"
 	"github.com/natscontract/terraform-provider-natscontract/internal/report"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
@@ -92,7 +93,7 @@ func TestRolesCoverATopologysWholeLife(t *testing.T) {
 				t.Errorf("with read_messages the loss is %+v", lost)
 			}
 			for _, row := range p.Rows {
-				if row.Verdict == plan.Unobserved || row.Verdict == plan.Blocked {
+				if row.Verdict == verdict.Unobserved || row.Verdict == verdict.Blocked {
 					t.Errorf("%s: %s", row.ID, report.Line(row, report.AllValues))
 				}
 			}

@@ -6,23 +6,23 @@ import (
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
 )
 
-// Scope says what a pass must read. Entries may repeat, and what a snapshot already holds is not read again.
+// Scope says what a pass must read. Entries may repeat, and what an observation already holds is not read again.
 type Scope struct {
 	Streams []string
 	// Consumers and Keys name single objects. Their streams are read too.
 	Consumers, Keys []topology.ID
-	// ConsumersOf names streams of which every consumer is wanted; see Snapshot.ConsumersListed.
+	// ConsumersOf names streams of which every consumer is wanted; see Observation.ConsumersListed.
 	ConsumersOf []string
-	// Capturing asks for every stream with a subject that overlaps one of these; see Snapshot.CapturingListed.
+	// Capturing asks for every stream with a subject that overlaps one of these; see Observation.CapturingListed.
 	Capturing []string
 	// Names asks for the name of every stream in the account, AllStreams for the streams themselves,
 	// and AllConsumers for all their consumers too.
 	Names, AllStreams, AllConsumers bool
 }
 
-// Snapshot is the result of one pass. Reads are not atomic. It may hold more than was asked for, so
+// Observation is the result of one pass. Reads are not atomic. It may hold more than was asked for, so
 // nothing may be concluded from the presence of an entry that was not in scope.
-type Snapshot struct {
+type Observation struct {
 	Target  Target
 	Account Account
 	// At is our clock when the pass began.
@@ -35,44 +35,44 @@ type Snapshot struct {
 
 	// ConsumersListed is Present for a stream when Consumers names all of its consumers (some of which
 	// may be unobserved), and otherwise says why not.
-	ConsumersListed map[string]Observation
+	ConsumersListed map[string]Status
 	// CapturingListed is Present when Streams holds every stream that Scope.Capturing asked for.
-	CapturingListed Observation
+	CapturingListed Status
 	// Names holds every stream name, sorted, when NamesListed is Present.
 	Names       []string
-	NamesListed Observation
+	NamesListed Status
 	// StreamsListed is Present when Streams names every stream (some of which may be unobserved).
-	StreamsListed Observation
+	StreamsListed Status
 }
 
-var unvisited = Observation{State: Unvisited, Reason: "it was not read"}
+var unvisited = Status{State: Unvisited, Reason: "it was not read"}
 
 // Stream returns a stream's entry, or an unvisited one.
-func (s *Snapshot) Stream(name string) *Stream {
+func (s *Observation) Stream(name string) *Stream {
 	if stream := s.Streams[name]; stream != nil {
 		return stream
 	}
-	return &Stream{Object: Object{Observation: unvisited}}
+	return &Stream{Object: Object{Status: unvisited}}
 }
 
 // Consumer returns a consumer's entry, or an unvisited one.
-func (s *Snapshot) Consumer(id topology.ID) *Consumer {
+func (s *Observation) Consumer(id topology.ID) *Consumer {
 	if consumer := s.Consumers[id.Parent][id.Name]; consumer != nil {
 		return consumer
 	}
-	return &Consumer{Object: Object{Observation: unvisited}}
+	return &Consumer{Object: Object{Status: unvisited}}
 }
 
 // Key returns a key's entry, or an unvisited one.
-func (s *Snapshot) Key(id topology.ID) *Key {
+func (s *Observation) Key(id topology.ID) *Key {
 	if key := s.Keys[id]; key != nil {
 		return key
 	}
-	return &Key{Observation: unvisited}
+	return &Key{Status: unvisited}
 }
 
 // Object returns the entry of a stream, store or consumer.
-func (s *Snapshot) Object(id topology.ID) *Object {
+func (s *Observation) Object(id topology.ID) *Object {
 	if id.Kind == topology.KindConsumer {
 		return &s.Consumer(id).Object
 	}

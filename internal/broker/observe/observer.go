@@ -1,4 +1,4 @@
-// Package observe reads a scope from a broker into a snapshot, within one time budget. It holds only the reader.
+// Package observe reads a scope from a broker into an observation, within one time budget. It holds only the reader.
 //
 // A failure of one object is recorded as that object's observation. Only the server's own word makes anything
 // not found.
@@ -22,8 +22,8 @@ func DefaultBudget(objects int) time.Duration {
 	return max(base, base*time.Duration(objects)/covers)
 }
 
-// Pass is one observation. Only time spent inside Read counts against its budget.
-type Pass struct {
+// Observer is one observation. Only time spent inside Read counts against its budget.
+type Observer struct {
 	reader *broker.Reader
 	budget time.Duration
 
@@ -33,8 +33,8 @@ type Pass struct {
 	captured map[string]bool
 	keys     keyBudget
 
-	mu       sync.Mutex // the maps of snapshot, during a Read
-	snapshot *live.Snapshot
+	mu          sync.Mutex // the maps of observation, during a Read
+	observation *live.Observation
 
 	streams *collection[*live.Stream]
 	// answered is set once JetStream has described anything, and noJetStream once a request has found none.
@@ -45,72 +45,72 @@ type Pass struct {
 }
 
 var (
-	present   = live.Observation{State: live.Present}
-	notFound  = live.Observation{State: live.NotFound}
-	notAsked  = live.Observation{State: live.Unvisited, Reason: "it was not read"}
-	outOfTime = live.Observation{State: live.Unvisited, Reason: "the time for reading ran out; raise observation_timeout"}
+	present   = live.Status{State: live.Present}
+	notFound  = live.Status{State: live.NotFound}
+	notAsked  = live.Status{State: live.Unvisited, Reason: "it was not read"}
+	outOfTime = live.Status{State: live.Unvisited, Reason: "the time for reading ran out; raise observation_timeout"}
 )
 
 // Begin starts a pass. It sends nothing.
-func Begin(reader *broker.Reader, budget time.Duration) *Pass {
-	p := &Pass{reader: reader, budget: budget, captured: map[string]bool{}, snapshot: &live.Snapshot{
+func Begin(reader *broker.Reader, budget time.Duration) *Observer {
+	o := &Observer{reader: reader, budget: budget, captured: map[string]bool{}, observation: &live.Observation{
 		Target:          reader.Target(),
-		Account:         live.Account{Observation: notAsked},
+		Account:         live.Account{Status: notAsked},
 		At:              time.Now(),
 		Streams:         map[string]*live.Stream{},
 		Consumers:       map[string]map[string]*live.Consumer{},
 		Keys:            map[topology.ID]*live.Key{},
-		ConsumersListed: map[string]live.Observation{},
+		ConsumersListed: map[string]live.Status{},
 		CapturingListed: notAsked, NamesListed: notAsked, StreamsListed: notAsked,
 	}}
-	p.streams = p.streamCollection()
-	return p
+	o.streams = o.streamCollection()
+	return o
 }
 
-// Read adds to the pass's snapshot whatever scope asks for and it does not hold yet. Every call returns the same
-// snapshot, which must not be used while another Read runs.
+// Read adds to the pass's observation whatever scope asks for and it does not hold yet. Every call returns the same
+// observation, which must not be used while another Read runs.
 //
 // It fails only for the target as a whole: when there is no JetStream, or ctx ends.
-func (p *Pass) Read(ctx context.Context, scope live.Scope) (*live.Snapshot, error) {
-	p.reading.Lock()
-	defer p.reading.Unlock()
+func (o *Observer) Read(ctx context.Context, scope live.Scope) (*live.Observation, error) {
+	o.reading.Lock()
+	defer o.reading.Unlock()
 	began := time.Now()
-	budgeted, cancel := context.WithTimeout(ctx, p.budget-p.spent)
+	budgeted, cancel := context.WithTimeout(ctx, o.budget-o.spent)
 	defer cancel()
 
 	var aside sync.WaitGroup
-	if p.snapshot.Account.Observation == notAsked {
-		aside.Go(func() { p.readAccount(budgeted) })
+	if o.observation.Account.Status == notAsked {
+		aside.Go(func() { o.readAccount(budgeted) })
 	}
-	if scope.Names && p.snapshot.NamesListed == notAsked {
+	if scope.Names && o.observation.NamesListed == notAsked {
 		aside.Go(func() {
-			names, err := p.streams.index(budgeted)
-			p.snapshot.Names, p.snapshot.NamesListed = names, p.outcome(err)
+			names, err := o.streams.index(budgeted)
+			o.observation.Names, o.observation.NamesListed = names, o.statusOf(err)
 		})
 	}
-	p.readObjects(budgeted, scope)
-	p.readKeys(budgeted, scope.Keys)
+	o.readObjects(budgeted, scope)
+	o.readKeys(budgeted, scope.Keys)
 	aside.Wait()
-	p.spent += time.Since(began)
+	o.spent += time.Since(began)
 
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
 	// An import under api_prefix may cover only some requests, so one unanswered subject does not prove the absence.
-	if err := p.noJetStream.Load(); err != nil && !p.answered.Load() {
+	if err := o.noJetStream.Load(); err != nil && !o.answered.Load() {
 		return nil, *err
 	}
-	return p.snapshot, nil
+	return o.observation, nil
 }
 
-func (p *Pass) readAccount(ctx context.Context) {
-	account, err := within(ctx, p.patience(), p.reader.Account)
-	account.Observation = p.outcome(err)
-	p.snapshot.Account = account
+func (o *Observer) readAccount(ctx context.Context) {
+	account, err := within(ctx, o.timeout(), o.reader.Account)
+	account.Status = o.statusOf(err)
+	o.observation.Account = account
 }
 
-// patience bounds one read, so that an object that never answers leaves time for the others.
-func (p *Pass) patience() time.Duration { return p.budget / 2 }
+// timeout bounds one read, so that an object that never answers leaves time for the others.
+func (o *Observer) timeout() time.Duration { return o.budget / 2 }
 
 func within[T any](ctx context.Context, limit time.Duration, read func(context.Context) (T, error)) (T, error) {
 	ctx, cancel := context.WithTimeout(ctx, limit)
@@ -119,17 +119,17 @@ func within[T any](ctx context.Context, limit time.Duration, read func(context.C
 }
 
 // outcome is the observation that the result of a read amounts to.
-func (p *Pass) outcome(err error) live.Observation {
+func (o *Observer) statusOf(err error) live.Status {
 	state := live.Failed
 	switch {
 	case err == nil:
-		p.answered.Store(true)
+		o.answered.Store(true)
 		return present
 	case broker.ClassOf(err) == broker.Absent:
-		p.answered.Store(true)
+		o.answered.Store(true)
 		return notFound
 	case errors.Is(err, broker.ErrNoJetStream):
-		p.noJetStream.Store(&err)
+		o.noJetStream.Store(&err)
 	case errors.Is(err, broker.ErrDenied):
 		state = live.Denied
 	case errors.Is(err, broker.ErrMismatch):
@@ -137,10 +137,10 @@ func (p *Pass) outcome(err error) live.Observation {
 	case errors.Is(err, broker.ErrNotSent) && broker.ClassOf(err) == broker.Transient && !errors.Is(err, broker.ErrClosed):
 		return outOfTime
 	}
-	return live.Observation{State: state, Reason: err.Error()}
+	return live.Status{State: state, Reason: err.Error()}
 }
 
-// each calls do for 0 to n-1, concurrently. There are more workers than request slots, so that those waiting for an
+// each calls do for 0 to n-1, concurrently. There are more workers tha request slots, so that those waiting for an
 // object that is down do not hold up the rest.
 func each(n int, do func(i int)) {
 	if n == 1 {
