@@ -21,7 +21,7 @@ var errKeyMoved = errors.New("someone else changed it during this apply, or it e
 // writeKey needs no look before it: the server checks the revision, and its acknowledgment says that the value is stored.
 func (r *run) writeKey(ctx context.Context, step plan.Step) error {
 	giveUp := time.Now().Add(settleTime)
-	return poll(ctx, func() (bool, error) {
+	return broker.Poll(ctx, func() (bool, error) {
 		revision, err := r.sendKey(ctx, step)
 		if errors.Is(err, broker.ErrMayHaveHappened) {
 			if revision = r.writtenRevision(ctx, step); revision != 0 {
@@ -96,7 +96,7 @@ func (r *run) proveExpiry(ctx context.Context, row *plan.Row) error {
 	if deadline, ok := ctx.Deadline(); bucket.MaxAge > r.options.CanaryWait || ok && time.Until(deadline) <= bucket.MaxAge+time.Second {
 		return unproven("the TTL is longer than this apply waits, so the canary " + seed.CanaryKey + " was written and is left to expire")
 	}
-	return poll(ctx, func() (bool, error) {
+	return broker.Poll(ctx, func() (bool, error) {
 		now, err := r.canaryRevision(ctx, row.ID)
 		if err != nil || now != revision {
 			return true, err

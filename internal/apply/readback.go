@@ -17,26 +17,10 @@ import (
 // to new replicas is not bound by it, only by the apply's timeout.
 const settleTime = 10 * time.Second
 
-// poll calls check, with growing pauses, until it says that it is done or the context ends. It returns the last error.
-func poll(ctx context.Context, check func() (done bool, err error)) error {
-	const firstPause, longestPause = 5 * time.Millisecond, 250 * time.Millisecond
-	for pause := firstPause; ; pause = min(2*pause, longestPause) {
-		done, err := check()
-		if done {
-			return err
-		}
-		select {
-		case <-ctx.Done():
-			return fmt.Errorf("%w (%w)", err, ctx.Err())
-		case <-time.After(pause):
-		}
-	}
-}
-
 // readBack waits until a write is in effect. On a cluster the reply can come before that.
 func (r *run) readBack(ctx context.Context, step plan.Step) (seen *live.Object, err error) {
 	row, giveUp := step.Row, time.Now().Add(settleTime)
-	err = poll(ctx, func() (bool, error) {
+	err = broker.Poll(ctx, func() (bool, error) {
 		var err error
 		seen, err = r.read(ctx, row.ID)
 		absent, late := broker.ClassOf(err) == broker.Absent, time.Now().After(giveUp)

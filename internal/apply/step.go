@@ -94,7 +94,7 @@ func (r *run) lookAgain(ctx context.Context, step plan.Step) (*live.Object, erro
 
 func (r *run) guardAgain(ctx context.Context, row *plan.Row) error {
 	giveUp := time.Now().Add(settleTime)
-	return poll(ctx, func() (bool, error) {
+	return broker.Poll(ctx, func() (bool, error) {
 		observation, err := observe.Begin(r.reader, r.budget).Read(ctx, r.counter.Scope(row))
 		if err != nil {
 			return true, err
@@ -122,7 +122,7 @@ func (r *run) sendInTime(ctx context.Context, step plan.Step, fresh *live.Object
 	// After deleting an account's last stream the server removes its folder in the background, which can break a create.
 	const storeFailed, attempts = 10049, 4
 	attempt := 0
-	err = poll(ctx, func() (bool, error) {
+	err = broker.Poll(ctx, func() (bool, error) {
 		ctx, cancel := r.writeContext(ctx)
 		defer cancel()
 		reply, err = r.send(ctx, step, fresh)

@@ -112,30 +112,25 @@ func (r *Reader) Message(ctx context.Context, stream string, query MessageQuery)
 }
 
 // read asks until accept, if given, takes the reply, the failure is not transient, or the context ends.
-func (r *Reader) read(ctx context.Context, api string, body []byte, accept func(gjson.Result) *Error) (gjson.Result, error) {
-	const firstPause, longestPause = 25 * time.Millisecond, 500 * time.Millisecond
+func (r *Reader) read(ctx context.Context, api string, body []byte, accept func(gjson.Result) *Error) (reply gjson.Result, _ error) {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	var earlier *Error
-	for pause := firstPause; ; pause = min(2*pause, longestPause) {
+	var failed *Error
+	_ = Poll(ctx, func() (bool, error) {
 		call := r.conn.apiCall(api, body)
 		o := r.conn.x.do(ctx, call, true)
-		reply, err := r.conn.interpret(call, o)
-		if err == nil && accept != nil {
+		var err *Error
+		if reply, err = r.conn.interpret(call, o); err == nil && accept != nil {
 			err = accept(reply)
 		}
-		switch {
-		case err == nil:
-			return reply, nil
-		case err.Class != Transient || errors.Is(err, ErrClosed):
-			return gjson.Result{}, err
-		case !o.cutOff || earlier == nil: // What the server said earlier explains more than the deadline does.
-			earlier = err
+		done := err == nil || err.Class != Transient || errors.Is(err, ErrClosed)
+		if done || !o.cutOff || failed == nil { // What the server said earlier explains more than the deadline does.
+			failed = err
 		}
-		select {
-		case <-ctx.Done():
-			return gjson.Result{}, earlier
-		case <-time.After(pause):
-		}
+		return done, nil
+	})
+	if failed != nil {
+		return gjson.Result{}, failed
 	}
+	return reply, nil
 }

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 
+	txt "github.com/natscontract/terraform-provider-natscontract/internal/report/text"
+
 	"github.com/natscontract/terraform-provider-natscontract/internal/broker/live"
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan/verdict"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
@@ -99,7 +101,7 @@ func (p *Plan) judgeAbsent(row *Row, record *Record) {
 func (p *Plan) judgePresent(row *Row) {
 	if owner := topology.Owner(row.Live.Config); owner != "" && owner != row.Object.Contract {
 		if !slices.Contains(p.Request.AdoptFrom, owner) {
-			row.block("it belongs to contract "+Quote(owner),
+			row.block("it belongs to contract "+txt.Quote(owner),
 				"Declare it with authority: external, or take it over by adding that id to adopt_from.")
 			return
 		}

@@ -3,6 +3,8 @@ package plan
 import (
 	"cmp"
 
+	txt "github.com/natscontract/terraform-provider-natscontract/internal/report/text"
+
 	"github.com/natscontract/terraform-provider-natscontract/internal/broker/live"
 )
 
@@ -61,13 +63,13 @@ func (m Memory) Elsewhere(observation *live.Observation) bool {
 func (p *Pin) Describe() string {
 	text := "an unidentified account"
 	if p.Account != "" {
-		text = "account " + Quote(p.Account)
+		text = "account " + txt.Quote(p.Account)
 	}
 	switch {
 	case p.APIPrefix != "":
-		return text + " under API prefix " + Quote(p.APIPrefix)
+		return text + " under API prefix " + txt.Quote(p.APIPrefix)
 	case p.Domain != "":
-		return text + " in domain " + Quote(p.Domain)
+		return text + " in domain " + txt.Quote(p.Domain)
 	default:
 		return text + " with no domain"
 	}

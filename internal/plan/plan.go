@@ -6,6 +6,8 @@ package plan
 import (
 	"slices"
 
+	txt "github.com/natscontract/terraform-provider-natscontract/internal/report/text"
+
 	"github.com/natscontract/terraform-provider-natscontract/internal/broker/live"
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan/verdict"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
@@ -165,7 +167,7 @@ func (p *Plan) findUnused() {
 	}
 	for token := range p.Request.Approvals {
 		if token == "" || !used[token] {
-			p.Unused = append(p.Unused, "approvals: "+Quote(token)+" approves nothing in this plan. A token is spent by its apply, and lapses when the object or its contract changes. Remove it.")
+			p.Unused = append(p.Unused, "approvals: "+txt.Quote(token)+" approves nothing in this plan. A token is spent by its apply, and lapses when the object or its contract changes. Remove it.")
 		}
 	}
 	for id := range p.Request.Hold {

@@ -4,6 +4,8 @@ import (
 	"maps"
 	"slices"
 
+	txt "github.com/natscontract/terraform-provider-natscontract/internal/report/text"
+
 	"github.com/natscontract/terraform-provider-natscontract/internal/broker/live"
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan/verdict"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
@@ -69,7 +71,7 @@ func (p *Plan) judgeRetired(id topology.ID) *Row {
 	}
 	// A key has no mark of its own, so its bucket's decides.
 	if holder := p.Observation.Object(id); holder.State == live.Present && !p.owns(id, topology.Owner(holder.Config)) {
-		row.block("it belongs to contract "+Quote(topology.Owner(holder.Config)), "Only its owner's topology can delete it. Remove it from retire.")
+		row.block("it belongs to contract "+txt.Quote(topology.Owner(holder.Config)), "Only its owner's topology can delete it. Remove it from retire.")
 		return row
 	}
 	switch id.Kind {
@@ -143,7 +145,7 @@ func (p *Plan) checkRemovals() {
 		for _, name := range slices.Sorted(maps.Keys(consumers)) {
 			id := topology.ConsumerID(row.ID.Stream(), name)
 			if owner := topology.Owner(consumers[name].Config); !p.owns(id, owner) {
-				row.block("its consumer "+name+" belongs to contract "+Quote(owner), "Have that contract's topology retire the consumer first.")
+				row.block("its consumer "+name+" belongs to contract "+txt.Quote(owner), "Have that contract's topology retire the consumer first.")
 			} else if _, held := p.Request.Hold[id]; held {
 				row.block("its consumer "+name+" is held", "Take the consumer out of hold, or hold this row too.")
 			}

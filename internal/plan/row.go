@@ -3,7 +3,6 @@ package plan
 import (
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/broker/live"
@@ -175,16 +174,6 @@ func (r *Row) changesFilter() bool { return r.changes("filter_subject", "filter_
 // placesInterest reports whether the write of a consumer decides which messages it wants.
 func (r *Row) placesInterest() bool {
 	return r.ID.Kind == topology.KindConsumer && (r.Action == Create || r.changesFilter())
-}
-
-// Quote makes any text safe and short enough for one line. It uses single quotes, which Terraform does not escape.
-func Quote(text string) string {
-	const longest = 120
-	if runes := []rune(text); len(runes) > longest {
-		text = string(runes[:longest]) + "..."
-	}
-	quoted := strconv.QuoteToGraphic(text)
-	return "'" + strings.ReplaceAll(quoted[1:len(quoted)-1], `\"`, `"`) + "'"
 }
 
 func list(items []string) string { return strings.Join(items, ", ") }

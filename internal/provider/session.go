@@ -11,6 +11,7 @@ import (
 	"github.com/natscontract/terraform-provider-natscontract/internal/broker"
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan/preview"
 	"github.com/natscontract/terraform-provider-natscontract/internal/report"
+	"github.com/natscontract/terraform-provider-natscontract/internal/report/text"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
 )
 
@@ -76,7 +77,7 @@ func (s *session) detail() report.Detail {
 
 // addBrokerError names no attribute: Terraform would print its source line, which may hold a password.
 func addBrokerError(diags *diag.Diagnostics, err error, paragraphs ...string) {
-	diags.AddError("Cannot use the NATS broker", strings.Join(append([]string{report.Sentence(err.Error())}, paragraphs...), "\n\n"))
+	diags.AddError("Cannot use the NATS broker", strings.Join(append([]string{text.Sentence(err.Error())}, paragraphs...), "\n\n"))
 }
 
 func addWarnings(diags *diag.Diagnostics, notices ...report.Notice) {

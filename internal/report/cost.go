@@ -5,6 +5,8 @@ import (
 	"strconv"
 	"strings"
 
+	txt "github.com/natscontract/terraform-provider-natscontract/internal/report/text"
+
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
 )
@@ -86,7 +88,7 @@ var guardNotes = map[plan.GuardKind]string{
 
 // guardText explains a guarded row. Unless it will pass, it ends with the line to paste into approvals.
 func guardText(row *plan.Row, cost plan.Cost, detail Detail) string {
-	what := Sentence(strings.Join(effects(row), "; "))
+	what := txt.Sentence(strings.Join(effects(row), "; "))
 	if changed := changes(row, detail); changed != "" && (row.Key == nil || row.Action == plan.Update) {
 		what = changed + ": " + strings.Join(effects(row), "; ") + "."
 	}
@@ -109,9 +111,4 @@ func guardText(row *plan.Row, cost plan.Cost, detail Detail) string {
 // hclString quotes text for HCL, where ${ and %{ would start a template.
 func hclString(text string) string {
 	return strings.NewReplacer("${", "$${", "%{", "%%{").Replace(strconv.Quote(text))
-}
-
-// Sentence capitalises a clause and ends it with one full stop.
-func Sentence(clause string) string {
-	return strings.ToUpper(clause[:1]) + strings.TrimSuffix(clause[1:], ".") + "."
 }

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	txt "github.com/natscontract/terraform-provider-natscontract/internal/report/text"
+
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan"
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan/verdict"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
@@ -124,7 +126,7 @@ func changes(row *plan.Row, detail Detail) string {
 	}
 	var texts []string
 	if row.NewOwner {
-		texts = append(texts, "taken over from contract "+plan.Quote(topology.Owner(row.Live.Config)))
+		texts = append(texts, "taken over from contract "+txt.Quote(topology.Owner(row.Live.Config)))
 	}
 	if row.Action != plan.Update {
 		return ""

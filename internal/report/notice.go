@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	txt "github.com/natscontract/terraform-provider-natscontract/internal/report/text"
+
 	"github.com/natscontract/terraform-provider-natscontract/internal/broker/live"
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan"
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan/verdict"
@@ -128,7 +130,7 @@ func Failure(o *plan.Outcome, detail Detail) Notice {
 		return string(row.Action), ""
 	}
 	text := "Failed:\n\n" + grouped(failed, func(row *plan.Row) (string, string) {
-		return string(row.Action), Sentence(o.Failed[row.ID])
+		return string(row.Action), txt.Sentence(o.Failed[row.ID])
 	})
 	if len(done) > 0 {
 		text += "\n\nDone:\n\n" + grouped(done, action)

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"time"
 
+	txt "github.com/natscontract/terraform-provider-natscontract/internal/report/text"
+
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
 )
@@ -158,5 +160,5 @@ func word(text string) string {
 	if plainWord.MatchString(text) {
 		return text
 	}
-	return plan.Quote(text)
+	return txt.Quote(text)
 }

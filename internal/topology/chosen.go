@@ -58,7 +58,7 @@ func (o *Object) Inherited(observed Config) map[string]int64 {
 		return nil
 	}
 	var inherited map[string]int64
-	for f := range ConsumerTable.In(ConsumerTable.Set("max_ack_pending", "inactive_threshold") &^ (o.Declared | o.Ignore)) {
+	for f := range ConsumerTable.In(SetOf(OfConsumer.MaxAckPending, OfConsumer.InactiveThreshold) &^ (o.Declared | o.Ignore)) {
 		if !f.IsZero(c) {
 			if inherited == nil {
 				inherited = map[string]int64{}

@@ -210,3 +210,23 @@ func (c *Consumer) Filters() []string {
 
 // Push reports whether the server delivers to a subject instead of waiting for pulls.
 func (c *Consumer) Push() bool { return c.DeliverSubject != "" }
+
+// ServerOwned reports whether the server made the consumer for a mirror or source to read through.
+func (c *Consumer) ServerOwned() bool { return c.Direct || c.Sourcing }
+
+// Durable reports whether the consumer is an application's, and keeps its name from one run of it to the next.
+func (c *Consumer) Durable() bool { return c.DurableName != "" && !c.ServerOwned() }
+
+// Delivers returns filters for the subjects that the consumer gets.
+func (c *Consumer) Delivers() []string {
+	if filters := c.Filters(); len(filters) > 0 {
+		return filters
+	}
+	return []string{">"}
+}
+
+// Retains reports whether the stream, which may be nil, has a retention policy.
+func (s *Stream) Retains(retention string) bool { return s != nil && s.Retention == retention }
+
+// Tighter reports whether a limit shrinks. Zero and -1 are unlimited, so moving from them to any limit is a cut.
+func Tighter[N ~int64](have, want N) bool { return want > 0 && (have <= 0 || want < have) }

@@ -118,6 +118,9 @@ func decodeObject(stored gjson.Result) (*Object, error) {
 		return nil, err
 	}
 	o := &Object{ID: id, Authority: ByContract, Config: NewConfig(id.Kind)}
+	if o.Config == nil {
+		return nil, fmt.Errorf("%s is no stream, store or consumer", id)
+	}
 	table := o.Config.Table()
 	stored.ForEach(func(key, value gjson.Result) bool {
 		switch key.Str {
@@ -149,10 +152,13 @@ func decodeObject(stored gjson.Result) (*Object, error) {
 	return o, nil
 }
 
-// NewConfig returns an empty config for an object of a kind.
+// NewConfig returns an empty config for an object of a kind; nil for a key, and for a kind that is not known.
 func NewConfig(kind Kind) Config {
-	if kind == KindConsumer {
+	switch {
+	case kind == KindConsumer:
 		return &Consumer{}
+	case ID{Kind: kind}.IsStream():
+		return &Stream{}
 	}
-	return &Stream{}
+	return nil
 }

@@ -57,7 +57,7 @@ func ParseID(text string) (ID, error) {
 	kind, rest, _ := strings.Cut(text, "/")
 	parent, name, nested := strings.Cut(rest, "/")
 	switch k := Kind(kind); {
-	case (k == KindStream || k == KindBucket || k == KindObjectStore) && validName(rest):
+	case ID{Kind: k}.IsStream() && validName(rest):
 		return ID{Kind: k, Name: rest}, nil
 	case k == KindConsumer && validName(parent) && validName(name), k == KindKey && nested && validName(parent) && name != "":
 		return ID{k, parent, name}, nil
@@ -84,9 +84,11 @@ func (id *ID) UnmarshalText(text []byte) (err error) {
 }
 
 // IsStream reports whether the object is a stream, or a store backed by one.
-func (id ID) IsStream() bool { return id.Parent == "" }
+func (id ID) IsStream() bool {
+	return id.Kind == KindStream || id.Kind == KindBucket || id.Kind == KindObjectStore
+}
 
-// Stream returns the name of the stream that is, backs or holds the object.
+// Stream returns the name of the stream that is, backs or holds the object. A kind that is not known has none.
 func (id ID) Stream() string {
 	switch id.Kind {
 	case KindBucket:
@@ -97,9 +99,10 @@ func (id ID) Stream() string {
 		return BucketPrefix + id.Parent
 	case KindConsumer:
 		return id.Parent
-	default:
+	case KindStream:
 		return id.Name
 	}
+	return ""
 }
 
 // Compare orders ids by kind, parent and name.

@@ -70,7 +70,7 @@ func (o *Object) ResolveAbsent(in Context) Resolution {
 func leftToServer(request Config, in Context) FieldSet {
 	var set FieldSet
 	for f := range request.Table().In(request.Table().ServerChosen()) {
-		if f.IsZero(request) && (f.Name != "max_ack_pending" || in.StreamLimits.MaxAckPending == 0) {
+		if f.IsZero(request) && (f != OfConsumer.MaxAckPending || in.StreamLimits.MaxAckPending == 0) {
 			set = set.With(f)
 		}
 	}
@@ -79,8 +79,8 @@ func leftToServer(request Config, in Context) FieldSet {
 
 // linked adds the other filter field to a set that holds one: they are two spellings of one setting.
 func (t *Table) linked(set FieldSet) FieldSet {
-	if filters := t.Set("filter_subject", "filter_subjects"); set&filters != 0 {
-		return set | filters
+	if t.Holds(set, FilterFields...) {
+		return set | SetOf(FilterFields...)
 	}
 	return set
 }
@@ -91,15 +91,15 @@ func (o *Object) tolerates(f *Field, r Resolution, unset bool, in Context) bool 
 		return unset && have.predatesLimits(f, in)
 	}
 	have, want := r.Have.(*Stream), r.Want.(*Stream)
-	switch f.Name {
-	case "allow_direct":
+	switch f {
+	case OfStream.AllowDirect:
 		return o.ID.Kind == KindObjectStore
-	case "allow_msg_ttl":
+	case OfStream.AllowMsgTTL:
 		// It outlasts the marker_ttl that turned it on, and a bucket has no option to declare it by.
 		return o.ID.Kind == KindBucket && have.AllowMsgTTL
-	case "mirror_direct":
+	case OfStream.MirrorDirect:
 		return want.mirrorsLocally()
-	case "duplicate_window":
+	case OfStream.DuplicateWindow:
 		if o.ID.Kind == KindBucket && want.MaxAge > 0 && have.DuplicateWindow > 0 && have.DuplicateWindow < want.DuplicateWindow {
 			return true
 		}
@@ -111,10 +111,10 @@ func (o *Object) tolerates(f *Field, r Resolution, unset bool, in Context) bool 
 
 // predatesLimits reports whether a field has the default of a consumer made before its stream had limits.
 func (c *Consumer) predatesLimits(f *Field, in Context) bool {
-	switch f.Name {
-	case "inactive_threshold":
+	switch f {
+	case OfConsumer.InactiveThreshold:
 		return c.InactiveThreshold == 0
-	case "max_ack_pending":
+	case OfConsumer.MaxAckPending:
 		limit := in.StreamLimits.MaxAckPending
 		return (limit == 0 || c.MaxAckPending <= limit) && isDefault(f, c, Context{})
 	}
@@ -132,7 +132,7 @@ func (s *Stream) parked() bool {
 
 // atDefault reports whether some server could have given the field its value unasked.
 func atDefault(f *Field, have Config, in Context, past Past) bool {
-	if s, ok := have.(*Stream); ok && (f.Name == "mirror_direct" && s.mirrorsLocally() || f.Name == "subjects" && s.parked()) {
+	if s, ok := have.(*Stream); ok && (f == OfStream.MirrorDirect && s.mirrorsLocally() || f == OfStream.Subjects && s.parked()) {
 		return true
 	}
 	if inherited, ok := past.Inherited[f.Name]; ok && f.In(have).Int() == inherited {
@@ -152,7 +152,7 @@ func isDefault(f *Field, have Config, in Context) bool {
 func (r Resolution) Unmet(observed Config) FieldSet {
 	unmet := Diff(Normal(observed), r.Want) &^ r.LeftToServer
 	if s, ok := r.Want.(*Stream); ok && s.mirrorsLocally() {
-		unmet &^= StreamTable.Set("mirror_direct")
+		unmet &^= SetOf(OfStream.MirrorDirect)
 	}
 	return unmet
 }
@@ -169,7 +169,7 @@ func (r Resolution) UpdateRequest(live, owner string) (json.RawMessage, error) {
 	edited := table.linked(r.Changed) | table.Set("metadata")
 	if s, ok := want.(*Stream); ok && s.Mirror != nil {
 		// A window that the normal form hides must still fit max_age.
-		edited |= table.Set("duplicate_window")
+		edited |= SetOf(OfStream.DuplicateWindow)
 	}
 	var err error
 	for f := range table.In(edited) {

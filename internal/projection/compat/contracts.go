@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/contract"
-	"github.com/natscontract/terraform-provider-natscontract/internal/plan"
 	"github.com/natscontract/terraform-provider-natscontract/internal/report"
+	"github.com/natscontract/terraform-provider-natscontract/internal/report/text"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology/subject"
 )
 
@@ -72,9 +72,9 @@ func compareContracts(old, next *contract.Bundle, replanned map[string]bool) []r
 		}
 		switch c.contract = cmp.Or(a, b).ID; {
 		case a == nil:
-			c.add(report.Proven, contractAdded, "", "version %s", plan.Quote(b.Version))
+			c.add(report.Proven, contractAdded, "", "version %s", text.Quote(b.Version))
 		case b == nil:
-			c.add(report.Broken, contractRemoved, "", "version %s", plan.Quote(a.Version))
+			c.add(report.Broken, contractRemoved, "", "version %s", text.Quote(a.Version))
 		default:
 			c.compareContract(a, b, replanned[a.ID])
 		}
@@ -112,7 +112,7 @@ func (c *comparison) compareContract(a, b *contract.Contract, replanned bool) {
 	// Importers pin a draft contract by its bytes. Elsewhere prose, comments and layout are not content.
 	repinned := a.Profile == contract.Draft && a.Digest != b.Digest
 	if a.Version == b.Version && (len(c.changes) > before || replanned || repinned) {
-		c.add(report.Broken, versionReused, "info/version", "%s now stands for other content; raise it", plan.Quote(b.Version))
+		c.add(report.Broken, versionReused, "info/version", "%s now stands for other content; raise it", text.Quote(b.Version))
 	}
 }
 

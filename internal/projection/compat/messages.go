@@ -7,9 +7,9 @@ import (
 	"strings"
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/contract"
-	"github.com/natscontract/terraform-provider-natscontract/internal/plan"
 	"github.com/natscontract/terraform-provider-natscontract/internal/projection/compat/payload"
 	"github.com/natscontract/terraform-provider-natscontract/internal/report"
+	"github.com/natscontract/terraform-provider-natscontract/internal/report/text"
 )
 
 // use is what an application does on a channel. With no operation it is zero, and either may happen.
@@ -117,7 +117,7 @@ func (s schemaCache) judge(old, next *contract.Schema, use use) (report.Compatib
 	case old.Format == next.Format && bytes.Equal(was, is):
 		return "", ""
 	case old.Format != "" || next.Format != "":
-		return report.Unproven, "only JSON Schema is compared, and this is " + plan.Quote(cmp.Or(next.Format, old.Format))
+		return report.Unproven, "only JSON Schema is compared, and this is " + text.Quote(cmp.Or(next.Format, old.Format))
 	}
 	var worst payload.Result
 	var claims []string
@@ -133,7 +133,7 @@ func (s schemaCache) judge(old, next *contract.Schema, use use) (report.Compatib
 	}
 	switch worst.Outcome {
 	case payload.Broken:
-		return report.Broken, reader + " refuse " + plan.Quote(string(worst.Example)) + where(worst)
+		return report.Broken, reader + " refuse " + text.Quote(string(worst.Example)) + where(worst)
 	case payload.Unproven:
 		return report.Unproven, "no proof that " + reader + " accept every message" + where(worst)
 	default:

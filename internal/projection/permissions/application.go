@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/contract"
-	"github.com/natscontract/terraform-provider-natscontract/internal/plan"
+	"github.com/natscontract/terraform-provider-natscontract/internal/report/text"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology/subject"
 )
@@ -30,7 +30,7 @@ func (a Application) Permissions() (Permissions, error) {
 			grant = g.send
 		}
 		if err := grant(o); err != nil {
-			return Permissions{}, fmt.Errorf("%s: operation %s: %w", o.Position, plan.Quote(o.Key), err)
+			return Permissions{}, fmt.Errorf("%s: operation %s: %w", o.Position, text.Quote(o.Key), err)
 		}
 	}
 	for _, o := range a.Contract.Objects {
@@ -76,7 +76,7 @@ func (g applicationGrants) receive(o *contract.Operation) error {
 		g.responses = true
 	case o.Reply != nil:
 		g.responses = g.responses || o.API == contract.Core
-		g.note("Operation %s replies to an address from the message, which is not listed. Give its reply a channel with an address.", plan.Quote(o.Key))
+		g.note("Operation %s replies to an address from the message, which is not listed. Give its reply a channel with an address.", text.Quote(o.Key))
 	}
 	switch {
 	case o.API == contract.JetStream:
@@ -98,7 +98,7 @@ func addressedReply(o *contract.Operation) *contract.Channel {
 
 func familyOf(channel *contract.Channel) (subject.Family, error) {
 	if channel.Family == nil {
-		return subject.Family{}, fmt.Errorf("the address %s is no NATS subject; separate its tokens with dots", plan.Quote(channel.Address))
+		return subject.Family{}, fmt.Errorf("the address %s is no NATS subject; separate its tokens with dots", text.Quote(channel.Address))
 	}
 	return *channel.Family, nil
 }

@@ -2,7 +2,7 @@ package permissions
 
 import (
 	"github.com/natscontract/terraform-provider-natscontract/internal/contract"
-	"github.com/natscontract/terraform-provider-natscontract/internal/plan"
+	"github.com/natscontract/terraform-provider-natscontract/internal/report/text"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology/subject"
 )
 
@@ -65,5 +65,5 @@ func (x channelIndex) neighbour(family subject.Family, filter string) *contract.
 }
 
 func describe(channel *contract.Channel) string {
-	return channel.Address + " of contract " + plan.Quote(channel.Contract.ID)
+	return channel.Address + " of contract " + text.Quote(channel.Contract.ID)
 }
