@@ -8,8 +8,8 @@ def violations:
     # A row keeps its last line while its object is in sync, so only lines that change are work.
     ($after.rows // {} | to_entries[] | select(.value != $before.rows[.key])
       | (select(.value | startswith("guard-required: delete")) | "\(.key) would be deleted"),
-        (.key as $id | $after.approvals[.value | capture("; approved (?<token>\\S+)$").token] | select(. > 0)
-          | "\($id) may lose \(.) messages"));
+        (.key as $id | $after.approvals[.value | capture("; approved (?<token>\\S+)$").token] | select(. != null and . != 0)
+          | "\($id) may lose \(if . < 0 then "any number of" else . end) messages"));
 
 [.resource_changes[]? | select(.type == "natscontract_topology") | "\(.address): \(violations)\n"]
 | if length > 0 then add | halt_error(1) else "The plan is within policy." end

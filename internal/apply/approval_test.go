@@ -35,7 +35,7 @@ func TestATokenApprovesNoOtherChange(t *testing.T) {
 	s := trimming(newSite(t))
 	s.declare(expand("A{max_msgs: 20}"))
 	if p := s.wantRefusal().Plan; len(p.Unused) != 1 {
-		t.Fatalf("the unused token is not reported: %q", p.Unused)
+		t.Fatalf("the unused token is not reported: %v", p.Unused)
 	}
 	s.declare(expand("A{max_msgs: 10}")).edit("stream/A", "max_msgs: 2000")
 	s.wantRefusal()
@@ -49,7 +49,7 @@ func TestATokenFailsInAnotherAccount(t *testing.T) {
 	// A create has no creation time, so only the account sets the two tokens apart.
 	const copying = "stream/M: {mirror: {name: FAR, external: {api: $JS.hub.API}}}"
 	other := siteOn(t, s.broker).as("other").declare(copying)
-	other.Approvals = s.declare(copying).approve().Approvals
+	other.Approvals.Tokens = s.declare(copying).approve().Approvals.Tokens
 	other.wantRefusal()
 	s.converge()
 }
@@ -69,20 +69,20 @@ func TestATokenWorksOnce(t *testing.T) {
 	t.Run("an update", func(t *testing.T) {
 		t.Parallel()
 		s := trimming(newSite(t))
-		spent := maps.Clone(s.Approvals)
+		spent := maps.Clone(s.Approvals.Tokens)
 		s.converge()
 		s.edit("stream/A", "max_msgs: 1000")
-		s.Approvals = spent
+		s.Approvals.Tokens = spent
 		s.wantRefusal()
 	})
 	t.Run("a create", func(t *testing.T) {
 		t.Parallel()
 		const queue, mirrored = "A{retention: workqueue}", "A{retention: workqueue}; stream/M: {mirror: {name: A}}"
 		s := newSite(t)
-		spent := maps.Clone(s.declare(expand(mirrored)).approve().Approvals)
+		spent := maps.Clone(s.declare(expand(mirrored)).approve().Approvals.Tokens)
 		s.converge()
 		s.declare(expand(queue)).retire("stream/M").approve().converge()
-		s.Approvals = spent
+		s.Approvals.Tokens = spent
 		s.declare(expand(mirrored)).retire().wantRefusal()
 	})
 }
@@ -92,8 +92,8 @@ func TestOneMessageMoreThanApprovedIsRefused(t *testing.T) {
 	s := trimming(newSite(t))
 	s.fill(1, "a.1")
 	s.wantRefusal()
-	for token := range s.Approvals {
-		s.Approvals[token]++
+	for token := range s.Approvals.Tokens {
+		s.Approvals.Tokens[token]++
 	}
 	s.converge()
 	s.wantMessages("A", 10)
@@ -103,7 +103,7 @@ func TestLossIsCountedAgainJustBeforeTheWrite(t *testing.T) {
 	t.Parallel()
 	s := trimming(newSite(t))
 	s.tap.Before(testbroker.Nth(2, testbroker.Subject("STREAM.INFO.A")), func(testbroker.Publish) { s.fill(1, "a.1") })
-	if failure := s.apply().Failed[id(t, "stream/A")]; !strings.Contains(failure, "grew to 91") {
+	if failure := failureOf(s.apply(), id(t, "stream/A")); !strings.Contains(failure, "grew to 91") {
 		t.Fatalf("got %q", failure)
 	}
 	s.wantWrites(s.writes())
@@ -112,15 +112,16 @@ func TestLossIsCountedAgainJustBeforeTheWrite(t *testing.T) {
 func TestAStalePlanIsRefusedAndTrafficDoesNotMakeOneStale(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
-	s.options.Moved = func(p *plan.Plan) []topology.ID { return plan.IDs(p.Moved()) }
 	s.declare(expand("A{max_msgs: 200}; c{}")).converge()
 	s.fill(100, "a.1")
 	s.consume("A", "c", 10, 5)
-	s.declare(expand("A{max_msgs: 200, description: one}; c{}")).converge()
+	s.declare(expand("A{max_msgs: 200, description: one}; c{}")).save()
+	s.fill(10, "a.1")
+	s.converge()
 
-	s.declare(expand("A{max_msgs: 200, description: two}; c{}")).edit("stream/A", "max_msgs: 1000")
-	s.fill(200, "a.1")
-	if moved := s.wantRefusal().Moved; len(moved) != 1 {
+	s.declare(expand("A{max_msgs: 200, description: two}; c{}")).save().edit("stream/A", "max_msgs: 1000")
+	s.fill(190, "a.1")
+	if moved := s.wantRefusal().Stale; len(moved) != 1 {
 		t.Fatalf("moved: %v", moved)
 	}
 	s.wantMessages("A", 300)
@@ -132,7 +133,7 @@ func TestAnEditDuringAnApplyIsNotOverwritten(t *testing.T) {
 	s.declare(expand("A{}; c{max_deliver: 5}")).converge()
 	s.tap.After(testbroker.Subject("STREAM.UPDATE.A"), func(testbroker.Publish) { s.edit("consumer/A/c", "max_deliver: 50") })
 	outcome := s.declare(expand("A{description: new}; c{max_deliver: 6}")).apply()
-	if failure := outcome.Failed[id(t, "consumer/A/c")]; !strings.Contains(failure, "someone else changed it") {
+	if failure := failureOf(outcome, id(t, "consumer/A/c")); !strings.Contains(failure, "someone else changed it") {
 		t.Fatalf("got %q", failure)
 	}
 	s.wantWrites(s.writes(), "STREAM.UPDATE.A")
@@ -197,7 +198,7 @@ func TestAnUndeclaredObjectIsReleasedUntilItIsRetired(t *testing.T) {
 	s.fill(5, "a.1")
 	p := s.declare(expand("A{retention: interest}")).wantPlan("consumer/A/c release")
 	if notes := p.Row(id(t, "consumer/A/c")).Notes; len(notes) != 1 {
-		t.Fatalf("nothing says that the consumer pins messages: %q", notes)
+		t.Fatalf("nothing says that the consumer pins messages: %v", notes)
 	}
 	s.wantWrites(s.converge())
 	s.wantWrites(s.declare("").converge())
@@ -211,7 +212,7 @@ func TestADeclaredObjectIsNeverRetired(t *testing.T) {
 	s := newSite(t)
 	s.declare("bucket/b: {}").converge()
 	if p := s.retire("bucket/b", "stream/KV_b").wantPlan(); len(p.Unused) != 2 {
-		t.Fatalf("got %q", p.Unused)
+		t.Fatalf("got %v", p.Unused)
 	}
 }
 

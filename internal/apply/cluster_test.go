@@ -9,6 +9,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/dev/testbroker"
+	"github.com/natscontract/terraform-provider-natscontract/internal/report"
 )
 
 func (s *site) wantReplicas(stream string, want int) {
@@ -66,7 +67,7 @@ func TestOnACluster(t *testing.T) {
 		s.declare("stream/L: {num_replicas: 3}").converge()
 		s.declare("stream/L: {}").approve()
 		s.tap.EditReply(testbroker.Subject("STREAM.INFO.L"), setField("cluster.replicas.0.current", false))
-		if obstacle := s.wantRefusal().Costs[id(s, "stream/L")].Obstacle; !strings.Contains(obstacle, "Not every replica") {
+		if obstacle := strings.Join(report.Sentences("", s.wantRefusal().Losses[id(s, "stream/L")].Obstacles...), " "); !strings.Contains(obstacle, "Not every replica") {
 			s.Fatalf("got %q", obstacle)
 		}
 	})

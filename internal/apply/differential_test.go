@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"math"
 	"os"
 	"slices"
 	"strconv"
@@ -16,6 +15,8 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/tidwall/gjson"
 
+	"github.com/natscontract/terraform-provider-natscontract/internal/guard"
+	"github.com/natscontract/terraform-provider-natscontract/internal/history"
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan"
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan/verdict"
 	"github.com/natscontract/terraform-provider-natscontract/internal/report"
@@ -33,7 +34,7 @@ type pair struct {
 	stream, origin string
 	old, new       *topology.Definitions
 	retire         []topology.ID
-	memory         plan.Memory
+	memory         history.Memory
 	filled         time.Time
 
 	before holdings
@@ -168,8 +169,8 @@ func (p *pair) failf(s *site, format string, args ...any) {
 // run applies definitions, with every guard approved whatever it costs.
 func (p *pair) run(s *site, d *topology.Definitions, retire []topology.ID) *plan.Outcome {
 	s.Request = plan.Request{Definitions: stored(s, d), Memory: p.memory, Retire: retire}
-	for token := range s.approve().Approvals {
-		s.Approvals[token] = math.MaxUint64
+	for token := range s.approve().Approvals.Tokens {
+		s.Approvals.Tokens[token] = guard.AnyCost
 	}
 	outcome := s.apply()
 	p.memory = s.Memory
@@ -302,7 +303,7 @@ func (p *pair) change(s *site, count func(string)) {
 	switch {
 	case outcome.Succeeded():
 		p.outcome = outcome
-	case outcome.Started() || len(s.writes()) > 0 || worst != verdict.Blocked && worst != verdict.MigrationRequired:
+	case outcome.Proceeds() || len(s.writes()) > 0 || worst != verdict.Blocked && worst != verdict.MigrationRequired:
 		p.failf(s, "the apply failed after %v: %s", s.writes(), report.Failure(outcome, report.AllValues))
 	default:
 		p.verifyRefusal(s, outcome.Plan, count)
@@ -311,17 +312,15 @@ func (p *pair) change(s *site, count func(string)) {
 
 // verifyRefusal sends a migration to the server, which must refuse it too, unless it is known to pretend.
 func (p *pair) verifyRefusal(s *site, refused *plan.Plan, count func(string)) {
-	for _, row := range refused.Refused() {
-		pretends := slices.ContainsFunc(row.Reasons, func(r plan.Reason) bool {
-			return r.Field != nil && (r.Field.Name == "first_seq" || r.Field.Name == "mem_storage")
-		})
+	for _, row := range refused.Where((*plan.Row).Refused) {
+		pretends := row.Alters(topology.OfStream.FirstSeq, topology.OfConsumer.MemStorage, topology.OfConsumer.DeliverGroup)
 		if row.Verdict == verdict.Blocked {
-			count("blocked: " + strings.Map(withoutDigits, row.Reasons[0].Text))
+			count("blocked: " + row.Reasons[0].Code)
 		}
 		if row.Verdict != verdict.MigrationRequired || pretends {
 			continue
 		}
-		config, err := row.UpdateRequest(row.Live.Raw, ours)
+		config, err := row.Resolution.UpdateRequest(row.Live.Raw, ours)
 		must(s, err)
 		api, body := "STREAM.UPDATE."+p.stream, string(config)
 		if !row.ID.IsStream() {
@@ -331,13 +330,6 @@ func (p *pair) verifyRefusal(s *site, refused *plan.Plan, count func(string)) {
 			p.failf(s, "the server accepts what the plan refuses:\n%s", explain(refused))
 		}
 	}
-}
-
-func withoutDigits(r rune) rune {
-	if r >= '0' && r <= '9' {
-		return -1
-	}
-	return r
 }
 
 func (p *pair) verify(s *site, count func(string)) {
@@ -358,8 +350,8 @@ func (p *pair) verify(s *site, count func(string)) {
 	}
 
 	var removed, drained, skipped uint64
-	for _, cost := range p.outcome.Costs {
-		removed, drained, skipped = removed+cost.Removed.Messages, drained+cost.Drained.Messages, skipped+cost.Skipped.Messages
+	for _, cost := range p.outcome.Losses {
+		removed, drained, skipped = removed+messagesOf(cost.Removed), drained+messagesOf(cost.Drained), skipped+messagesOf(cost.Skipped)
 	}
 	after, old := p.holdings(s), p.old.Backing(p.stream).Stream()
 	if len(old.Origins()) == 0 && after.origin+drained < p.before.origin {
@@ -389,4 +381,9 @@ func (p *pair) verify(s *site, count func(string)) {
 				name, owed, after.owed[name], removed+skipped, explain(p.outcome.Plan))
 		}
 	}
+}
+
+func messagesOf(cost guard.Cost) uint64 {
+	messages, _ := cost.Messages()
+	return messages
 }

@@ -40,11 +40,12 @@ func TestAWriteThatNeverArrivedIsAFailure(t *testing.T) {
 func TestAFailedWriteStopsWhatFollowsAndTheNextApplyFinishes(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, withUsers("enabled", denying("$JS.API.CONSUMER.CREATE.A.d"))...).as("limited")
+	s.settings.SkipIdentity = true // The identity would tell of the denial beforehand.
 	s.declare(expand("A{retention: interest}; c{}")).converge()
 	s.fill(10, "a.1")
 	s.waitForPending("A")
 	outcome := s.declare(expand("A{retention: interest, description: new}; d{}")).retire("consumer/A/c").approve().apply()
-	if failure := outcome.Failed[id(t, "consumer/A/d")]; !strings.Contains(failure, "permission denied") || len(outcome.Written) != 1 {
+	if failure := failureOf(outcome, id(t, "consumer/A/d")); !strings.Contains(failure, "Permission denied") || len(outcome.Written) != 1 {
 		t.Fatalf("failed %v, written %v", outcome.Failed, outcome.Written)
 	}
 	s.wantWrites(s.as("admin").converge(), "CONSUMER.CREATE.A.d", "CONSUMER.DELETE.A.c")

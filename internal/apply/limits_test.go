@@ -9,43 +9,27 @@ import (
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
 )
 
+var limitChanges = []change{
+	{name: "max_streams", limits: "max_streams: 2", old: "A{}", new: "A{}; stream/B: {}; stream/C: {}", want: lines("stream/B create", "stream/C blocked ~ no room")},
+	{name: "reservations add up", limits: "max_file: 3000", old: "A{max_bytes: 1000}", new: "A{max_bytes: 2000}; stream/B: {max_bytes: 1001}",
+		want: lines("stream/A update", "stream/B blocked ~ too little file")},
+	{name: "reservations that just fit", limits: "max_file: 3000", old: "A{max_bytes: 1000}", new: "A{max_bytes: 2000}; stream/B: {max_bytes: 1000}", want: lines("stream/A update", "stream/B create")},
+	{name: "nothing left for a stream without a cap", limits: "max_file: 3000", old: "", new: "A{}; stream/B: {max_bytes: 3000}", want: lines("stream/A blocked ~ reserved", "stream/B create")},
+	{name: "no memory storage", limits: "max_mem: 0, max_file: 3000", old: "", new: "A{storage: memory}", want: lines("stream/A blocked ~ too little memory storage")},
+	{name: "max_bytes required", limits: "max_bytes_required: true", old: "A{max_bytes: 1000}", new: "A{}", want: lines("stream/A blocked ~ requires max_bytes")},
+	{name: "the largest stream", limits: "disk_max_stream_bytes: 2000", old: "A{max_bytes: 1000}", new: "A{max_bytes: 2001}", want: lines("stream/A blocked ~ one stream")},
+	{name: "consumers of one stream", limits: "max_consumers: 1", old: "A{}; c{}", new: "A{}; c{}; d{}; stream/B: {}; consumer/B/c: {}",
+		want: lines("consumer/A/d blocked ~ no room", "stream/B create", "consumer/B/c create")},
+	{name: "max_consumers above the account's", limits: "max_consumers: 1", old: "", new: "A{max_consumers: 2}", want: lines("stream/A blocked ~ max_consumers")},
+	{name: "a mirror takes no consumer's place", limits: "max_consumers: 1", old: "A{}; stream/M: {mirror: {name: A}}", new: "A{}; stream/M: {mirror: {name: A}}; c{}", want: lines("consumer/A/c create"),
+		prepare: func(s *site) { s.fill(1, "a.1"); s.wantMessages("M", 1) }},
+	{name: "max_ack_pending", limits: "max_ack_pending: 100", old: "A{}; c{}", new: "A{}; c{max_ack_pending: 101}", want: lines("consumer/A/c blocked ~ max_ack_pending")},
+	{name: "an object store's cap", limits: "max_file: 3000", old: "object-store/o: {max_bytes: 2000}", new: "object-store/o: {max_bytes: 4000}", want: lines("object-store/o blocked ~ too little")},
+}
+
 func TestAccountLimitsAreCheckedAtPlan(t *testing.T) {
 	t.Parallel()
-	for _, c := range []struct {
-		name, limits, old, new string
-		want                   []string
-	}{
-		{"max_streams", "max_streams: 2", "A{}", "A{}; stream/B: {}; stream/C: {}", lines("stream/B create", "stream/C blocked ~ no room")},
-		{"reservations add up", "max_file: 3000", "A{max_bytes: 1000}", "A{max_bytes: 2000}; stream/B: {max_bytes: 1001}",
-			lines("stream/A update", "stream/B blocked ~ too little file")},
-		{"reservations that just fit", "max_file: 3000", "A{max_bytes: 1000}", "A{max_bytes: 2000}; stream/B: {max_bytes: 1000}", lines("stream/A update", "stream/B create")},
-		{"nothing left for a stream without a cap", "max_file: 3000", "", "A{}; stream/B: {max_bytes: 3000}", lines("stream/A blocked ~ reserved", "stream/B create")},
-		{"no memory storage", "max_mem: 0, max_file: 3000", "", "A{storage: memory}", lines("stream/A blocked ~ no memory storage")},
-		{"max_bytes required", "max_bytes_required: true", "A{max_bytes: 1000}", "A{}", lines("stream/A blocked ~ requires max_bytes")},
-		{"the largest stream", "disk_max_stream_bytes: 2000", "A{max_bytes: 1000}", "A{max_bytes: 2001}", lines("stream/A blocked ~ one stream")},
-		{"consumers of one stream", "max_consumers: 1", "A{}; c{}", "A{}; c{}; d{}; stream/B: {}; consumer/B/c: {}",
-			lines("consumer/A/d blocked ~ no room", "stream/B create", "consumer/B/c create")},
-		{"max_consumers above the account's", "max_consumers: 1", "", "A{max_consumers: 2}", lines("stream/A blocked ~ max_consumers")},
-		{"a mirror takes no consumer's place", "max_consumers: 1", "A{}; stream/M: {mirror: {name: A}}", "A{}; stream/M: {mirror: {name: A}}; c{}", lines("consumer/A/c create")},
-		{"max_ack_pending", "max_ack_pending: 100", "A{}; c{}", "A{}; c{max_ack_pending: 101}", lines("consumer/A/c blocked ~ max_ack_pending")},
-		{"an object store's cap", "max_file: 3000", "object-store/o: {max_bytes: 2000}", "object-store/o: {max_bytes: 4000}", lines("object-store/o blocked ~ too little")},
-	} {
-		t.Run(c.name, func(t *testing.T) {
-			t.Parallel()
-			s := newSite(t, withUsers("{"+c.limits+"}", "")...).as("admin")
-			s.declare(expand(c.old)).converge()
-			if s.Definitions.Backing("M") != nil {
-				s.fill(1, "a.1")
-				s.wantMessages("M", 1)
-			}
-			p := s.declare(expand(c.new)).wantPlan(c.want...)
-			if len(p.Refused()) == 0 {
-				s.converge()
-				return
-			}
-			s.wantRefusal()
-		})
-	}
+	runChanges(t, limitChanges)
 }
 
 func TestAServerOlderThanTheContractAsksForIsRefused(t *testing.T) {
@@ -56,13 +40,21 @@ func TestAServerOlderThanTheContractAsksForIsRefused(t *testing.T) {
 	s.wantRefusal()
 }
 
+func TestWithoutTheAccountsLimitsNothingIsWritten(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, withUsers("enabled", denying("$JS.API.INFO"))...).as("admin")
+	s.declare(expand("A{}")).converge()
+	s.as("limited").wantSettled()
+	s.declare(expand("A{description: new}")).wantPlan("stream/A unobserved ~ $JS.API.INFO")
+	s.wantRefusal()
+}
+
 func TestDefaultsThatLimitsChangeSettle(t *testing.T) {
 	t.Parallel()
 	serverLimits := testbroker.JetStreamConfig(`limits {duplicate_window: "30s", max_ack_pending: 100, max_request_batch: 20}`)
 	for name, options := range map[string][]testbroker.Option{
-		"the server's":                    append(withUsers("enabled", denying("nothing")), serverLimits),
-		"the account's":                   withUsers("{max_ack_pending: 100}", denying("nothing")),
-		"the account's, when not allowed": withUsers("{max_ack_pending: 100}", denying("$JS.API.INFO")),
+		"the server's":  append(withUsers("enabled", denying("nothing")), serverLimits),
+		"the account's": withUsers("{max_ack_pending: 100}", denying("nothing")),
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

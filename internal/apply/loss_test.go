@@ -11,7 +11,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/dev/testbroker"
-	"github.com/natscontract/terraform-provider-natscontract/internal/plan"
+	"github.com/natscontract/terraform-provider-natscontract/internal/guard"
 )
 
 const shortAge = 100 * time.Millisecond
@@ -42,7 +42,7 @@ func (s *site) fillUnevenly() {
 	}
 }
 
-func (s *site) cost(object string) plan.Cost {
+func (s *site) cost(object string) guard.Loss {
 	s.Helper()
 	_, costs := s.plan()
 	cost, counted := costs[id(s, object)]
@@ -69,7 +69,7 @@ func TestCountedLossIsWhatTheServerRemoves(t *testing.T) {
 			} {
 				before, removed := s.messages("A"), s.declare(stream(limits)).cost("stream/A").Removed
 				s.approve().converge()
-				if actual := before - s.messages("A"); actual == 0 || removed != (plan.Count{Messages: actual, Exact: true}) {
+				if actual := before - s.messages("A"); actual == 0 || removed != guard.Exact(actual) {
 					t.Errorf("%s removed %d messages, and the plan said %+v", limits, actual, removed)
 				}
 			}
@@ -124,10 +124,10 @@ func TestLossIsToldForEachConsumer(t *testing.T) {
 	s.consume("A", "done", 95, 95)
 	s.createConsumer("A", "undeclared", `"ack_policy":"explicit"`)
 	s.consume("A", "undeclared", 1, 1)
-	share := func(name string, count uint64, exact bool) plan.Unprocessed {
-		return plan.Unprocessed{Consumer: name, Count: plan.Count{Messages: count, Exact: exact}}
+	want := []guard.Share{
+		{Consumer: "idle", Cost: guard.Exact(90)}, {Consumer: "undeclared", Cost: guard.Exact(89)},
+		{Consumer: "one", Cost: guard.AtMost(25)}, {Consumer: "billing", Cost: guard.Exact(20)},
 	}
-	want := []plan.Unprocessed{share("idle", 90, true), share("undeclared", 89, true), share("one", 25, false), share("billing", 20, true)}
 	if got := s.declare(expand("A{max_msgs: 10}" + consumers)).cost("stream/A").Unprocessed; !reflect.DeepEqual(got, want) {
 		t.Fatalf("got %+v, want %+v", got, want)
 	}

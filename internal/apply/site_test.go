@@ -16,6 +16,8 @@ import (
 	"github.com/natscontract/terraform-provider-natscontract/internal/apply"
 	"github.com/natscontract/terraform-provider-natscontract/internal/broker"
 	"github.com/natscontract/terraform-provider-natscontract/internal/dev/testbroker"
+	"github.com/natscontract/terraform-provider-natscontract/internal/guard"
+	"github.com/natscontract/terraform-provider-natscontract/internal/history"
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan"
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan/preview"
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan/verdict"
@@ -143,6 +145,7 @@ type site struct {
 	settings broker.Settings
 	options  apply.Options
 	conn     *broker.Conn
+	saved    guard.Review
 }
 
 func newSite(t *testing.T, options ...testbroker.Option) *site {
@@ -227,41 +230,78 @@ func (s *site) hold(ids ...string) *site {
 	return s
 }
 
-func (s *site) plan() (*plan.Plan, map[topology.ID]plan.Cost) {
+func (s *site) plan() (*plan.Plan, map[topology.ID]guard.Loss) {
 	s.Helper()
 	look := preview.Begin(s.connect().Reader(), s.options.Options, s.Request)
 	p, err := look.Plan(s.Context(), s.Request)
 	must(s, err)
-	return p, look.Costs(s.Context(), p)
+	return p, look.Losses(s.Context(), p)
 }
 
 // approve does what a user does who pastes the lines that a plan prints.
 func (s *site) approve() *site {
 	s.Helper()
 	p, costs := s.plan()
-	s.Approvals = map[string]uint64{}
-	for id, cost := range costs {
-		s.Approvals[p.Row(id).Token()] = cost.Messages()
+	s.Approvals.Tokens = offered(p, costs)
+	return s
+}
+
+// offered returns the lines for approvals that a plan prints.
+func offered(p *plan.Plan, losses map[topology.ID]guard.Loss) map[string]int64 {
+	tokens := map[string]int64{}
+	for id, loss := range losses {
+		if messages, counted := loss.Total().Messages(); counted {
+			tokens[p.Row(id).Token()] = int64(messages)
+		} else {
+			tokens[p.Row(id).Token()] = guard.AnyCost
+		}
 	}
+	return tokens
+}
+
+// save keeps a plan for the next apply, which otherwise reviews one just before it starts.
+func (s *site) save() *site {
+	s.Helper()
+	p, _ := s.plan()
+	s.saved = p.Review()
 	return s
 }
 
 func (s *site) tryApply() (*plan.Outcome, error) {
 	s.Helper()
+	reviewed := s.saved
+	if s.saved = nil; reviewed == nil {
+		// This plan goes around the tap, whose hooks are meant for the apply.
+		settings := s.settings
+		settings.Servers = []string{s.broker.URL()}
+		direct, err := broker.Connect(s.Context(), settings)
+		must(s, err)
+		defer direct.Close()
+		if p, err := preview.Begin(direct.Reader(), s.options.Options, s.Request).Plan(s.Context(), s.Request); err == nil {
+			reviewed = p.Review()
+		}
+	}
 	conn := s.connect()
 	s.tap.Reset()
-	outcome, err := apply.Run(s.Context(), conn, s.Request, s.options)
-	if err == nil && outcome.Started() {
+	outcome, err := apply.Run(s.Context(), conn, s.Request, reviewed, s.options)
+	if err == nil && outcome.Proceeds() {
 		s.remember(outcome.Plan.Applied(outcome.Written))
 	}
 	return outcome, err
 }
 
-func (s *site) remember(memory plan.Memory) {
+func failureOf(o *plan.Outcome, id topology.ID) string {
+	if o.Failed[id].Code == "" {
+		return ""
+	}
+	return report.Sentences(id.Kind, o.Failed[id])[0]
+}
+
+func (s *site) remember(memory history.Memory) {
 	s.Helper()
 	encoded, err := memory.Encode()
 	must(s, err)
-	s.Memory, err = plan.DecodeMemory(encoded)
+	s.Memory, err = history.Decode(encoded)
 	must(s, err)
 }
 
@@ -279,7 +319,7 @@ func (s *site) converge() []string {
 		s.Fatalf("the apply failed: %s", report.Failure(outcome, report.AllValues))
 	}
 	writes := s.writes()
-	s.Approvals = nil
+	s.Approvals.Tokens = nil
 	settled := s.wantSettled()
 	applied, _ := json.Marshal(s.Memory)
 	if refreshed, _ := json.Marshal(settled.Refreshed()); string(refreshed) != string(applied) {
@@ -308,14 +348,14 @@ func (s *site) wantSettled() *plan.Plan {
 func (s *site) wantRefusal() *plan.Outcome {
 	s.Helper()
 	outcome := s.apply()
-	if outcome.Started() || len(s.writes()) > 0 {
+	if outcome.Proceeds() || len(s.writes()) > 0 {
 		s.Fatalf("the apply was not refused, and wrote %v:\n%s", s.writes(), explain(outcome.Plan))
 	}
 	return outcome
 }
 
 // wantPlan compares the rows that are not in sync with lines of an id, a verdict, any guards and, for a
-// guarded row, the number to approve: =N where that is exact, and <=N where it is a bound. What
+// guarded row, the number to approve: =N where that is exact, <=N where it is a bound, and ? where it is unknown. What
 // follows " ~ " must be in the row's explanation.
 func (s *site) wantPlan(lines ...string) *plan.Plan {
 	s.Helper()
@@ -339,15 +379,17 @@ func (s *site) wantPlan(lines ...string) *plan.Plan {
 	return p
 }
 
-func summary(row *plan.Row, cost plan.Cost) string {
+func summary(row *plan.Row, cost guard.Loss) string {
 	if row.Verdict != verdict.GuardRequired {
 		return fmt.Sprint(row.ID, " ", row.Verdict)
 	}
-	relation := "<="
-	if cost.Removed.Exact && cost.Skipped.Exact && cost.Drained.Exact && cost.Repeated.Exact && !cost.Uncounted {
-		relation = "="
+	total, number := cost.Total(), "?"
+	if messages, counted := total.Messages(); total.IsExact() {
+		number = fmt.Sprint("=", messages)
+	} else if counted {
+		number = fmt.Sprint("<=", messages)
 	}
-	return fmt.Sprintf("%s %s %s%d", row.ID, strings.Join(report.Guards(row), " "), relation, cost.Messages())
+	return fmt.Sprintf("%s %s %s", row.ID, strings.Join(report.Guards(row), " "), number)
 }
 
 func explain(p *plan.Plan) string {

@@ -11,6 +11,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/dev/testbroker"
+	"github.com/natscontract/terraform-provider-natscontract/internal/plan"
 	"github.com/natscontract/terraform-provider-natscontract/internal/report"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology/seed"
 )
@@ -39,10 +40,10 @@ func (s *site) wantValue(key, want string) {
 
 func (s *site) wantObstacle(object, part string) {
 	s.Helper()
-	for token := range s.approve().Approvals {
-		s.Approvals[token] = 1 << 40
+	for token := range s.approve().Approvals.Tokens {
+		s.Approvals.Tokens[token] = 1 << 40
 	}
-	if obstacle := s.wantRefusal().Costs[id(s, object)].Obstacle; !strings.Contains(obstacle, part) {
+	if obstacle := strings.Join(report.Sentences("", s.wantRefusal().Losses[id(s, object)].Obstacles...), " "); !strings.Contains(obstacle, part) {
 		s.Fatalf("the obstacle is %q", obstacle)
 	}
 }
@@ -95,7 +96,7 @@ func TestAShorterTTLIsProvenByACanary(t *testing.T) {
 	s.declare("bucket/b: {ttl: 1h}").wantPlan("bucket/b ttl-enforcement =0")
 	s.wantRefusal()
 	if unproven := s.approve().apply().Unproven; len(unproven) != 1 {
-		t.Fatalf("a TTL that was not waited for is not reported: %q", unproven)
+		t.Fatalf("a TTL that was not waited for is not reported: %v", unproven)
 	}
 
 	s.waitUntilOlder("KV_b", shortAge)
@@ -103,7 +104,7 @@ func TestAShorterTTLIsProvenByACanary(t *testing.T) {
 	outcome := s.approve().apply()
 	s.wantWrites(s.writes(), "STREAM.UPDATE.KV_b", "$KV.b."+seed.CanaryKey)
 	if !outcome.Succeeded() || len(outcome.Unproven) > 0 || s.messages("KV_b") > 0 {
-		t.Fatalf("failed %v, unproven %q, %d values left", outcome.Failed, outcome.Unproven, s.messages("KV_b"))
+		t.Fatalf("failed %v, unproven %v, %d values left", outcome.Failed, outcome.Unproven, s.messages("KV_b"))
 	}
 	s.wantSettled()
 }
@@ -169,6 +170,24 @@ func TestAStoreThatBreaksAnInvariantIsNotSilentlyAdopted(t *testing.T) {
 	s.wantWrites(s.declare("stream/NEW: {invariants: [immutable, write-once]}").converge(), "STREAM.CREATE.NEW")
 }
 
+func holding(value string) func(*site) { return func(s *site) { s.put("k", value) } }
+
+var storeChanges = []change{
+	{name: "history lowered", old: "bucket/b: {history: 5}", prepare: func(s *site) { s.put("k", "1"); s.put("k", "2"); s.put("k", "3"); s.put("l", "1") },
+		new: "bucket/b: {history: 2}", want: lines("bucket/b limit-reduction =1")},
+	{name: "a TTL set", old: "bucket/b: {}", prepare: holding("v"), new: "bucket/b: {ttl: 1h}", want: lines("bucket/b ttl-enforcement =0")},
+	{name: "a cap set", old: "object-store/o: {}", new: "object-store/o: {max_bytes: 1000}", want: lines("object-store/o artifact-cap =0")},
+	{name: "write-once", old: "bucket/b: {}", prepare: holding("v"), new: "bucket/b: {invariants: [write-once]}", want: lines("bucket/b contract-hardening =0")},
+	{name: "a key created", old: "bucket/b: {}", new: seeded("{set: v}"), want: lines("key/b/k create")},
+	{name: "a key overwritten", old: "bucket/b: {}", prepare: holding("theirs"), new: seeded("{set: v}"), want: lines("key/b/k key-overwrite =0")},
+	{name: "a key retired", old: seeded("{set: v}"), new: "bucket/b: {}", retire: lines("key/b/k"), want: lines("key/b/k delete =1")},
+}
+
+func TestStoresChangeUnderTheirGuards(t *testing.T) {
+	t.Parallel()
+	runChanges(t, storeChanges)
+}
+
 func seeded(seed string) string { return "bucket/b: {seeds: {k: " + seed + "}}" }
 
 func TestSeedsMergeIntoWhatIsStored(t *testing.T) {
@@ -197,7 +216,7 @@ func TestSeedsMergeIntoWhatIsStored(t *testing.T) {
 			if c.want != "" {
 				want = lines("key/b/k " + c.want)
 			}
-			if p := s.declare("bucket/b: {" + c.options + "seeds: {k: " + c.seed + "}}").wantPlan(want...); len(p.Refused()) > 0 {
+			if p := s.declare("bucket/b: {" + c.options + "seeds: {k: " + c.seed + "}}").wantPlan(want...); len(p.Where((*plan.Row).Refused)) > 0 {
 				s.wantRefusal()
 			}
 			if s.approve(); c.value == "" {
@@ -281,7 +300,7 @@ func TestAWriterRacingASeedLosesNoUpdate(t *testing.T) {
 	s.declare(seeded("{fill: {a: 1}}"))
 	for _, theirs := range []string{`{"n":1}`, `{"n":2}`} {
 		s.tap.Before(testbroker.Subject("$KV.b.k"), func(testbroker.Publish) { s.put("k", theirs) })
-		if failure := s.apply().Failed[id(t, "key/b/k")]; !strings.Contains(failure, "someone else changed it") {
+		if failure := failureOf(s.apply(), id(t, "key/b/k")); !strings.Contains(failure, "someone else changed it") {
 			t.Fatalf("got %q", failure)
 		}
 		s.wantValue("k", theirs)

@@ -118,29 +118,24 @@ func (c *Conn) Closed() bool { return c.x.nc.IsClosed() }
 func (c *Conn) Close() { c.x.nc.Close() }
 
 // Send sends a write once and returns its reply. It is for the package write alone.
-func (c *Conn) Send(ctx context.Context, request mutation.Request) (gjson.Result, error) {
+func (c *Conn) Send(ctx context.Context, request mutation.Request) ([]byte, error) {
 	if c.ReadOnly() {
-		return gjson.Result{}, failure(Input, "read_only is set").because(ErrNotSent)
+		return nil, failure(Input, "read_only is set").because(ErrNotSent)
 	}
 	if slices.ContainsFunc(request.Names, func(name string) bool { return !isToken(name) }) || request.API == "" && !isLiteral(request.Subject) {
-		return gjson.Result{}, invalidName()
+		return nil, invalidName()
 	}
-	call := c.apiCall(request.API+strings.Join(request.Names, "."), request.Body)
-	if request.Subject != "" {
-		call.msg.Subject, call.mapped = request.Subject, request.Subject
-		if c.prefix != defaultPrefix {
-			call.msg.Subject = c.prefix + request.Subject
-		}
-	}
-	call.msg.Header = request.Header
-
+	call := c.writeCall(request)
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	o := c.x.do(ctx, call, false)
 	if o.noResponders && request.Subject != "" {
-		return gjson.Result{}, failure(Transient, "no stream takes messages on %s", call.msg.Subject)
+		return nil, failure(Transient, "no stream takes messages on %s", call.msg.Subject)
 	}
 	reply, err := c.interpret(call, o)
+	if err == nil && !gjson.ValidBytes(reply) {
+		err = malformedReply()
+	}
 	switch {
 	case err == nil:
 		return reply, nil
@@ -150,28 +145,42 @@ func (c *Conn) Send(ctx context.Context, request mutation.Request) (gjson.Result
 	return reply, err
 }
 
+// Denied returns the subject of a write if the server has said that this user may not publish to it.
+func (c *Conn) Denied(request mutation.Request, permission live.Permission) (subject string, denied bool) {
+	call := c.writeCall(request)
+	return call.msg.Subject, permission.Denies(call.msg.Subject) && permission.Denies(call.mapped)
+}
+
+func (c *Conn) writeCall(request mutation.Request) *call {
+	call := c.apiCall(request.API+strings.Join(request.Names, "."), request.Body)
+	if request.Subject != "" {
+		call.msg.Subject, call.mapped = request.Subject, request.Subject
+		if c.prefix != defaultPrefix {
+			call.msg.Subject = c.prefix + request.Subject
+		}
+	}
+	call.msg.Header = request.Header
+	return call
+}
+
 func (c *Conn) apiCall(api string, body []byte) *call {
 	return &call{msg: nats.Msg{Subject: c.prefix + api, Data: body}, mapped: defaultPrefix + api}
 }
 
 // interpret turns what became of a JetStream request into its reply or its failure.
-func (c *Conn) interpret(call *call, o outcome) (gjson.Result, *Error) {
+func (c *Conn) interpret(call *call, o outcome) ([]byte, *Error) {
 	switch {
 	case o.err != nil && !call.sent:
-		return gjson.Result{}, o.err.because(ErrNotSent)
+		return nil, o.err.because(ErrNotSent)
 	case o.err != nil:
-		return gjson.Result{}, o.err
+		return nil, o.err
 	case o.noResponders:
-		return gjson.Result{}, c.nobodyAnswers()
+		return nil, c.nobodyAnswers()
 	}
-	reply := gjson.ParseBytes(o.body)
-	if !reply.IsObject() {
-		return reply, malformedReply()
+	if problem := gjson.GetBytes(o.body, "error"); problem.Exists() {
+		return nil, refusal(int(problem.Get("err_code").Int()))
 	}
-	if problem := reply.Get("error"); problem.Exists() {
-		return reply, refusal(int(problem.Get("err_code").Int()))
-	}
-	return reply, nil
+	return o.body, nil
 }
 
 func (c *Conn) nobodyAnswers() *Error {

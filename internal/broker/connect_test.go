@@ -174,7 +174,7 @@ func TestOperatorCredentials(t *testing.T) {
 	for _, a := range []auth{{Credentials: user.Credentials}, {CredentialsFile: file(t, fromWindows)}, {JWT: user.JWT, NKeySeed: user.Seed}} {
 		conn := connect(t, settings{Servers: b.URLs(), Auth: a, Expect: history.Expect{Account: account.PublicKey, User: user.PublicKey}})
 		info, err := conn.Reader().Account(t.Context())
-		if tier := info.Tiers["R1"]; err != nil || len(info.Tiers) != 1 || tier.MaxStorage != 1<<20 || tier.MaxStreams != 7 {
+		if tier := info.Tiers["R1"]; err != nil || len(info.Tiers) != 1 || tier.File.Max != 1<<20 || tier.MaxStreams != 7 {
 			t.Errorf("account %+v, %v", info, err)
 		}
 	}

@@ -2,10 +2,11 @@ package broker
 
 import (
 	"cmp"
-	"encoding/base64"
+	"encoding/json"
 	"time"
 
 	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
 	"github.com/tidwall/gjson"
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/broker/live"
@@ -13,6 +14,34 @@ import (
 )
 
 var present = live.Status{State: live.Present}
+
+// objectInfo is what the descriptions of streams and consumers share. The config stays text: an update sends it back
+// with whatever we do not know of it.
+type objectInfo struct {
+	Config  json.RawMessage        `json:"config"`
+	Created time.Time              `json:"created"`
+	At      time.Time              `json:"ts"`
+	Cluster *jetstream.ClusterInfo `json:"cluster"`
+}
+
+type streamInfo struct {
+	objectInfo
+	State *jetstream.StreamState `json:"state"`
+	// Total counts the subjects on all pages of State.Subjects.
+	Total int `json:"total"`
+}
+
+type consumerInfo struct {
+	objectInfo
+	Name        string                  `json:"name"`
+	Stream      string                  `json:"stream_name"`
+	Delivered   *jetstream.SequenceInfo `json:"delivered"`
+	AckFloor    jetstream.SequenceInfo  `json:"ack_floor"`
+	Pending     uint64                  `json:"num_pending"`
+	AckPending  uint64                  `json:"num_ack_pending"`
+	Redelivered uint64                  `json:"num_redelivered"`
+	PushBound   bool                    `json:"push_bound"`
+}
 
 // described is a stream or consumer as a reply gave it.
 type described[T any] struct {
@@ -38,208 +67,122 @@ func (d described[T]) settled(name string) *Error {
 	return failure(Transient, "its replicas have no leader, so what they report may be stale")
 }
 
-// DecodeStream reads the reply to a write of the named stream.
-func DecodeStream(reply gjson.Result, name string) (*live.Stream, error) {
-	return decodeStream(reply).written(name)
-}
-
-// DecodeConsumer reads the reply to a write of the named consumer.
-func DecodeConsumer(reply gjson.Result, stream, name string) (*live.Consumer, error) {
-	return decodeConsumer(reply, stream).written(name)
-}
-
-func (d described[T]) written(name string) (value T, _ error) {
-	if err := d.about(name); err != nil {
-		return value, err.because(ErrMayHaveHappened)
+// DecodeWritten reads the reply to a write of a stream or consumer.
+func DecodeWritten(reply []byte, id topology.ID) (*live.Object, error) {
+	var object *live.Object
+	var err *Error
+	if id.Kind == topology.KindConsumer {
+		var info consumerInfo
+		got := info.describe(id.Parent, decode(reply, &info))
+		object, err = &got.value.Object, got.about(id.Name)
+	} else {
+		var info streamInfo
+		got := info.describe(decode(reply, &info))
+		object, err = &got.value.Object, got.about(id.Stream())
 	}
-	return d.value, nil
+	if err != nil {
+		return nil, err.because(ErrMayHaveHappened)
+	}
+	return object, nil
 }
 
-func decodeStream(info gjson.Result) described[*live.Stream] {
+func decode(reply []byte, into any) *Error {
+	if json.Unmarshal(reply, into) != nil {
+		return malformedReply()
+	}
+	return nil
+}
+
+// describe takes the failure to decode the reply, if there was one.
+func (info *streamInfo) describe(undecoded *Error) described[*live.Stream] {
 	stream, config := &live.Stream{}, &topology.Stream{}
-	d := described[*live.Stream]{value: stream}
-	hasState := false
-	d.leaderless, d.unreadable = decodeObject(info, &stream.Object, config, func(key string, value gjson.Result) {
-		if key == "state" {
-			hasState = decodeState(value, stream)
-		}
-	})
-	if d.name = config.Name; d.unreadable == nil && (!hasState || d.name == "") {
-		d.unreadable = malformedReply()
+	d := described[*live.Stream]{value: stream, leaderless: info.leaderless(), unreadable: cmp.Or(undecoded, info.fill(&stream.Object, config))}
+	// A missing state must not read as an empty stream.
+	if d.name = config.Name; info.State == nil || d.name == "" {
+		d.unreadable = cmp.Or(d.unreadable, malformedReply())
+		return d
 	}
+	state := info.State
+	stream.Messages, stream.Bytes, stream.FirstSeq, stream.LastSeq, stream.FirstTime = state.Msgs, state.Bytes, state.FirstSeq, state.LastSeq, state.FirstTime
+	stream.NumSubjects, stream.NumDeleted, stream.ConsumerCount = state.NumSubjects, uint64(state.NumDeleted), state.Consumers
 	return d
 }
 
-// decodeState reports whether the message count was given, so that its absence is not read as an empty stream.
-func decodeState(state gjson.Result, s *live.Stream) (counted bool) {
-	state.ForEach(func(key, value gjson.Result) bool {
-		switch key.Str {
-		case "messages":
-			s.Messages, counted = value.Uint(), true
-		case "bytes":
-			s.Bytes = value.Uint()
-		case "first_seq":
-			s.FirstSeq = value.Uint()
-		case "last_seq":
-			s.LastSeq = value.Uint()
-		case "first_ts":
-			s.FirstTime = decodeTime(value)
-		case "num_subjects":
-			s.NumSubjects = value.Uint()
-		case "num_deleted":
-			s.NumDeleted = value.Uint()
-		case "consumer_count":
-			s.ConsumerCount = int(value.Int())
-		}
-		return true
-	})
-	return counted
-}
-
-func decodeConsumer(info gjson.Result, stream string) described[*live.Consumer] {
-	c := &live.Consumer{}
-	d := described[*live.Consumer]{value: c}
-	var parent string
-	d.leaderless, d.unreadable = decodeObject(info, &c.Object, &topology.Consumer{}, func(key string, value gjson.Result) {
-		switch key {
-		case "name":
-			d.name = value.Str
-		case "stream_name":
-			parent = value.Str
-		case "delivered":
-			c.Delivered = value.Get("stream_seq").Uint()
-		case "ack_floor":
-			c.AckFloor = value.Get("stream_seq").Uint()
-		case "num_pending":
-			c.Pending = value.Uint()
-		case "num_ack_pending":
-			c.AckPending = value.Uint()
-		case "num_redelivered":
-			c.Redelivered = value.Uint()
-		case "push_bound":
-			c.PushBound = value.Bool()
-		}
-	})
-	if d.unreadable == nil && (parent != stream || d.name == "") {
-		d.unreadable = mismatch("the reply is about a consumer of another stream")
+func (info *consumerInfo) describe(stream string, undecoded *Error) described[*live.Consumer] {
+	c := &live.Consumer{
+		ID: topology.ConsumerID(stream, info.Name), AckFloor: info.AckFloor.Stream,
+		Pending: info.Pending, AckPending: info.AckPending, Redelivered: info.Redelivered, PushBound: info.PushBound,
 	}
+	d := described[*live.Consumer]{value: c, name: info.Name, leaderless: info.leaderless(), unreadable: cmp.Or(undecoded, info.fill(&c.Object, &topology.Consumer{}))}
+	if info.Stream != stream || info.Name == "" || info.Delivered == nil {
+		d.unreadable = cmp.Or(d.unreadable, mismatch("the reply is about no consumer of this stream"))
+		return d
+	}
+	c.Delivered = info.Delivered.Stream
 	return d
 }
 
-// decodeObject fills what streams and consumers share, and hands every other member to rest.
-func decodeObject(info gjson.Result, o *live.Object, config topology.Config, rest func(string, gjson.Result)) (leaderless bool, _ *Error) {
-	info.ForEach(func(key, value gjson.Result) bool {
-		switch key.Str {
-		case "config":
-			o.Raw = value.Raw
-		case "created":
-			o.Created = decodeTime(value)
-		case "ts":
-			o.At = decodeTime(value)
-		case "cluster":
-			cluster := decodeCluster(value)
-			leaderless = value.IsObject() && cluster.Leader == ""
-			if cluster.Name != "" { // A lone server calls itself the leader of a cluster without a name.
-				o.Cluster = cluster
-			}
-		default:
-			rest(key.Str, value)
-		}
-		return true
-	})
-	if o.Raw == "" {
-		return false, malformedReply()
+func (info *objectInfo) leaderless() bool { return info.Cluster != nil && info.Cluster.Leader == "" }
+
+func (info *objectInfo) fill(o *live.Object, config topology.Config) *Error {
+	if info.Config == nil || info.Created.IsZero() {
+		return malformedReply()
 	}
+	*o = live.Object{Status: present, Raw: string(info.Config), Config: config, Created: info.Created, At: info.At}
 	var err error
 	if o.Decoded, err = topology.Decode(o.Raw, config); err != nil {
-		return false, mismatch("its configuration cannot be read (%v)", err)
+		return mismatch("its configuration cannot be read (%v)", err)
 	}
-	o.Status, o.Config = present, config
-	return leaderless, nil
-}
-
-func decodeCluster(from gjson.Result) (c live.Cluster) {
-	from.ForEach(func(key, value gjson.Result) bool {
-		switch key.Str {
-		case "name":
-			c.Name = value.Str
-		case "leader":
-			c.Leader = value.Str
-		case "desired":
-			c.Moving = value.IsObject()
-		case "replicas":
-			value.ForEach(func(_, replica gjson.Result) bool {
-				c.Followers++
-				if !replica.Get("current").Bool() || replica.Get("offline").Bool() {
-					c.Lagging++
-				}
-				return true
-			})
+	// A lone server calls itself the leader of a cluster without a name.
+	if group := info.Cluster; group != nil && group.Name != "" {
+		o.Cluster = live.Cluster{Name: group.Name, Leader: group.Leader, Followers: len(group.Replicas), Moving: group.Desired != nil}
+		for _, replica := range group.Replicas {
+			if replica == nil || !replica.Current || replica.Offline {
+				o.Cluster.Lagging++
+			}
 		}
-		return true
-	})
-	return c
+	}
+	return nil
 }
 
-func decodeTime(value gjson.Result) time.Time {
-	t, _ := time.Parse(time.RFC3339Nano, value.Str)
-	return t
-}
-
-func decodeAccount(reply gjson.Result) (live.Account, *Error) {
-	if !reply.Get("limits").IsObject() {
+func decodeAccount(reply []byte) (live.Account, *Error) {
+	var info jetstream.AccountInfo
+	if decode(reply, &info) != nil || !gjson.GetBytes(reply, "limits").IsObject() {
 		return live.Account{}, malformedReply()
 	}
-	account := live.Account{Status: present, APILevel: int(reply.Get("api.level").Int()), Tiers: map[string]live.Tier{}}
-	for name, tier := range reply.Get("tiers").Map() {
-		account.Tiers[name] = decodeTier(tier)
+	if len(info.Tiers) == 0 {
+		info.Tiers = map[string]jetstream.Tier{"": info.Tier}
 	}
-	if len(account.Tiers) == 0 {
-		account.Tiers[""] = decodeTier(reply)
+	account := live.Account{Status: present, APILevel: info.API.Level, Tiers: map[string]live.Tier{}}
+	for name, tier := range info.Tiers {
+		limits := tier.Limits
+		account.Tiers[name] = live.Tier{
+			Memory:  live.Pool{Used: int64(tier.Memory), Reserved: int64(tier.ReservedMemory), Max: limits.MaxMemory, MaxPerStream: limits.MemoryMaxStreamBytes},
+			File:    live.Pool{Used: int64(tier.Store), Reserved: int64(tier.ReservedStore), Max: limits.MaxStore, MaxPerStream: limits.StoreMaxStreamBytes},
+			Streams: int64(tier.Streams), MaxStreams: int64(limits.MaxStreams), MaxConsumers: int64(limits.MaxConsumers),
+			MaxAckPending: int64(limits.MaxAckPending), MaxBytesRequired: limits.MaxBytesRequired,
+		}
 	}
 	return account, nil
 }
 
-func decodeTier(tier gjson.Result) live.Tier {
-	number := func(path string) int64 { return tier.Get(path).Int() }
-	return live.Tier{
-		Memory: number("memory"), Storage: number("storage"),
-		ReservedMemory: number("reserved_memory"), ReservedStorage: number("reserved_storage"),
-		Streams:   number("streams"),
-		MaxMemory: number("limits.max_memory"), MaxStorage: number("limits.max_storage"),
-		MaxStreams: number("limits.max_streams"), MaxConsumers: number("limits.max_consumers"),
-		MaxAckPending:         number("limits.max_ack_pending"),
-		MemoryMaxStreamBytes:  number("limits.memory_max_stream_bytes"),
-		StorageMaxStreamBytes: number("limits.storage_max_stream_bytes"),
-		MaxBytesRequired:      tier.Get("limits.max_bytes_required").Bool(),
-	}
-}
-
-func decodeMessage(from gjson.Result) (*live.Message, *Error) {
-	m := &live.Message{}
-	var header []byte
-	var headerErr, dataErr error
-	from.ForEach(func(key, value gjson.Result) bool {
-		switch key.Str {
-		case "subject":
-			m.Subject = value.Str
-		case "seq":
-			m.Sequence = value.Uint()
-		case "time":
-			m.Time = decodeTime(value)
-		case "hdrs":
-			header, headerErr = base64.StdEncoding.DecodeString(value.Str)
-		case "data":
-			m.Data, dataErr = base64.StdEncoding.DecodeString(value.Str)
+func decodeMessage(reply []byte) (*live.Message, *Error) {
+	var stored struct {
+		Message struct {
+			Subject    string
+			Seq        uint64
+			Time       time.Time
+			Hdrs, Data []byte
 		}
-		return true
-	})
-	if m.Sequence == 0 || cmp.Or(headerErr, dataErr) != nil {
+	}
+	from := &stored.Message
+	if decode(reply, &stored) != nil || from.Seq == 0 {
 		return nil, malformedReply()
 	}
-	if m.HeaderSize = len(header); m.HeaderSize > 0 {
+	m := &live.Message{Subject: from.Subject, Sequence: from.Seq, Time: from.Time, HeaderSize: len(from.Hdrs), Data: from.Data}
+	if m.HeaderSize > 0 {
 		var err error
-		if m.Header, err = nats.DecodeHeadersMsg(header); err != nil {
+		if m.Header, err = nats.DecodeHeadersMsg(from.Hdrs); err != nil {
 			return nil, mismatch("the stored message has malformed headers")
 		}
 	}

@@ -100,5 +100,5 @@ func (c *Conn) domain(ctx context.Context) (string, error) {
 	if errors.Is(err, ErrDenied) {
 		return c.x.nc.ConnectedDomain(), nil
 	}
-	return info.Get("domain").Str, err
+	return gjson.GetBytes(info, "domain").Str, err
 }

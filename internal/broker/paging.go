@@ -4,9 +4,8 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"maps"
 	"slices"
-
-	"github.com/tidwall/gjson"
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/broker/live"
 )
@@ -27,7 +26,7 @@ func (p Page[T]) Whole() bool { return len(p.Items)+len(p.Unsettled) == p.Total 
 
 // StreamPage lists the streams from offset on.
 func (r *Reader) StreamPage(ctx context.Context, offset int) (Page[*live.Stream], error) {
-	return readPage(ctx, r, "STREAM.LIST", "streams", offset, decodeStream)
+	return readPage(ctx, r, "STREAM.LIST", offset, func(info *streamInfo) described[*live.Stream] { return info.describe(nil) })
 }
 
 // ConsumerPage lists a stream's consumers from offset on. On a cluster, an absent stream gives an empty page.
@@ -35,47 +34,39 @@ func (r *Reader) ConsumerPage(ctx context.Context, stream string, offset int) (P
 	if !isToken(stream) {
 		return Page[*live.Consumer]{}, invalidName()
 	}
-	return readPage(ctx, r, "CONSUMER.LIST."+stream, "consumers", offset, func(info gjson.Result) described[*live.Consumer] {
-		return decodeConsumer(info, stream)
-	})
+	return readPage(ctx, r, "CONSUMER.LIST."+stream, offset, func(info *consumerInfo) described[*live.Consumer] { return info.describe(stream, nil) })
 }
 
-func readPage[T any](ctx context.Context, r *Reader, api, member string, offset int, decode func(gjson.Result) described[T]) (Page[T], error) {
-	page := Page[T]{Items: map[string]T{}}
-	_, err := r.read(ctx, api, pageRequest{Offset: offset}.encode(), func(reply gjson.Result) *Error {
-		unsettled := func(name string) bool {
-			page.Unsettled = append(page.Unsettled, name)
-			return true
-		}
-		reply.ForEach(func(key, value gjson.Result) bool {
-			switch key.Str {
-			case "total":
-				page.Total = int(value.Int())
-			case "limit":
-				page.Limit = int(value.Int())
-			case "missing":
-				value.ForEach(func(_, name gjson.Result) bool { return unsettled(name.Str) })
-			case "offline":
-				value.ForEach(func(name, _ gjson.Result) bool { return unsettled(name.Str) })
-			case member:
-				value.ForEach(func(_, info gjson.Result) bool {
-					if got := decode(info); got.settled(got.name) == nil {
-						page.Items[got.name] = got.value
-					} else if got.name != "" {
-						unsettled(got.name)
-					}
-					return true
-				})
-			}
-			return true
-		})
-		if page.Limit <= 0 {
+// listing is one page of streams or of consumers, as descriptions or as names.
+type listing[Item any] struct {
+	Total, Limit       int
+	Streams, Consumers []Item
+	Missing            []string
+	Offline            map[string]string
+}
+
+func readListing[Item any](ctx context.Context, r *Reader, api string, request pageRequest) (list listing[Item], items []Item, _ error) {
+	_, err := r.read(ctx, api, request.encode(), func(reply []byte) *Error {
+		if decode(reply, &list) != nil || list.Limit <= 0 {
 			return malformedReply()
 		}
 		return nil
 	})
+	return list, append(list.Streams, list.Consumers...), err
+}
+
+func readPage[Info, T any](ctx context.Context, r *Reader, api string, offset int, describe func(*Info) described[T]) (Page[T], error) {
+	list, infos, err := readListing[Info](ctx, r, api, pageRequest{Offset: offset})
 	if err != nil {
 		return Page[T]{}, err
+	}
+	page := Page[T]{Items: make(map[string]T, len(infos)), Unsettled: slices.AppendSeq(list.Missing, maps.Keys(list.Offline)), Total: list.Total, Limit: list.Limit}
+	for i := range infos {
+		if got := describe(&infos[i]); got.settled(got.name) == nil {
+			page.Items[got.name] = got.value
+		} else if got.name != "" {
+			page.Unsettled = append(page.Unsettled, got.name)
+		}
 	}
 	// A stream whose servers are down is named as missing and is also listed, with no messages.
 	slices.Sort(page.Unsettled)
@@ -103,7 +94,7 @@ func (p pageRequest) encode() []byte {
 // StreamNames lists, sorted, the streams with a subject that overlaps filter, or all streams if filter is empty.
 // A stream that exists throughout the call is never left out.
 func (r *Reader) StreamNames(ctx context.Context, filter string) ([]string, error) {
-	return r.names(ctx, "STREAM.NAMES", "streams", filter)
+	return r.names(ctx, "STREAM.NAMES", filter)
 }
 
 // ConsumerNames is StreamNames for the consumers of a stream.
@@ -111,20 +102,17 @@ func (r *Reader) ConsumerNames(ctx context.Context, stream string) ([]string, er
 	if !isToken(stream) {
 		return nil, invalidName()
 	}
-	return r.names(ctx, "CONSUMER.NAMES."+stream, "consumers", "")
+	return r.names(ctx, "CONSUMER.NAMES."+stream, "")
 }
 
-func (r *Reader) names(ctx context.Context, api, member, filter string) ([]string, error) {
+func (r *Reader) names(ctx context.Context, api, filter string) ([]string, error) {
 	var names []string
 	err := walk(func(offset int) (page []entry, total int, err error) {
-		reply, err := r.read(ctx, api, pageRequest{Offset: offset, Subject: filter}.encode(), nil)
-		if err == nil && !reply.Get("total").Exists() {
-			err = malformedReply()
+		list, listed, err := readListing[string](ctx, r, api, pageRequest{Offset: offset, Subject: filter})
+		for _, name := range listed {
+			page = append(page, entry{name: name})
 		}
-		for _, name := range reply.Get(member).Array() {
-			page = append(page, entry{name: name.Str})
-		}
-		return page, int(reply.Get("total").Int()), err
+		return page, list.Total, err
 	}, func(e entry) { names = append(names, e.name) })
 	if err != nil {
 		return nil, err
@@ -132,23 +120,18 @@ func (r *Reader) names(ctx context.Context, api, member, filter string) ([]strin
 	return names, nil
 }
 
-// SubjectCounts calls visit once for each subject that matches filter, with the messages that it holds, and returns
-// the stream as the last page showed it.
-func (r *Reader) SubjectCounts(ctx context.Context, name, filter string, visit func(subject string, messages uint64)) (*live.Stream, error) {
-	var stream *live.Stream
-	err := walk(func(offset int) (page []entry, total int, err error) {
-		var reply gjson.Result
-		stream, reply, err = r.streamInfo(ctx, name, pageRequest{Offset: offset, SubjectsFilter: filter}.encode())
-		reply.Get("state.subjects").ForEach(func(subject, count gjson.Result) bool {
-			page = append(page, entry{subject.Str, count.Uint()})
-			return true
-		})
-		return page, int(reply.Get("total").Int()), err
+// SubjectCounts calls visit once for each subject that matches filter, with the messages that it holds.
+func (r *Reader) SubjectCounts(ctx context.Context, name, filter string, visit func(subject string, messages uint64)) error {
+	return walk(func(offset int) (page []entry, total int, err error) {
+		_, info, err := r.streamInfo(ctx, name, pageRequest{Offset: offset, SubjectsFilter: filter}.encode())
+		if err != nil {
+			return nil, 0, err
+		}
+		for subject, count := range info.State.Subjects {
+			page = append(page, entry{subject, count})
+		}
+		return page, info.Total, nil
 	}, func(e entry) { visit(e.name, e.count) })
-	if err != nil {
-		return nil, err
-	}
-	return stream, nil
 }
 
 type entry struct {

@@ -6,9 +6,8 @@ import (
 	"errors"
 	"time"
 
-	"github.com/tidwall/gjson"
-
 	"github.com/natscontract/terraform-provider-natscontract/internal/broker/live"
+	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
 )
 
 // Reader can only read. Each method retries transient failures until its context ends, and reports absence as an
@@ -21,7 +20,7 @@ func (r *Reader) Target() live.Target { return r.conn.target }
 // Account reads the account's JetStream limits and use.
 func (r *Reader) Account(ctx context.Context) (live.Account, error) {
 	var account live.Account
-	_, err := r.read(ctx, "INFO", nil, func(reply gjson.Result) (err *Error) {
+	_, err := r.read(ctx, "INFO", nil, func(reply []byte) (err *Error) {
 		account, err = decodeAccount(reply)
 		return err
 	})
@@ -34,34 +33,29 @@ func (r *Reader) Stream(ctx context.Context, name string) (*live.Stream, error) 
 	return stream, err
 }
 
-// DeletedSequences reads a stream together with the sequences, between its first and last, that hold no message.
-func (r *Reader) DeletedSequences(ctx context.Context, name string) (*live.Stream, []uint64, error) {
-	stream, reply, err := r.streamInfo(ctx, name, []byte(`{"deleted_details":true}`))
+// DeletedSequences reads the sequences, between a stream's first and last, that hold no message.
+func (r *Reader) DeletedSequences(ctx context.Context, name string) ([]uint64, error) {
+	_, info, err := r.streamInfo(ctx, name, []byte(`{"deleted_details":true}`))
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	var deleted []uint64
-	reply.Get("state.deleted").ForEach(func(_, sequence gjson.Result) bool {
-		deleted = append(deleted, sequence.Uint())
-		return true
-	})
-	return stream, deleted, nil
+	return info.State.Deleted, nil
 }
 
-func (r *Reader) streamInfo(ctx context.Context, name string, body []byte) (*live.Stream, gjson.Result, error) {
+func (r *Reader) streamInfo(ctx context.Context, name string, body []byte) (stream *live.Stream, info *streamInfo, _ error) {
 	if !isToken(name) {
-		return nil, gjson.Result{}, invalidName()
+		return nil, nil, invalidName()
 	}
-	var stream *live.Stream
-	reply, err := r.read(ctx, "STREAM.INFO."+name, body, func(reply gjson.Result) *Error {
-		got := decodeStream(reply)
+	_, err := r.read(ctx, "STREAM.INFO."+name, body, func(reply []byte) *Error {
+		info = &streamInfo{}
+		got := info.describe(decode(reply, info))
 		stream = got.value
 		return got.settled(name)
 	})
 	if err != nil {
-		return nil, reply, err
+		return nil, nil, err
 	}
-	return stream, reply, nil
+	return stream, info, nil
 }
 
 // Consumer reads one consumer. CodeOf tells an absent consumer from an absent stream.
@@ -70,8 +64,9 @@ func (r *Reader) Consumer(ctx context.Context, stream, name string) (*live.Consu
 		return nil, invalidName()
 	}
 	var consumer *live.Consumer
-	_, err := r.read(ctx, "CONSUMER.INFO."+stream+"."+name, nil, func(reply gjson.Result) *Error {
-		got := decodeConsumer(reply, stream)
+	_, err := r.read(ctx, "CONSUMER.INFO."+stream+"."+name, nil, func(reply []byte) *Error {
+		var info consumerInfo
+		got := info.describe(stream, decode(reply, &info))
 		consumer = got.value
 		return got.settled(name)
 	})
@@ -79,6 +74,22 @@ func (r *Reader) Consumer(ctx context.Context, stream, name string) (*live.Consu
 		return nil, err
 	}
 	return consumer, nil
+}
+
+// Object reads a stream, store or consumer.
+func (r *Reader) Object(ctx context.Context, id topology.ID) (*live.Object, error) {
+	if id.Kind == topology.KindConsumer {
+		consumer, err := r.Consumer(ctx, id.Parent, id.Name)
+		if err != nil {
+			return nil, err
+		}
+		return &consumer.Object, nil
+	}
+	stream, err := r.Stream(ctx, id.Stream())
+	if err != nil {
+		return nil, err
+	}
+	return &stream.Object, nil
 }
 
 // MessageQuery selects one stored message: by Sequence; by LastBySubject; or the first at or after Sequence or
@@ -104,15 +115,15 @@ func (r *Reader) Message(ctx context.Context, stream string, query MessageQuery)
 		return nil, failure(Input, "the start time is out of range")
 	}
 	var message *live.Message
-	_, err = r.read(ctx, "STREAM.MSG.GET."+stream, body, func(reply gjson.Result) (err *Error) {
-		message, err = decodeMessage(reply.Get("message"))
+	_, err = r.read(ctx, "STREAM.MSG.GET."+stream, body, func(reply []byte) (err *Error) {
+		message, err = decodeMessage(reply)
 		return err
 	})
 	return message, err
 }
 
 // read asks until accept, if given, takes the reply, the failure is not transient, or the context ends.
-func (r *Reader) read(ctx context.Context, api string, body []byte, accept func(gjson.Result) *Error) (reply gjson.Result, _ error) {
+func (r *Reader) read(ctx context.Context, api string, body []byte, accept func([]byte) *Error) (reply []byte, _ error) {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	var failed *Error
@@ -130,7 +141,7 @@ func (r *Reader) read(ctx context.Context, api string, body []byte, accept func(
 		return done, nil
 	})
 	if failed != nil {
-		return gjson.Result{}, failed
+		return nil, failed
 	}
 	return reply, nil
 }

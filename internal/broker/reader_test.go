@@ -59,11 +59,11 @@ func TestMessagesAreFoundInEveryWay(t *testing.T) {
 	_, err = reader.Message(t.Context(), "A", broker.MessageQuery{StartTime: second.Time.Add(time.Hour)})
 	wantError(t, err, broker.Absent, "10037")
 
-	if _, deleted, err := reader.DeletedSequences(t.Context(), "A"); err != nil || !slices.Equal(deleted, []uint64{2}) {
+	if deleted, err := reader.DeletedSequences(t.Context(), "A"); err != nil || !slices.Equal(deleted, []uint64{2}) {
 		t.Errorf("deleted %v, %v", deleted, err)
 	}
 	counts := map[string]uint64{}
-	_, err = reader.SubjectCounts(t.Context(), "A", ">", func(subject string, n uint64) { counts[subject] += n })
+	err = reader.SubjectCounts(t.Context(), "A", ">", func(subject string, n uint64) { counts[subject] += n })
 	if want := map[string]uint64{"a.x": 2, "a.y": 1}; err != nil || !maps.Equal(counts, want) {
 		t.Errorf("counts %v, %v", counts, err)
 	}
@@ -82,7 +82,7 @@ func TestSubjectCountsSpanPages(t *testing.T) {
 		}
 	}
 	var sum uint64
-	if _, err := reader.SubjectCounts(t.Context(), "A", ">", func(_ string, n uint64) { sum += n }); err != nil || sum != subjects {
+	if err := reader.SubjectCounts(t.Context(), "A", ">", func(_ string, n uint64) { sum += n }); err != nil || sum != subjects {
 		t.Errorf("counted %d, %v; want %d", sum, err, subjects)
 	}
 }

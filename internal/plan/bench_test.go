@@ -8,8 +8,8 @@ import (
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
 )
 
-// estate describes a topology of equal streams, and what the broker holds of it.
-type estate struct {
+// workload describes a topology of equal streams, and what the broker holds of it.
+type workload struct {
 	name      string
 	perStream int
 	retention string
@@ -18,12 +18,11 @@ type estate struct {
 	liveName, liveFilter string
 }
 
-func (e estate) build(objects int) (Request, *live.Observation) {
+func (e workload) build(objects int) (Request, *live.Observation) {
 	present, absent := live.Status{State: live.Present}, live.Object{Status: live.Status{State: live.NotFound}}
 	request := Request{Definitions: &topology.Definitions{}}
-	observation := &live.Observation{
-		Streams: map[string]*live.Stream{}, Consumers: map[string]map[string]*live.Consumer{}, ConsumersListed: map[string]live.Status{}, CapturingListed: present,
-	}
+	observation := live.NewObservation(live.Target{})
+	observation.Account.Status, observation.StreamsListed = present, present
 	declare := func(id topology.ID, config topology.Config) {
 		request.Definitions.Objects = append(request.Definitions.Objects, &topology.Object{ID: id, Authority: topology.ByContract, Contract: "urn:bench", Config: config})
 	}
@@ -47,7 +46,7 @@ func (e estate) build(objects int) (Request, *live.Observation) {
 			declare(topology.ConsumerID(name, declared.DurableName), declared)
 			request.Definitions.Objects[len(request.Definitions.Objects)-1].Declared = topology.ConsumerTable.Set("filter_subject")
 			if consumers[declared.DurableName] = (&live.Consumer{Object: absent}); e.exists {
-				consumers[seen.DurableName] = &live.Consumer{Object: served(seen)}
+				consumers[seen.DurableName] = &live.Consumer{ID: topology.ConsumerID(name, seen.DurableName), Object: served(seen)}
 			}
 			if e.exists && e.liveName != "c" {
 				request.Retire = append(request.Retire, topology.ConsumerID(name, seen.DurableName))
@@ -60,7 +59,7 @@ func (e estate) build(objects int) (Request, *live.Observation) {
 
 func BenchmarkPlan(b *testing.B) {
 	for _, objects := range []int{2000, 20000} {
-		for _, e := range []estate{
+		for _, e := range []workload{
 			{"no change", 3, topology.RetentionLimits, true, "c", ".x"},
 			{"all new", 3, topology.RetentionLimits, false, "", ""},
 			{"one new interest stream", objects - 1, topology.RetentionInterest, false, "", ""},
@@ -72,9 +71,8 @@ func BenchmarkPlan(b *testing.B) {
 				request, observation := e.build(objects)
 				b.ReportAllocs()
 				for b.Loop() {
-					p := Draft(request, observation)
-					p.Needs()
-					if p.Finish(observation).Refreshed(); (len(p.Waves) == 0) != (e.name == "no change") {
+					p := Build(request, observation)
+					if p.Refreshed(); (len(p.Waves) == 0) != (e.name == "no change") {
 						b.Fatalf("%d waves", len(p.Waves))
 					}
 				}

@@ -4,19 +4,14 @@ import (
 	"strconv"
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/broker/live"
+	"github.com/natscontract/terraform-provider-natscontract/internal/plan/reason"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
 )
 
-const moreCapacity = "Ask for less, free some in an earlier apply, or have the account's limit raised."
-
 // tier returns the limits for streams with so many replicas, and whether the account allows any.
-// Where the account could not be read nothing is limited, and the server decides.
-func (p *Plan) tier(replicas int64) (live.Tier, bool) {
-	if p.Observation.Account.State != live.Present {
-		return live.Tier{MaxMemory: topology.Unlimited, MaxStorage: topology.Unlimited}, true
-	}
-	tier, ok := p.Observation.Account.Tiers[p.tierName(replicas)]
-	return tier, ok
+func (p *Plan) tier(replicas int64) (tier live.Tier, allowed bool) {
+	tier, allowed = p.Observation.Account.Tiers[p.tierName(replicas)]
+	return tier, allowed
 }
 
 func (p *Plan) tierName(replicas int64) string {
@@ -31,13 +26,6 @@ type pool struct{ tier, storage string }
 
 func (p *Plan) poolOf(s *topology.Stream) pool { return pool{p.tierName(s.Replicas), s.Storage} }
 
-func poolLimits(tier live.Tier, storage string) (total, perStream, reserved int64) {
-	if storage == topology.StorageMemory {
-		return tier.MaxMemory, tier.MemoryMaxStreamBytes, tier.ReservedMemory
-	}
-	return tier.MaxStorage, tier.StorageMaxStreamBytes, tier.ReservedStorage
-}
-
 // charge is what a stream reserves. Only an account without tiers pays for each replica.
 func (p *Plan) charge(s *topology.Stream) int64 {
 	if p.tierName(s.Replicas) == "" {
@@ -46,26 +34,9 @@ func (p *Plan) charge(s *topology.Stream) int64 {
 	return max(s.MaxBytes, 0)
 }
 
-// growth is what a row adds to the reservations of its pool.
-func (p *Plan) growth(row *Row) int64 {
-	have, want := row.streams()
-	if have != nil && p.poolOf(have) == p.poolOf(want) {
-		return p.charge(want) - p.charge(have)
-	}
-	return p.charge(want)
-}
-
-// needsReservations reports whether the reported reservations, which count no replicas, could be too low for a row.
-func (p *Plan) needsReservations(row *Row) bool {
-	_, want := row.streams()
-	tier, _ := p.tier(want.Replicas)
-	total, _, _ := poolLimits(tier, want.Storage)
-	return total > 0 && p.growth(row) > 0 && p.tierName(want.Replicas) == ""
-}
-
-// checkCapacity blocks the rows for which the account or the stream has no room. Room that this same
+// checkCapacity refuses the rows for which the account or the stream has no room. Room that this same
 // apply frees is not counted, so the answer holds whatever the order of the writes.
-func (p *Plan) checkCapacity() {
+func (p *planner) checkCapacity() {
 	reserved, added := map[pool]int64{}, map[string]int64{}
 	if p.Observation.StreamsListed.State == live.Present {
 		for _, seen := range p.Observation.Streams {
@@ -77,7 +48,7 @@ func (p *Plan) checkCapacity() {
 	// A stream without max_bytes needs some room left, whichever is written first, so those are judged last.
 	for _, capped := range []bool{true, false} {
 		for _, row := range p.Rows {
-			if _, want := row.streams(); want != nil && row.Writes() && capped == (want.MaxBytes > 0) {
+			if row.writesStream() && capped == (row.New.MaxBytes > 0) && p.Observation.Account.Tiers != nil {
 				p.checkStreamCapacity(row, reserved, added)
 			}
 		}
@@ -89,32 +60,32 @@ func (p *Plan) checkCapacity() {
 	}
 }
 
-func (p *Plan) checkStreamCapacity(row *Row, reserved map[pool]int64, added map[string]int64) {
-	have, want := row.streams()
-	in := p.poolOf(want)
+func (p *planner) checkStreamCapacity(row *Row, reserved map[pool]int64, added map[string]int64) {
+	want, in := row.New, p.poolOf(row.New)
 	tier, allowed := p.tier(want.Replicas)
-	total, perStream, reported := poolLimits(tier, want.Storage)
-	joins := have == nil || p.poolOf(have) != in
-	switch growth := p.growth(row); {
+	limits, joins, growth := tier.Pool(want.Storage), row.Old == nil || p.poolOf(row.Old) != in, p.charge(want)
+	if !joins {
+		growth -= p.charge(row.Old)
+	}
+	// The reported reservations count no replicas, so an account without tiers needs them added up.
+	if limits.Max > 0 && (growth > 0 || joins) && in.tier == "" {
+		p.requireAllStreams(row)
+	}
+	switch taken := max(reserved[in], limits.Reserved); {
 	case !allowed:
-		row.block("the account has no tier "+in.tier, "Use a replica count that the account has a tier for.")
-	case joins && total == 0:
-		row.block("the account has no "+want.Storage+" storage", moreCapacity)
+		row.refuse(reason.NoTier.With(in.tier))
 	case tier.MaxBytesRequired && want.MaxBytes <= 0:
-		row.block("the account requires max_bytes", "Declare max_bytes.")
-	case perStream > 0 && want.MaxBytes > perStream:
-		row.block("max_bytes is above the account's limit for one stream", moreCapacity)
+		row.refuse(reason.MaxBytesRequired)
+	case limits.MaxPerStream > 0 && want.MaxBytes > limits.MaxPerStream:
+		row.refuse(reason.AboveAccountLimit.In(topology.SetOf(stream.MaxBytes)))
 	case tier.MaxConsumers > 0 && want.MaxConsumers > tier.MaxConsumers:
-		row.block("max_consumers is above the account's limit", moreCapacity)
+		row.refuse(reason.AboveAccountLimit.In(topology.SetOf(stream.MaxConsumers)))
 	case joins && tier.MaxStreams > 0 && tier.Streams+added[in.tier] >= tier.MaxStreams:
-		row.block("the account has no room for another stream", moreCapacity)
-	case growth > 0 && total > 0 && max(reserved[in], reported)+growth > total:
-		row.block("the account has too little "+want.Storage+" storage left for max_bytes", moreCapacity)
-	case have == nil && total > 0 && max(reserved[in], reported) >= total:
-		row.block("all of the account's "+want.Storage+" storage is reserved", moreCapacity)
+		row.refuse(reason.NoRoomForStream)
+	case joins && limits.Max == 0, limits.Max > 0 && (growth > 0 && taken+growth > limits.Max || row.Old == nil && taken >= limits.Max):
+		row.refuse(reason.NoStorage.With(want.Storage))
 	default:
-		reserved[in] = max(reserved[in], reported) + max(growth, 0)
-		if joins {
+		if reserved[in] = taken + max(growth, 0); joins {
 			added[in.tier]++
 		}
 	}
@@ -123,29 +94,27 @@ func (p *Plan) checkStreamCapacity(row *Row, reserved map[pool]int64, added map[
 // defaultMaxConsumers is the cap that servers from 2.15 put on an unlimited stream without showing it.
 const defaultMaxConsumers = 1000
 
-func (p *Plan) checkConsumerCapacity(stream *topology.Stream, rows []*Row) {
+func (p *planner) checkConsumerCapacity(stream *topology.Stream, rows []*Row) {
 	tier, _ := p.tier(stream.Replicas)
-	limit := stream.MaxConsumers
-	if Tighter(limit, tier.MaxConsumers) {
+	limit, count := stream.MaxConsumers, int64(p.Observation.Stream(stream.Name).ConsumerCount)
+	if topology.Tighter(limit, tier.MaxConsumers) {
 		limit = tier.MaxConsumers
 	}
-	count := int64(p.Observation.Stream(stream.Name).ConsumerCount)
-	cappedUnseen := limit <= 0 && count <= defaultMaxConsumers && !p.server.Before(topology.V2_15)
+	if limit <= 0 && count <= defaultMaxConsumers && !p.server.Before(topology.V2_15) {
+		limit = defaultMaxConsumers
+	}
 	for _, row := range rows {
-		_, want := row.consumers()
-		if want == nil || !row.Writes() {
+		if row.NewConsumer == nil || !row.Writes() {
 			continue
 		}
-		if tier.MaxAckPending > 0 && want.MaxAckPending > tier.MaxAckPending {
-			row.block("max_ack_pending is above the account's limit", "Declare a max_ack_pending within it.")
+		if tier.MaxAckPending > 0 && row.NewConsumer.MaxAckPending > tier.MaxAckPending {
+			row.refuse(reason.AboveAccountLimit.In(topology.SetOf(consumer.MaxAckPending)))
 		}
-		if row.Action != Create {
+		if row.Action != topology.Create {
 			continue
 		}
 		if count++; limit > 0 && count > limit {
-			row.block("stream "+stream.Name+" has no room for another consumer", "Raise max_consumers on the stream or the account, or retire a consumer in an earlier apply.")
-		} else if cappedUnseen && count > defaultMaxConsumers {
-			row.block("stream "+stream.Name+" would pass the server's default of 1000 consumers", "Declare a higher max_consumers on the stream.")
+			row.refuse(reason.NoRoomForConsumer.About(topology.StreamID(stream.Name)))
 		}
 	}
 }

@@ -2,98 +2,53 @@ package plan
 
 import (
 	"github.com/natscontract/terraform-provider-natscontract/internal/broker/live"
+	"github.com/natscontract/terraform-provider-natscontract/internal/plan/reason"
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan/verdict"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
 )
 
-// passOnToDependents holds or blocks each write that rests on a row that will not be applied.
-func (p *Plan) passOnToDependents(order *order) {
+// linkDependents ties each consumer and key to its stream.
+func (p *planner) linkDependents() {
 	for _, row := range p.Rows {
-		if row.ID.IsStream() {
-			p.linkOrigins(row, order)
-		} else if row.Action != None || row.Refused() {
-			p.linkToStream(row, order)
+		switch stream := p.byStream[row.ID.Stream()]; {
+		case stream == nil || row.ID.IsStream() || row.Action == "" && !row.Refused():
+		case stream.Action == topology.Delete && stream.Verdict != verdict.Held:
+			p.order.before(row, stream)
+		default:
+			p.order.within(stream, row)
 		}
 	}
+}
+
+// passOnToDependents holds or refuses each write that rests on a row that will not be applied.
+func (p *planner) passOnToDependents() {
 	for changed := true; changed; {
 		changed = false
 		for _, row := range p.Rows {
-			for _, needed := range order.needed[row] {
-				changed = passOn(needed, row) || changed
+			for _, needed := range p.order.needed[row] {
+				changed = p.passOn(needed, row) || changed
 			}
 		}
 	}
 }
 
-func passOn(needed, row *Row) bool {
+func (p *planner) passOn(needed, row *Row) (changed bool) {
 	switch {
-	case needed.Verdict == verdict.Held && (row.Writes() || row.stuck()):
-		row.hold("it depends on " + needed.ID.String() + ", which is held")
+	case row.External():
+		return false
+	case needed.Verdict == verdict.Held && !row.Verdict.Skips():
+		p.heldWith[row.ID] = reason.NeedsHeld.About(needed.ID)
+		row.hold(p.heldWith[row.ID])
 	case !row.Writes():
 		return false
 	case needed.Verdict == verdict.Unobserved:
-		row.block("it depends on "+needed.ID.String()+", which was not observed", needed.Reasons[0].Next)
+		row.refuse(reason.NeedsUnobserved.About(needed.ID))
 	case needed.External() && needed.Status.State == live.NotFound:
-		row.block("it depends on the external "+needed.ID.String()+", which does not exist",
-			"Have its owner create it first; if that is another topology in this configuration, pass its revision to after.")
-	case needed.stuck():
-		row.block("it depends on "+needed.ID.String()+", which is refused", "Resolve that row first.")
+		row.refuse(reason.NeedsAbsent.About(needed.ID))
+	case needed.Verdict.Refuses():
+		row.refuse(reason.NeedsRefused.About(needed.ID))
 	default:
 		return false
 	}
 	return true
-}
-
-func (p *Plan) linkToStream(row *Row, order *order) {
-	stream := p.byStream[row.ID.Stream()]
-	switch {
-	case stream == nil || order.reaches(row, stream):
-	case stream.Action == Delete && stream.Verdict != verdict.Held:
-		order.before(row, stream)
-	case awaitsConsumer(stream, row):
-		order.between(stream, row)
-	default:
-		order.before(stream, row)
-	}
-}
-
-// awaitsConsumer reports whether a stream would drop messages if it were finished before one of its
-// consumers: under interest retention it keeps only those that a consumer wants at that moment.
-func awaitsConsumer(stream, consumer *Row) bool {
-	have, want := stream.streams()
-	if !stream.Writes() || !hasRetention(want, topology.RetentionInterest) || !consumer.Writes() || !consumer.placesInterest() {
-		return false
-	}
-	if have == nil {
-		// A mirror copies from its creation on, and cannot be made one later.
-		return want.Mirror == nil
-	}
-	return stream.changes("retention", "subjects", "sources")
-}
-
-func (p *Plan) linkOrigins(row *Row, order *order) {
-	_, want := row.streams()
-	if want == nil || row.External() {
-		return
-	}
-	if row.Action == Create && want.Mirror != nil && want.Retention == topology.RetentionInterest {
-		row.note("A mirror copies from its creation on, so under interest retention it drops what arrives before its consumers exist. With sources in place of mirror, copying waits for them.")
-	}
-	for _, source := range want.Origins() {
-		origin := p.byStream[source.Name]
-		if source.External != nil || origin == nil || origin == row {
-			continue
-		}
-		if origin.Action == Delete {
-			row.note("Its origin %s is deleted by this apply; what has not been copied by then never will be.", source.Name)
-			continue
-		}
-		if row.Action == None {
-			continue
-		}
-		if origin.Status.State == live.NotFound {
-			order.needs(row, origin)
-		}
-		order.prefer(origin, row)
-	}
 }

@@ -1,144 +1,157 @@
 package plan
 
 import (
-	"fmt"
 	"slices"
-
-	txt "github.com/natscontract/terraform-provider-natscontract/internal/report/text"
+	"strconv"
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/broker/live"
+	"github.com/natscontract/terraform-provider-natscontract/internal/guard"
+	"github.com/natscontract/terraform-provider-natscontract/internal/plan/reason"
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan/verdict"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
 )
 
-func (p *Plan) judge(o *topology.Object) *Row {
-	record := p.Request.Memory.managed(o.ID)
-	seen := p.Observation.Object(o.ID)
-	row := &Row{ID: o.ID, Verdict: verdict.InSync, Object: o, Live: seen, Status: seen.Status, Managed: record != nil}
-	in, past := p.context(o, record)
-	switch seen.State {
-	case live.Present:
-		row.Resolution = o.Resolve(seen.Config, in, past)
-		row.Remade = record != nil && record.Created != seen.Created.UnixNano()
-	case live.NotFound:
-		row.Resolution = o.ResolveAbsent(in)
-	default:
-		row.unobserved("", seen.Status)
+func (p *planner) judge(o *topology.Object) *Row {
+	row := p.newRow(o.ID)
+	row.Object, row.Invariants = o, o.Invariants
+	if row.Verdict != verdict.InSync {
 		return row
 	}
+	if in, past := p.context(row); row.Status.State == live.Present {
+		row.Resolution = o.Resolve(row.Live.Config, in, past)
+	} else {
+		row.Resolution = o.ResolveAbsent(in)
+	}
+	row.Changed = row.Resolution.Changed
+	row.takeConfigs()
 	switch {
 	case row.External():
 		judgeExternal(row)
-	case seen.State == live.NotFound:
-		p.judgeAbsent(row, record)
+	case row.Status.State == live.NotFound:
+		p.judgeAbsent(row)
 	default:
 		p.judgePresent(row)
 	}
 	return row
 }
 
-func (p *Plan) context(o *topology.Object, record *Record) (topology.Context, topology.Past) {
-	in, past := topology.Context{Server: p.server}, topology.Past{}
-	if record != nil {
-		past.Declared, past.Inherited = o.Config.Table().Split(record.Declared), record.Inherited
+// newRow returns the row of an object that is left as it is, unless it cannot even be seen.
+func (p *planner) newRow(id topology.ID) *Row {
+	memory := p.Request.Memory
+	row := &Row{Change: guard.Change{ID: id, Server: p.server}, Verdict: verdict.InSync, Managed: memory.Manages(id)}
+	switch id.Kind {
+	case topology.KindStream, topology.KindBucket, topology.KindObjectStore, topology.KindConsumer:
+		row.Live = p.Observation.Object(id)
+		row.Status, row.Cluster = row.Live.Status, row.Live.Cluster
+		applied := memory.Of(id).Created
+		row.Remade = applied != 0 && row.Status.State == live.Present && memory.Created(id, row.Live, p.server) != applied
+	case topology.KindKey:
+		key := p.Observation.Key(id)
+		row.Status, row.Key = key.Status, &KeyChange{Revision: key.Revision}
+	default:
+		row.refuse(reason.UnknownKind)
+		return row
 	}
-	if o.ID.Kind == topology.KindConsumer {
-		if stream := p.resultingStream(o.ID.Parent); stream != nil {
-			in.StreamLimits = stream.ConsumerLimits
-			tier, _ := p.tier(stream.Replicas)
-			in.MaxAckPending = tier.MaxAckPending
-		}
-		if stream := p.Observation.Stream(o.ID.Parent).Stream(); stream != nil {
-			past.StreamLimits = stream.ConsumerLimits
-		}
+	if !id.IsStream() {
+		row.Old, row.New = p.Observation.Stream(id.Stream()).Stream(), p.resultingStream(id.Stream())
+		row.Subscribed = id.Kind == topology.KindConsumer && p.Observation.Consumer(id).PushBound
+	}
+	if !row.Status.Known() {
+		row.refuse(reason.Unread.After(row.Status))
+	}
+	return row
+}
+
+// takeConfigs fills the change from the resolution.
+func (r *Row) takeConfigs() {
+	if have, want := r.Resolution.Have, r.Resolution.Want; r.ID.IsStream() {
+		r.Old, _ = have.(*topology.Stream)
+		r.New, _ = want.(*topology.Stream)
+	} else {
+		r.OldConsumer, _ = have.(*topology.Consumer)
+		r.NewConsumer, _ = want.(*topology.Consumer)
+	}
+}
+
+func (p *planner) context(row *Row) (in topology.Context, past topology.Past) {
+	in.Server = p.server
+	if record := p.Request.Memory.Of(row.ID); row.Managed {
+		past.Declared, past.Inherited = row.Object.Config.Table().Split(record.Declared), record.Inherited
+	}
+	if row.New != nil {
+		tier, _ := p.tier(row.New.Replicas)
+		in.StreamLimits, in.MaxAckPending = row.New.ConsumerLimits, tier.MaxAckPending
+	}
+	if row.Old != nil {
+		past.StreamLimits = row.Old.ConsumerLimits
 	}
 	return in, past
 }
 
-// resultingStream returns the config that a stream has after the apply, or nil if absent or unknown.
-func (p *Plan) resultingStream(name string) *topology.Stream {
-	if row := p.byStream[name]; row != nil && row.Writes() {
-		_, want := row.streams()
-		return want
-	}
-	return p.Observation.Stream(name).Stream()
-}
-
-const externalNext = "Its owner brings the broker or the artifact up to date; this provider never writes it."
-
 func judgeExternal(row *Row) {
-	row.Changed |= row.Undeclared
-	if row.Status.State == live.NotFound {
-		row.Reasons = []Reason{{Text: "it does not exist", Next: externalNext}}
+	if row.Changed |= row.Resolution.Undeclared; row.Status.State == live.NotFound {
+		row.refuse(reason.ExternalAbsent)
 	} else if row.Changed != 0 {
-		row.Reasons = []Reason{{Text: "it differs in " + list(row.FieldNames(row.Changed)), Next: externalNext}}
+		row.refuse(reason.ExternalDiffers.In(row.Changed))
 	}
-	if have, _ := row.streams(); have != nil {
-		if text := brokenInvariant(row, have); text != "" {
-			row.Reasons = append(row.Reasons, Reason{Text: "it " + text, Next: externalNext})
-		}
-	}
-	if len(row.Reasons) > 0 {
-		row.Verdict = verdict.ExternalDrift
-	}
+	row.refuse(brokenInvariant(row, row.Old, reason.ExternalInvariant)...)
 }
 
-func (p *Plan) judgeAbsent(row *Row, record *Record) {
-	row.Verdict, row.Action = verdict.Create, Create
+func (p *planner) judgeAbsent(row *Row) {
 	// What went with its stream comes back under the stream's approval.
 	wentWithStream := !row.ID.IsStream() && p.Observation.Stream(row.ID.Stream()).State == live.NotFound
-	if record != nil && record.Durable && !wentWithStream {
-		row.guard(Guard{Kind: Recreate, Effect: "it was applied before and has vanished, and a new one starts from nothing"})
-	}
-	if _, want := row.consumers(); want != nil && want.MemStorage && hasRetention(p.resultingStream(row.ID.Parent), topology.RetentionInterest) {
-		row.note("With mem_storage it may not survive a restart, and stream %s then drops the messages that only it wanted.", row.ID.Parent)
-	}
-	if _, want := row.streams(); want != nil && want.Sealed {
-		row.block("a stream cannot be created sealed", "Apply it without sealed, and seal it once it holds its messages.")
+	row.Vanished = row.Managed && p.Request.Memory.Of(row.ID).Durable && !wentWithStream
+	row.write(topology.Create)
+	if row.NewConsumer != nil && row.NewConsumer.MemStorage && row.New.Retains(topology.RetentionInterest) {
+		row.Notes = append(row.Notes, reason.MemoryOnInterest.About(topology.StreamID(row.ID.Parent)))
 	}
 }
 
-func (p *Plan) judgePresent(row *Row) {
+func (p *planner) judgePresent(row *Row) {
 	if owner := topology.Owner(row.Live.Config); owner != "" && owner != row.Object.Contract {
-		if !slices.Contains(p.Request.AdoptFrom, owner) {
-			row.block("it belongs to contract "+txt.Quote(owner),
-				"Declare it with authority: external, or take it over by adding that id to adopt_from.")
+		if row.NewOwner = slices.Contains(p.Request.AdoptFrom, owner); !row.NewOwner {
+			row.refuse(reason.OtherOwner.With(owner))
 			return
 		}
-		row.NewOwner = true
 	}
 	if row.Changed != 0 || row.NewOwner {
-		row.Verdict, row.Action = verdict.Update, Update
-		p.classify(row)
+		row.write(topology.Update)
 	}
-	if row.Undeclared != 0 {
-		row.block("undeclared and not at the default: "+list(row.FieldNames(row.Undeclared)),
-			"Declare each with the value that it should have, or list it under ignore to leave it as it is.")
+	if undeclared := row.Resolution.Undeclared; undeclared != 0 {
+		row.refuse(reason.UndeclaredField.In(undeclared))
 	}
 	if n := row.Live.Decoded.UnknownSet; n > 0 {
-		row.block(fmt.Sprintf("it has settings that this provider does not know (%d)", n),
-			"Upgrade the provider, or name the row in hold.")
+		row.refuse(reason.UnknownSetting.With(strconv.Itoa(n)))
 	}
-	checkInvariants(row)
-}
-
-func checkInvariants(row *Row) {
-	have, want := row.streams()
-	if have == nil {
-		return
-	}
-	if text := brokenInvariant(row, want); text != "" {
-		row.block("it "+text, "Declare those fields with values that keep the invariant, and take them out of ignore.")
-	} else if text := brokenInvariant(row, have); text != "" && !row.Managed && row.Verdict == verdict.Update {
-		row.block("it already exists and "+text,
-			"It may have lost or changed data. Check that, adopt it without the invariant, and add the invariant in a second apply.")
+	row.refuse(brokenInvariant(row, row.New, reason.InvariantBroken)...)
+	if !row.Managed && row.Verdict == verdict.Update {
+		row.refuse(brokenInvariant(row, row.Old, reason.InvariantWasBroken)...)
 	}
 }
 
-func brokenInvariant(row *Row, config *topology.Stream) string {
-	broken := topology.CheckInvariants(row.ID.Kind, config, row.Object.Invariants)
-	if broken == nil {
-		return ""
+func brokenInvariant(row *Row, config *topology.Stream, why reason.Reason) []reason.Reason {
+	if config == nil || !row.ID.IsStream() {
+		return nil
 	}
-	return fmt.Sprintf("breaks the %s invariant in %s", broken.Invariant, list(row.FieldNames(broken.Fields)))
+	if broken := topology.CheckInvariants(row.ID.Kind, config, row.Invariants); broken != nil {
+		return []reason.Reason{why.With(string(broken.Invariant)).In(broken.Fields)}
+	}
+	return nil
+}
+
+// write is the only way for a row to get a verdict that writes, and it puts the change before the rules and the guards.
+func (r *Row) write(action topology.Action) {
+	r.Action, r.Verdict = action, verdict.Create
+	if action != topology.Create {
+		r.Verdict = verdict.Update
+	}
+	r.raise(guard.OnObject(r.Change))
+	if action == topology.Delete && len(r.Guards) == 0 {
+		r.refuse(reason.NoRule)
+	}
+	if action == topology.Update && r.Key == nil {
+		for f := range r.Resolution.Want.Table().In(r.Changed) {
+			r.refuse(judgeField(f, r.Change, r.Guards)...)
+		}
+	}
 }

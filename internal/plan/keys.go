@@ -5,7 +5,7 @@ import (
 	"strconv"
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/broker/live"
-	"github.com/natscontract/terraform-provider-natscontract/internal/plan/verdict"
+	"github.com/natscontract/terraform-provider-natscontract/internal/plan/reason"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology/seed"
 )
@@ -27,7 +27,7 @@ type KeyChange struct {
 // wholeValue stands, among field names, for a value that is a plain string.
 const wholeValue = ""
 
-func (p *Plan) addKeys(bucket *topology.Object) {
+func (p *planner) addKeys(bucket *topology.Object) {
 	if len(bucket.Seeds) == 0 {
 		return
 	}
@@ -35,75 +35,53 @@ func (p *Plan) addKeys(bucket *topology.Object) {
 	for _, s := range bucket.Seeds {
 		row := p.judgeKey(bucket, s, schema)
 		if err != nil {
-			row.block("its bucket's schema cannot be used", "Run check on the contract.")
+			row.refuse(reason.SeedConflict.With("its bucket's schema cannot be used"))
 		}
 		p.add(row)
 	}
 }
 
-func (p *Plan) judgeKey(bucket *topology.Object, s topology.Seed, schema *seed.Schema) *Row {
-	id := topology.KeyID(bucket.ID.Name, s.Key)
-	key, record, holder := p.Observation.Key(id), p.Request.Memory.managed(id), p.Observation.Object(id)
-	row := &Row{
-		ID: id, Verdict: verdict.InSync, Object: bucket, Status: key.Status, Managed: record != nil,
-		Key: &KeyChange{Revision: key.Revision, seed: s},
-	}
-	if !key.Known() {
-		row.unobserved("", key.Status)
+func (p *planner) judgeKey(bucket *topology.Object, s topology.Seed, schema *seed.Schema) *Row {
+	row := p.newRow(topology.KeyID(bucket.ID.Name, s.Key))
+	if row.Object, row.Key.seed = bucket, s; !row.Status.Known() {
 		return row
 	}
+	key, record, holder := p.Observation.Key(row.ID), p.Request.Memory.Of(row.ID), p.Observation.Object(row.ID)
 	exists := key.State == live.Present && !key.Deleted
 	merged, err := seed.Merge(s, key.Value, exists, schema)
-	row.Key.Fields = merged.Changed
+	row.Key.Fields, row.Key.Value = merged.Changed, merged.Value
 	switch {
 	case err == nil && !merged.Write:
-		return row
 	case row.External():
-		row.Verdict, row.Reasons = verdict.ExternalDrift, []Reason{{Text: "it does not hold its seed", Next: externalNext}}
-		return row
+		row.refuse(reason.ExternalSeed)
 	case err != nil:
-		row.Action = Update
-		row.block(err.Error(), "Correct the stored value, or the seed or schema; or name the row in hold.")
-		return row
-	}
-
-	if exists && record != nil && record.Revision == key.Revision && record.Created == holder.Created.UnixNano() {
-		row.Key.ours = record.Written
-	}
-	overwritten := namesOrWhole(merged.Overwritten)
-	foreign := merged.Overwrites && slices.ContainsFunc(overwritten, func(f string) bool { return !slices.Contains(row.Key.ours, f) })
-	row.Key.Value = merged.Value
-	row.Key.ours = slices.Compact(slices.Sorted(slices.Values(slices.Concat(row.Key.ours, namesOrWhole(merged.Changed)))))
-
-	row.Verdict, row.Action = verdict.Create, Create
-	switch {
+		row.Action = topology.Update
+		row.refuse(reason.SeedConflict.With(err.Error()))
 	case exists:
-		row.Verdict, row.Action = verdict.Update, Update
-		if foreign {
-			row.guard(Guard{Kind: KeyOverwrite, Effect: "it replaces a value that this provider did not last write"})
+		if row.Managed && record.Revision == key.Revision && record.Created == holder.Created.UnixNano() {
+			row.Key.ours = record.Written
 		}
-	case key.Deleted:
-		row.guard(Guard{Kind: Recreate, Effect: "the key was deleted, or has expired"})
-	case record != nil && record.Durable && holder.State == live.Present:
-		row.guard(Guard{Kind: Recreate, Effect: "the key was applied before and has vanished"})
+		row.Overwrites = merged.Overwrites && slices.ContainsFunc(namesOrWhole(merged.Overwritten), func(f string) bool { return !slices.Contains(row.Key.ours, f) })
+		row.write(topology.Update)
+	default:
+		row.Tombstoned, row.Vanished = key.Deleted, !key.Deleted && row.Managed && record.Durable && holder.State == live.Present
+		row.write(topology.Create)
 	}
+	row.Key.ours = slices.Compact(slices.Sorted(slices.Values(slices.Concat(row.Key.ours, namesOrWhole(merged.Changed)))))
 	return row
 }
 
-// checkKey blocks a write that the key's bucket would refuse.
-func (p *Plan) checkKey(row *Row) {
-	bucket := p.resultingStream(row.ID.Stream())
-	if bucket == nil {
-		return
-	}
+// checkKey refuses a write that the key's bucket would refuse.
+func checkKey(row *Row) {
 	guardHeader := "NATS/1.0\r\nNats-Expected-Last-Subject-Sequence: " + strconv.FormatUint(row.Key.Revision, 10) + "\r\n\r\n"
-	switch {
+	switch bucket := row.New; {
+	case bucket == nil:
 	case bucket.Sealed || bucket.Mirror != nil:
-		row.block("its bucket takes no writes", "Remove the seed, or name the row in hold.")
+		row.refuse(reason.BucketReadOnly)
 	case bucket.DiscardNewPerSubject && bucket.MaxMsgsPerSubject == 1 && row.Key.Revision != 0:
-		row.block("its bucket is write-once, and the key has been written", "Use another key, or name the row in hold.")
+		row.refuse(reason.WrittenOnce)
 	case bucket.MaxMsgSize > 0 && int64(len(guardHeader)+len(row.Key.Value)) > bucket.MaxMsgSize:
-		row.block("the merged value is larger than its bucket's max_value_size", "Raise max_value_size.")
+		row.refuse(reason.ValueTooLarge)
 	}
 }
 

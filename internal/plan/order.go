@@ -1,194 +1,152 @@
 package plan
 
 import (
-	"slices"
-
-	"github.com/natscontract/terraform-provider-natscontract/internal/plan/verdict"
+	"github.com/natscontract/terraform-provider-natscontract/internal/plan/reason"
+	"github.com/natscontract/terraform-provider-natscontract/internal/plan/schedule"
+	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
 )
 
-// order collects which rows must wait for which.
+// order collects which rows must wait for which. The schedule turns that into a graph of their steps.
 type order struct {
 	// needed holds, for a row, those without which it cannot be applied.
 	needed map[*Row][]*Row
-	// earlier holds, for a row, those that are finished before it begins.
-	earlier map[*Row][]*Row
-	// begun holds, for a row, those whose first step comes before its own last.
-	begun map[*Row][]*Row
-	// given holds, for a stream, the subjects that others claim from it.
-	given map[*Row][]string
-	// listeners holds, for a stream, the consumers that are written between its two steps.
-	listeners map[*Row][]*Row
-	// awaited holds the rows that some other waits for, and direct the pairs in earlier.
-	awaited   map[*Row]bool
-	direct    map[[2]*Row]bool
-	preferred [][2]*Row
-}
-
-func newOrder() *order {
-	return &order{
-		needed: map[*Row][]*Row{}, earlier: map[*Row][]*Row{}, begun: map[*Row][]*Row{}, given: map[*Row][]string{},
-		listeners: map[*Row][]*Row{}, awaited: map[*Row]bool{}, direct: map[[2]*Row]bool{},
-	}
+	// sequences hold a row and one that begins after it has finished.
+	sequences [][2]*Row
+	// handovers hold a stream that gives subjects up and one that claims them; given holds those subjects.
+	handovers [][2]*Row
+	given     map[*Row][]string
+	// contents hold a stream, and a consumer or key in it.
+	contents [][2]*Row
+	// preferences hold rows that go before others, unless they have to wait for them.
+	preferences [][2][]*Row
 }
 
 func (o *order) needs(row, needed *Row) { o.needed[row] = append(o.needed[row], needed) }
 
-func (o *order) link(first, second *Row) {
-	o.earlier[second] = append(o.earlier[second], first)
-	o.awaited[first], o.direct[[2]*Row{first, second}] = true, true
-}
-
-// before makes second wait for first, and fall with it. A circle of these blocks the row that closes it.
 func (o *order) before(first, second *Row) {
-	if o.reaches(second, first) {
-		second.block("it and "+first.ID.String()+" each wait for the other", "Make the change in two applies.")
-		return
-	}
 	o.needs(second, first)
-	o.link(first, second)
-}
-
-// prefer makes second wait for first, unless first has to wait for second.
-func (o *order) prefer(first, second *Row) { o.preferred = append(o.preferred, [2]*Row{first, second}) }
-
-// preferAll is prefer for every pair. They meet at a row that is in no plan, so the pairs are never listed.
-func (o *order) preferAll(firsts, seconds []*Row) {
-	if len(firsts) == 0 {
-		return
-	}
-	gate := &Row{Verdict: verdict.Update}
-	for _, first := range firsts {
-		o.prefer(first, gate)
-	}
-	for _, second := range seconds {
-		o.prefer(gate, second)
-	}
-}
-
-func (o *order) afterFirstStep(first, second *Row) {
-	o.needs(second, first)
-	o.begun[second] = append(o.begun[second], first)
-	o.awaited[first] = true
+	o.sequences = append(o.sequences, [2]*Row{first, second})
 }
 
 func (o *order) handOver(releaser, claimant *Row, claimed string) {
-	o.afterFirstStep(releaser, claimant)
-	o.given[releaser] = append(o.given[releaser], claimed)
+	o.needs(claimant, releaser)
+	o.handovers, o.given[releaser] = append(o.handovers, [2]*Row{releaser, claimant}), append(o.given[releaser], claimed)
 }
 
-// between puts a consumer between the two steps of its stream.
-func (o *order) between(stream, consumer *Row) {
-	o.afterFirstStep(stream, consumer)
-	o.listeners[stream] = append(o.listeners[stream], consumer)
+func (o *order) within(stream, content *Row) {
+	o.contents = append(o.contents, [2]*Row{stream, content})
 }
 
-// reaches reports whether last waits for first, directly or not.
-func (o *order) reaches(first, last *Row) bool {
-	if !o.awaited[first] {
+func (o *order) prefer(firsts, seconds []*Row) {
+	o.preferences = append(o.preferences, [2][]*Row{firsts, seconds})
+}
+
+// stagedStreams returns the streams that are written in two steps. One that both gives and takes subjects gives first
+// and takes later, which settles every chain and swap; one that awaits a consumer takes nothing in before that exists.
+func (o *order) stagedStreams() map[*Row]bool {
+	staged := map[*Row]bool{}
+	for _, pair := range o.handovers {
+		staged[pair[1]] = len(o.given[pair[1]]) > 0
+	}
+	for _, pair := range o.contents {
+		staged[pair[0]] = staged[pair[0]] || awaitsConsumer(pair[0], pair[1])
+	}
+	return staged
+}
+
+// awaitsConsumer reports whether a stream would drop messages if it were finished before one of its
+// consumers: under interest retention it keeps only those that a consumer wants at that moment.
+func awaitsConsumer(row, content *Row) bool {
+	if !row.writesStream() || !row.New.Retains(topology.RetentionInterest) || !content.placesInterest() {
 		return false
 	}
-	visited := map[*Row]bool{}
-	var walk func(*Row) bool
-	walk = func(row *Row) bool {
-		if row == first || o.direct[[2]*Row{first, row}] {
-			return true
-		}
-		if visited[row] {
-			return false
-		}
-		visited[row] = true
-		return slices.ContainsFunc(o.earlier[row], walk) || slices.ContainsFunc(o.begun[row], walk)
-	}
-	return walk(last)
+	// A mirror copies from its creation on, and cannot be made one later.
+	return row.Old == nil && row.New.Mirror == nil || row.Alters(stream.Retention, stream.Subjects, stream.Sources)
 }
 
-// split reports whether a row is written in two steps. A stream that both gives and takes subjects
-// gives first and takes later, which settles every chain and swap.
-func (o *order) split(row *Row) bool {
-	return len(o.given[row]) > 0 && len(o.begun[row]) > 0 || len(o.listeners[row]) > 0
+// scheduler lays the steps of the writing rows out in a graph.
+type scheduler struct {
+	schedule.Graph[Step]
+	// first and last are the ends of each row's chain of steps, trials apart.
+	first, last map[*Row]schedule.Node
+	trials      []schedule.Node
 }
 
-func (o *order) waves(rows []*Row) [][]Step {
-	for _, pair := range o.preferred {
-		if first, second := pair[0], pair[1]; first.Writes() && !o.reaches(second, first) {
-			o.link(first, second)
+func (p *planner) schedule() [][]Step {
+	o, writing := &p.order, p.Writing()
+	s := &scheduler{first: map[*Row]schedule.Node{}, last: map[*Row]schedule.Node{}}
+	staged := o.stagedStreams()
+	for _, row := range writing {
+		s.addChain(row, p.stepsOf(row, staged[row]))
+	}
+	for _, pair := range o.sequences {
+		s.require(pair, s.last, s.first)
+	}
+	for _, pair := range o.handovers {
+		s.require(pair, s.first, s.last)
+	}
+	for _, pair := range o.contents {
+		switch stream, content := pair[0], pair[1]; {
+		case awaitsConsumer(stream, content):
+			s.order(pair, s.first, s.first)
+			s.require([2]*Row{content, stream}, s.last, s.last)
+			o.needs(content, stream)
+		case s.order(pair, s.last, s.first):
+			o.needs(content, stream)
 		}
 	}
-	s := &schedule{order: o, firstWave: map[*Row]int{}, lastWave: map[*Row]int{}}
+	s.OrderAll(s.trials, nodes(writing, s.first))
+	for _, sets := range o.preferences {
+		s.OrderAll(nodes(sets[0], s.last), nodes(sets[1], s.first))
+	}
+	// What cannot be undone goes last, once everything else has worked, unless another write waits for it.
+	deletes := func(r *Row) bool { return r.Action == topology.Delete }
+	deletesStream := func(r *Row) bool { return deletes(r) && r.ID.IsStream() }
+	for _, late := range []func(*Row) bool{deletes, deletesStream} {
+		s.OrderAll(nodes(p.Where(func(r *Row) bool { return !late(r) }), s.last), nodes(p.Where(late), s.first))
+	}
+	return s.Waves()
+}
+
+func (s *scheduler) addChain(row *Row, steps []Step) {
+	var previous schedule.Node
+	for i, step := range steps {
+		var node schedule.Node
+		if step.idle() {
+			node = s.Barrier()
+		} else {
+			node = s.Add(step)
+		}
+		if i > 0 {
+			s.Order(previous, node)
+		}
+		if _, begun := s.first[row]; step.Trial {
+			s.trials = append(s.trials, node)
+		} else if !begun {
+			s.first[row] = node
+		}
+		s.last[row], previous = node, node
+	}
+}
+
+// order puts one end of a row's chain before one end of another's, and reports whether that is possible.
+func (s *scheduler) order(pair [2]*Row, from, to map[*Row]schedule.Node) bool {
+	first, writes := from[pair[0]]
+	second, waits := to[pair[1]]
+	return !writes || !waits || s.Order(first, second)
+}
+
+func (s *scheduler) require(pair [2]*Row, from, to map[*Row]schedule.Node) {
+	if !s.order(pair, from, to) {
+		pair[1].refuse(reason.CircularWait.About(pair[0].ID))
+	}
+}
+
+func nodes(rows []*Row, ends map[*Row]schedule.Node) (found []schedule.Node) {
 	for _, row := range rows {
-		switch {
-		case !row.Writes() || row.Action == Delete:
-		case o.split(row):
-			first, second := twoSteps(row, o.given[row])
-			if first.Action == Create || first.Changed != 0 {
-				s.put(s.first(row), first)
-			}
-			s.put(s.last(row), second)
-		default:
-			s.put(s.first(row), wholeStep(row))
+		if node, writes := ends[row]; writes {
+			found = append(found, node)
 		}
 	}
-	// What cannot be undone goes last, once everything else has worked, unless another write asked for its wave.
-	var contents, streams []Step
-	for _, row := range rows {
-		switch wave, awaited := s.firstWave[row]; {
-		case !row.Writes() || row.Action != Delete:
-		case awaited:
-			s.put(wave, wholeStep(row))
-		case row.ID.IsStream():
-			streams = append(streams, wholeStep(row))
-		default:
-			contents = append(contents, wholeStep(row))
-		}
-	}
-	return slices.DeleteFunc(append(s.waves, contents, streams), func(wave []Step) bool { return len(wave) == 0 })
-}
-
-type schedule struct {
-	*order
-	firstWave, lastWave map[*Row]int
-	waves               [][]Step
-}
-
-// first returns the wave of a row's first step, or -1 if it writes nothing.
-func (s *schedule) first(row *Row) int {
-	if !row.Writes() {
-		return -1
-	}
-	wave, known := s.firstWave[row]
-	if !known {
-		if wave = after(s.earlier[row], s.last); !s.split(row) {
-			wave = max(wave, after(s.begun[row], s.first))
-		}
-		s.firstWave[row] = wave
-	}
-	return wave
-}
-
-func (s *schedule) last(row *Row) int {
-	if !row.Writes() || !s.split(row) {
-		return s.first(row)
-	}
-	wave, known := s.lastWave[row]
-	if !known {
-		wave = max(s.first(row)+1, after(s.begun[row], s.first), after(s.listeners[row], s.last))
-		s.lastWave[row] = wave
-	}
-	return wave
-}
-
-// after returns the earliest wave that follows one step of each row.
-func after(rows []*Row, waveOf func(*Row) int) int {
-	wave := 0
-	for _, row := range rows {
-		wave = max(wave, waveOf(row)+1)
-	}
-	return wave
-}
-
-func (s *schedule) put(wave int, step Step) {
-	for len(s.waves) <= wave {
-		s.waves = append(s.waves, nil)
-	}
-	s.waves[wave] = append(s.waves[wave], step)
+	return found
 }

@@ -1,29 +1,96 @@
 package plan
 
-import "github.com/natscontract/terraform-provider-natscontract/internal/topology"
+import (
+	"cmp"
+
+	"github.com/natscontract/terraform-provider-natscontract/internal/broker/live"
+	"github.com/natscontract/terraform-provider-natscontract/internal/guard"
+	"github.com/natscontract/terraform-provider-natscontract/internal/history"
+	"github.com/natscontract/terraform-provider-natscontract/internal/plan/reason"
+	"github.com/natscontract/terraform-provider-natscontract/internal/plan/verdict"
+	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
+)
 
 // Outcome is what became of an apply.
 type Outcome struct {
-	// Plan was made afresh at the barrier, and Costs counted there.
-	Plan  *Plan
-	Costs map[topology.ID]Cost
+	// Plan was made afresh before the decision, and Losses counted then.
+	Plan   *Plan
+	Losses map[topology.ID]guard.Loss
+	guard.Decision
 
-	// Moved rows were not as the user saw them, and Refused ones may not be written. With any of either, nothing was.
-	Moved    []topology.ID
-	Refused  []*Row
-	ReadOnly bool
-
-	// Written holds the writes that the server accepted, and Begun the rows that got the first of two.
+	// Written holds the rows whose last step the server accepted, and Begun what an earlier step left of a row.
 	Written map[topology.ID]Written
-	Begun   []topology.ID
-	// Failed says, in our words, what went wrong with a row. One that is also written was not seen to take effect.
-	Failed map[topology.ID]string
-	// Unproven holds sentences about checks that could not be completed.
-	Unproven []string
+	Begun   map[topology.ID]*live.Object
+	// Failed says what went wrong with a row. One that is also written was not seen to take effect.
+	Failed map[topology.ID]reason.Reason
+	// Unproven holds the checks afterwards that could not be completed.
+	Unproven []reason.Reason
 }
 
-// Started reports whether the apply got past its barrier and guards.
-func (o *Outcome) Started() bool { return len(o.Moved) == 0 && len(o.Refused) == 0 }
+// Written is what a finished write left on the broker: an object as read back, or a key's revision.
+type Written struct {
+	Object   *live.Object
+	Revision uint64
+}
 
 // Succeeded reports whether everything planned is in effect.
-func (o *Outcome) Succeeded() bool { return o.Started() && len(o.Failed) == 0 }
+func (o *Outcome) Succeeded() bool { return o.Proceeds() && len(o.Failed) == 0 }
+
+// Refreshed returns the memory after a read of the broker that changes nothing.
+func (p *Plan) Refreshed() history.Memory {
+	memory := p.Request.Memory.Next(p.Observation.Target)
+	for _, row := range p.Rows {
+		if seen := p.watched(row); seen != "" {
+			memory.Seen[row.ID] = seen
+		}
+		if row.Verdict == verdict.InSync && !row.External() {
+			memory.Manage(row.ID, row.Object, p.Observation.Object(row.ID), row.durable())
+		}
+		if p.NewlyRemade(row) {
+			memory.FoundRemade(row.ID, row.Live)
+		}
+	}
+	return memory
+}
+
+// NewlyRemade reports whether a managed object was deleted and created again since a refresh last said so.
+func (p *Plan) NewlyRemade(row *Row) bool {
+	memory := p.Request.Memory
+	return row.Remade && row.Managed && memory.Created(row.ID, row.Live, p.server) != memory.Of(row.ID).Remade
+}
+
+// Applied returns the memory after an apply that finished the given writes, be they all or some.
+func (p *Plan) Applied(written map[topology.ID]Written) history.Memory {
+	memory := p.Refreshed()
+	for _, row := range p.Rows {
+		switch done, ok := written[row.ID]; {
+		case ok && row.Action == topology.Delete:
+			memory.Forget(row.ID, row.createdUnderGuard())
+		case ok && row.Key != nil:
+			bucket := cmp.Or(written[row.Object.ID].Object, p.Observation.Object(row.ID))
+			memory.Manage(row.ID, row.Object, bucket, row.durable())
+			memory.Wrote(row.ID, bucket, done.Revision, row.Key.ours)
+			delete(memory.Seen, row.ID)
+		case ok:
+			memory.Manage(row.ID, row.Object, done.Object, row.durable())
+			memory.Wrote(row.ID, done.Object, 0, nil)
+			memory.Seen[row.ID] = memory.Fingerprint(row.ID, done.Object, p.server)
+		case row.Managed && (row.Verdict == verdict.Release || row.External()):
+			memory.Release(row.ID)
+		}
+	}
+	return memory
+}
+
+// durable reports whether the object survives a restart of the server.
+func (r *Row) durable() bool {
+	return (r.NewConsumer == nil || !r.NewConsumer.MemStorage) && (r.New == nil || r.New.Storage == topology.StorageFile)
+}
+
+// createdUnderGuard reports whether creating the object as it was could need an approval.
+func (r *Row) createdUnderGuard() bool {
+	if r.ID.IsStream() {
+		return len(r.Old.Origins()) > 0 || r.Old.Retains(topology.RetentionWorkQueue)
+	}
+	return r.OldConsumer != nil && r.OldConsumer.HeadersOnly
+}

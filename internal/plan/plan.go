@@ -1,14 +1,16 @@
-// Package plan turns definitions and observations into classified, ordered rows. It is pure: no I/O
-// and no clock. Verdicts follow from configs alone, never from message counts, so that ordinary
-// traffic cannot change a plan.
+// Package plan turns definitions and an observation into rows with verdicts, and a schedule of writes. It is pure: no
+// I/O and no clock. Verdicts follow from configs alone, never from message counts, so that traffic cannot change a plan.
 package plan
 
 import (
+	"maps"
 	"slices"
-
-	txt "github.com/natscontract/terraform-provider-natscontract/internal/report/text"
+	"sync"
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/broker/live"
+	"github.com/natscontract/terraform-provider-natscontract/internal/guard"
+	"github.com/natscontract/terraform-provider-natscontract/internal/history"
+	"github.com/natscontract/terraform-provider-natscontract/internal/plan/reason"
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan/verdict"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
 )
@@ -17,15 +19,12 @@ import (
 type Request struct {
 	Definitions *topology.Definitions
 	// Memory is what earlier applies left; the zero value where there were none.
-	Memory Memory
-	// Approvals maps a token to the most messages that may be lost.
-	Approvals map[string]uint64
+	Memory    history.Memory
+	Approvals guard.Approvals
 	// Hold maps an id to the reason for leaving it alone.
 	Hold      map[topology.ID]string
 	Retire    []topology.ID
 	AdoptFrom []string
-	// Forced approves every row, whatever it costs. Only Destruction sets it.
-	Forced bool
 }
 
 // Plan is one row for each object that is declared, released or retired.
@@ -36,25 +35,63 @@ type Plan struct {
 	Rows []*Row
 	// Waves are the writes. Each wave waits for the one before; the steps within one are independent.
 	Waves [][]Step
-	// Unused holds sentences about inputs that match nothing.
-	Unused []string
+	// Unused names the inputs that match nothing.
+	Unused []reason.Reason
+	// Unread is what some rows rest on and nobody has tried to read. They are unobserved until a plan is built with it.
+	Unread live.Scope
 
 	byID     map[topology.ID]*Row
 	byStream map[string]*Row
 	// consumers holds the consumer rows of each stream.
 	consumers map[string][]*Row
-	// contracts holds the ids that are ours, once owns has needed them.
-	contracts map[string]bool
 	server    topology.Version
 }
 
-// Draft judges each object on its own. The observation must cover Scope(request).
+// planner holds what only the making of a plan needs.
+type planner struct {
+	*Plan
+	order order
+	// heldWith holds the rows that are held because one that they need is.
+	heldWith map[topology.ID]reason.Reason
+	// unseen holds, by row, the reads that it rests on and that gave no answer.
+	unseen map[*Row][]reason.Reason
+	// The rest is worked out on first use.
+	contracts   map[string]bool
+	copies      map[string][]string
+	listings    map[string]listing
+	everyStream func() live.Status
+}
+
+// Draft judges each object on its own, which is enough to tell drift. It has no waves, so it cannot be applied.
 func Draft(request Request, observation *live.Observation) *Plan {
-	objects := request.Definitions.Objects
-	p := &Plan{
-		Request: request, Observation: observation, server: serverVersion(observation), Rows: make([]*Row, 0, len(objects)),
-		byID: make(map[topology.ID]*Row, len(objects)), byStream: map[string]*Row{}, consumers: map[string][]*Row{},
+	p := draft(request, observation, nil)
+	p.addDigests()
+	return p.Plan
+}
+
+// Build also judges the rows against each other and the rest of the account, and schedules the writes.
+func Build(request Request, observation *live.Observation) *Plan {
+	heldWith := map[topology.ID]reason.Reason{}
+	for {
+		p, held := draft(request, observation, heldWith), len(heldWith)
+		p.checkTogether()
+		// Other rows were judged as if a newly held one were written, so they are judged again.
+		if len(heldWith) == held {
+			p.addDigests()
+			p.findUnused()
+			return p.Plan
+		}
 	}
+}
+
+func draft(request Request, observation *live.Observation, heldWith map[topology.ID]reason.Reason) *planner {
+	objects := request.Definitions.Objects
+	p := &planner{heldWith: heldWith, Plan: &Plan{
+		Request: request, Observation: observation, server: observation.Server(), Rows: make([]*Row, 0, len(objects)),
+		byID: make(map[topology.ID]*Row, len(objects)), byStream: map[string]*Row{}, consumers: map[string][]*Row{},
+	}}
+	p.unseen, p.listings, p.everyStream = map[*Row][]reason.Reason{}, map[string]listing{}, sync.OnceValue(observation.AllStreams)
+	p.order = order{needed: map[*Row][]*Row{}, given: map[*Row][]string{}}
 	// A consumer's defaults and a key's fate depend on what becomes of their stream.
 	for _, o := range objects {
 		if o.ID.IsStream() {
@@ -72,51 +109,41 @@ func Draft(request Request, observation *live.Observation) *Plan {
 	return p
 }
 
-// Finish judges the rows against each other and their surroundings, and orders the writes. The
-// observation must extend the draft's by Needs.
-func (p *Plan) Finish(observation *live.Observation) *Plan {
-	p.Observation = observation
-	order := newOrder()
-	for _, row := range p.Rows {
-		if row.Writes() {
-			p.checkServer(row)
-			p.checkOrigins(row)
-			p.checkDroppedOrigins(row)
-		}
-		p.checkCopiesCanRead(row)
-		if row.Writes() && row.Key != nil {
-			p.checkKey(row)
-		}
+func (p *planner) checkTogether() {
+	writing := p.Writing()
+	for _, row := range writing {
+		row.raise(guard.OnEstate(row.Change, estate{planner: p, asker: row}))
+		p.requireCounted(row)
+		p.checkServer(row)
+		p.checkRemoval(row)
 	}
-	p.checkCycles(order)
-	p.checkSubjects(order)
-	p.checkStreamsWithConsumers(order)
+	p.checkOrigins()
+	p.checkSubjects()
+	p.checkStreamsWithConsumers()
 	p.checkCapacity()
-	p.checkRemovals()
-	p.passOnToDependents(order)
-	for _, row := range p.Rows {
-		p.seal(row)
+	for _, row := range writing {
+		row.refuse(p.unseen[row]...)
 	}
-	p.Waves = order.waves(p.Rows)
-	p.findUnused()
-	return p
+	p.linkDependents()
+	waves := p.schedule()
+	p.passOnToDependents()
+	if !slices.ContainsFunc(p.Rows, func(r *Row) bool { return r.Verdict.Refuses() && !r.External() }) {
+		p.Waves = waves
+	}
 }
 
-// Build plans against an observation that already holds everything.
-func Build(request Request, observation *live.Observation) *Plan {
-	return Draft(request, observation).Finish(observation)
-}
-
-func (p *Plan) add(row *Row) {
-	if reason, held := p.Request.Hold[row.ID]; held && !row.External() {
-		row.hold(reason)
+func (p *planner) add(row *Row) {
+	if why, held := p.Request.Hold[row.ID]; held && !row.External() {
+		row.hold(reason.Held.With(why))
+	} else if why, held := p.heldWith[row.ID]; held {
+		row.hold(why)
 	}
 	p.Rows = append(p.Rows, row)
 	p.byID[row.ID] = row
 	switch {
 	case row.ID.Kind == topology.KindConsumer:
 		p.consumers[row.ID.Parent] = append(p.consumers[row.ID.Parent], row)
-	case row.ID.IsStream() && (p.byStream[row.ID.Stream()] == nil || row.Action == Delete):
+	case row.ID.IsStream() && (p.byStream[row.ID.Stream()] == nil || row.Action == topology.Delete):
 		p.byStream[row.ID.Stream()] = row
 	}
 }
@@ -124,21 +151,22 @@ func (p *Plan) add(row *Row) {
 // Row returns the row with an id, or nil.
 func (p *Plan) Row(id topology.ID) *Row { return p.byID[id] }
 
-// Rescales reports whether an apply changes the replicas of the stream with a name.
-func (p *Plan) Rescales(stream string) bool {
-	row := p.byStream[stream]
-	return row != nil && row.Writes() && row.changes("num_replicas")
-}
-
-// Refused returns the rows that stop an apply before its first write.
-func (p *Plan) Refused() []*Row { return p.filter((*Row).Refused) }
-
 // Writing returns the rows that an apply would write.
-func (p *Plan) Writing() []*Row { return p.filter((*Row).Writes) }
+func (p *Plan) Writing() []*Row { return p.Where((*Row).Writes) }
 
 // HasWork reports whether an apply would write or refuse anything.
 func (p *Plan) HasWork() bool {
 	return slices.ContainsFunc(p.Rows, func(r *Row) bool { return r.Writes() || r.Refused() })
+}
+
+// Where returns the rows that pass a test.
+func (p *Plan) Where(keep func(*Row) bool) (rows []*Row) {
+	for _, row := range p.Rows {
+		if keep(row) {
+			rows = append(rows, row)
+		}
+	}
+	return rows
 }
 
 // IDs returns the ids of some rows.
@@ -150,30 +178,17 @@ func IDs(rows []*Row) []topology.ID {
 	return ids
 }
 
-func (p *Plan) filter(keep func(*Row) bool) []*Row {
-	var rows []*Row
-	for _, row := range p.Rows {
-		if keep(row) {
-			rows = append(rows, row)
-		}
+func (p *planner) findUnused() {
+	unused := maps.Clone(p.Request.Approvals.Tokens)
+	for _, row := range p.Writing() {
+		delete(unused, row.Token())
 	}
-	return rows
-}
-
-func (p *Plan) findUnused() {
-	used := map[string]bool{}
-	for _, row := range p.Rows {
-		used[row.Token()] = true
+	for _, token := range slices.Sorted(maps.Keys(unused)) {
+		p.Unused = append(p.Unused, reason.UnusedApproval.With(token))
 	}
-	for token := range p.Request.Approvals {
-		if token == "" || !used[token] {
-			p.Unused = append(p.Unused, "approvals: "+txt.Quote(token)+" approves nothing in this plan. A token is spent by its apply, and lapses when the object or its contract changes. Remove it.")
-		}
-	}
-	for id := range p.Request.Hold {
+	for _, id := range slices.SortedFunc(maps.Keys(p.Request.Hold), topology.ID.Compare) {
 		if row := p.byID[id]; row == nil || row.Verdict != verdict.Held {
-			p.Unused = append(p.Unused, "hold: "+id.String()+" is not an object that this topology manages. Check the id, or remove it.")
+			p.Unused = append(p.Unused, reason.UnusedHold.About(id))
 		}
 	}
-	slices.Sort(p.Unused)
 }

@@ -4,67 +4,60 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/natscontract/terraform-provider-natscontract/internal/broker/live"
+	"github.com/natscontract/terraform-provider-natscontract/internal/plan/reason"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology/subject"
 )
 
 // checkStreamsWithConsumers applies the rules that span a stream and all its consumers, declared or not.
-func (p *Plan) checkStreamsWithConsumers(order *order) {
-	for _, row := range p.Rows {
-		if row.ID.IsStream() && row.Action == Update && row.Writes() {
-			p.checkConsumerLimits(row, order)
-			p.checkDeliveryCycles(row)
+func (p *planner) checkStreamsWithConsumers() {
+	for _, row := range p.Where((*Row).writesStream) {
+		if row.Alters(stream.ConsumerLimits) {
+			p.checkConsumerLimits(row)
+		}
+		if claimed := claimedSubjects(row); row.Old != nil && len(claimed) > 0 {
+			p.checkDeliveryCycles(row, claimed)
 		}
 	}
-	for name, rows := range p.consumers {
-		switch stream := p.resultingStream(name); {
-		case !slices.ContainsFunc(rows, (*Row).Writes):
-		case hasRetention(stream, topology.RetentionWorkQueue):
-			p.checkWorkQueue(name, order)
-		case hasRetention(stream, topology.RetentionInterest), hasRetention(p.Observation.Stream(name).Stream(), topology.RetentionInterest):
-			widenBeforeNarrowing(rows, order)
+	for _, name := range slices.Sorted(maps.Keys(p.consumers)) {
+		switch placing := slices.DeleteFunc(slices.Clone(p.consumers[name]), func(r *Row) bool { return !r.placesInterest() }); {
+		case len(placing) == 0:
+		case placing[0].New.Retains(topology.RetentionWorkQueue):
+			p.checkWorkQueue(placing)
+		case placing[0].Retains(topology.RetentionInterest):
+			p.widenBeforeNarrowing(placing)
 		}
 	}
 }
 
-func (p *Plan) checkConsumerLimits(row *Row, order *order) {
-	if !row.changes("consumer_limits") {
-		return
-	}
-	have, want := row.streams()
-	consumers, known := ConsumersOf(p.Observation, want.Name)
-	if !known.Known() {
-		row.unobserved("its consumers", known)
-		return
-	}
-	for _, name := range slices.Sorted(maps.Keys(consumers)) {
-		config := consumers[name].Consumer()
-		switch c := p.byID[topology.ConsumerID(want.Name, name)]; {
-		case !exceeds(config, want.ConsumerLimits, p.server):
-		case c != nil && c.Writes() && p.canGoFirst(c, have, want):
-			order.before(c, row)
-		case cannotInherit(config, want.ConsumerLimits):
-			row.block("consumer "+name+" pushes without acknowledgments, so it cannot inherit max_ack_pending from consumer_limits",
-				"Give that consumer max_ack_pending: unlimited in an earlier apply.")
-		case above(config, want.ConsumerLimits):
-			row.block("consumer "+name+" does not fit the new consumer_limits", "Bring that consumer within them in an earlier apply.")
+func (p *planner) checkConsumerLimits(row *Row) {
+	limits := row.New.ConsumerLimits
+	for _, seen := range p.requireConsumers(row) {
+		switch config, c := seen.Consumer(), p.byID[seen.ID]; {
+		case !exceeds(config, limits, p.server):
+		case c != nil && c.Writes() && p.canGoFirst(c):
+			p.order.before(c, row)
+		case cannotInherit(config, limits):
+			row.refuseFor(seen, reason.CannotInherit)
+		case above(config, limits):
+			row.refuseFor(seen, reason.AboveLimits)
 		default:
-			row.block("this server refuses consumer_limits that leave out a setting which consumer "+name+" has",
-				"Declare both max_ack_pending and inactive_threshold in consumer_limits, or upgrade the server.")
+			row.refuseFor(seen, reason.LimitsIncomplete)
 		}
 	}
 }
 
 // canGoFirst reports whether a consumer that is in the way of new limits can be put right under the old ones.
-func (p *Plan) canGoFirst(consumer *Row, have, want *topology.Stream) bool {
-	_, next := consumer.consumers()
+func (p *planner) canGoFirst(row *Row) bool {
+	have, want, next := row.Old, row.New, row.NewConsumer
 	if next == nil {
 		// It would let go of its messages before any successor could hold them.
 		return have.Retention != topology.RetentionInterest
 	}
 	old := have.ConsumerLimits
 	inherits := old.InactiveThreshold > 0 && next.InactiveThreshold == 0 ||
-		old.MaxAckPending > 0 && (next.MaxAckPending == 0 || consumer.LeftToServer&topology.ConsumerTable.Set("max_ack_pending") != 0)
+		old.MaxAckPending > 0 && (next.MaxAckPending == 0 || row.Resolution.LeftToServer.Has(consumer.MaxAckPending))
 	return !exceeds(next, want.ConsumerLimits, p.server) && !above(next, old) && !inherits && next.Replicas <= have.Replicas
 }
 
@@ -95,79 +88,58 @@ func cannotInherit(c *topology.Consumer, limits topology.ConsumerLimits) bool {
 
 // checkDeliveryCycles keeps a stream from capturing what one of its own consumers pushes. The server
 // checks that only when it writes or loads the consumer.
-func (p *Plan) checkDeliveryCycles(row *Row) {
-	claimed := claimedSubjects(row)
-	if len(claimed) == 0 {
-		return
-	}
-	consumers, _ := ConsumersOf(p.Observation, row.ID.Stream())
-	for _, name := range slices.Sorted(maps.Keys(consumers)) {
-		if config := consumers[name].Consumer(); config.Push() && !config.Direct && overlapsAny(claimed, []string{config.DeliverSubject}) {
-			row.block("its new subjects capture what its consumer "+name+" pushes", "Give that consumer another deliver_subject in an earlier apply.")
+func (p *planner) checkDeliveryCycles(row *Row, claimed []string) {
+	for _, seen := range p.requireConsumers(row) {
+		if config := seen.Consumer(); config.Push() && !config.Direct && subject.OverlapsAny(claimed, config.DeliverSubject) {
+			row.refuseFor(seen, reason.CapturesDeliveries)
 		}
 	}
 }
 
 // widenBeforeNarrowing lets consumers of an interest stream take hold of messages before others let go of them.
-func widenBeforeNarrowing(consumers []*Row, order *order) {
+func (p *planner) widenBeforeNarrowing(placing []*Row) {
 	var widening, narrowing []*Row
-	for _, row := range consumers {
-		switch have, want := row.consumers(); {
-		case !row.Writes() || !row.placesInterest():
-		case have == nil || coversAll(want, have):
-			widening = append(widening, row)
-		default:
+	for _, row := range placing {
+		if row.OldConsumer != nil && row.Narrows() {
 			narrowing = append(narrowing, row)
+		} else {
+			widening = append(widening, row)
 		}
 	}
-	order.preferAll(widening, narrowing)
+	p.order.prefer(widening, narrowing)
 }
 
 // checkWorkQueue keeps the filters of a workqueue's consumers apart at every step. The server checks
 // that only on creation.
-func (p *Plan) checkWorkQueue(stream string, order *order) {
-	consumers, known := ConsumersOf(p.Observation, stream)
-	var filters, holders []string
-	for _, name := range slices.Sorted(maps.Keys(consumers)) {
-		if config := consumers[name].Consumer(); !config.Direct && !config.Sourcing {
-			for _, f := range filtersOf(config) {
-				filters, holders = append(filters, f), append(holders, name)
+func (p *planner) checkWorkQueue(placing []*Row) {
+	var filters []string
+	var holders []*live.Consumer
+	for _, seen := range p.requireConsumers(placing[0]) {
+		if config := seen.Consumer(); !config.ServerOwned() {
+			for _, filter := range config.Delivers() {
+				filters, holders = append(filters, filter), append(holders, seen)
 			}
 		}
 	}
 	index := subject.NewIndex(filters)
-	var placing []*Row
 	var placed []*topology.Consumer
-	for _, row := range p.consumers[stream] {
-		_, want := row.consumers()
-		if !row.Writes() || !row.placesInterest() {
-			continue
-		}
-		placing, placed = append(placing, row), append(placed, want)
-		if !known.Known() {
-			row.unobserved("the workqueue's other consumers", known)
-		}
-		for _, filter := range filtersOf(want) {
+	for _, row := range placing {
+		p.requireConsumers(row)
+		placed = append(placed, row.NewConsumer)
+		for _, filter := range row.NewConsumer.Delivers() {
 			for _, i := range index.Overlapping(filter) {
-				if holders[i] != row.ID.Name {
-					p.takeOverFilter(row, filter, topology.ConsumerID(stream, holders[i]), order)
+				switch other := p.byID[holders[i].ID]; {
+				case other == row:
+				case other != nil && other.Writes() && (other.NewConsumer == nil || !subject.OverlapsAny(other.NewConsumer.Delivers(), filter)):
+					p.order.before(other, row)
+				default:
+					row.refuseFor(holders[i], reason.FiltersOverlap)
 				}
 			}
 		}
 	}
 	// The contract cannot know this where another owner sets the retention.
-	for _, clash := range topology.CheckWorkqueue(p.resultingStream(stream), placed) {
-		blockFor(placing[clash.Index], []topology.Problem{clash.Problem})
+	for _, clash := range topology.CheckWorkqueue(placing[0].New, placed) {
+		placing[clash.Index].refuseInvalid(clash.Problem)
 	}
-}
-
-func (p *Plan) takeOverFilter(row *Row, filter string, holder topology.ID, order *order) {
-	if other := p.byID[holder]; other != nil && other.Writes() {
-		if _, next := other.consumers(); next == nil || !overlapsAny(filtersOf(next), []string{filter}) {
-			order.before(other, row)
-			return
-		}
-	}
-	row.block("on a workqueue its filter may not overlap that of consumer "+holder.Name,
-		"Narrow one of the filters, or name "+holder.String()+" in retire; its unacknowledged messages stay for the successor.")
 }

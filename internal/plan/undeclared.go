@@ -11,7 +11,7 @@ import (
 func (p *Plan) UndeclaredScope() live.Scope {
 	scope := live.Scope{Names: true}
 	for name := range p.byStream {
-		if _, known := ConsumersOf(p.Observation, name); !known.Known() && p.Observation.Stream(name).State == live.Present {
+		if _, known := p.Observation.ConsumersOf(name); !known.Known() && p.Observation.Stream(name).State == live.Present {
 			scope.ConsumersOf = append(scope.ConsumersOf, name)
 		}
 	}
@@ -28,12 +28,11 @@ func (p *Plan) Undeclared() (ids []topology.ID, all bool) {
 		}
 	}
 	for stream := range p.byStream {
-		consumers, known := ConsumersOf(p.Observation, stream)
+		consumers, known := p.Observation.ConsumersOf(stream)
 		all = all && known.Known()
-		for name, seen := range consumers {
-			id, config := topology.ConsumerID(stream, name), seen.Consumer()
-			if p.byID[id] == nil && config.DurableName != "" && !config.Direct && !config.Sourcing {
-				ids = append(ids, id)
+		for _, seen := range consumers {
+			if p.byID[seen.ID] == nil && seen.Consumer().Durable() {
+				ids = append(ids, seen.ID)
 			}
 		}
 	}

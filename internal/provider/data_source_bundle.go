@@ -184,7 +184,7 @@ func objectColumns(more ...column[*topology.Object]) columns[*topology.Object] {
 var (
 	streamColumns = objectColumns(listColumn("subjects", "Subjects that it captures; empty where they are left to another owner.", func(o *topology.Object) []string {
 		s := topology.Normal(o.Stream())
-		if o.Ignore.Has(topology.StreamTable.Field("subjects")) {
+		if o.Ignore.Has(topology.OfStream.Subjects) {
 			return s.Subjects
 		}
 		return s.Captured()

@@ -36,11 +36,18 @@ type inspectionModel struct {
 }
 
 type inspectionRowModel struct {
-	Verdict     string   `tfsdk:"verdict"`
-	Observation string   `tfsdk:"observation"`
-	Guards      []string `tfsdk:"guards"`
-	Fields      []string `tfsdk:"fields"`
-	Reason      string   `tfsdk:"reason"`
+	Verdict     string        `tfsdk:"verdict"`
+	Observation string        `tfsdk:"observation"`
+	Guards      []string      `tfsdk:"guards"`
+	Fields      []string      `tfsdk:"fields"`
+	Reason      string        `tfsdk:"reason"`
+	Reasons     []reasonModel `tfsdk:"reasons"`
+}
+
+type reasonModel struct {
+	Code   string `tfsdk:"code"`
+	Object string `tfsdk:"object"`
+	Field  string `tfsdk:"field"`
 }
 
 type serverModel struct {
@@ -63,6 +70,7 @@ func (*inspectionDataSource) Schema(_ context.Context, _ datasource.SchemaReques
 		return schema.StringAttribute{Computed: true, MarkdownDescription: description}
 	}
 	str, names := types.StringType, types.ListType{ElemType: types.StringType}
+	reasons := types.ListType{ElemType: types.ObjectType{AttrTypes: map[string]attr.Type{"code": str, "object": str, "field": str}}}
 	resp.Schema = schema.Schema{
 		MarkdownDescription: "Compares definitions with the live broker, read-only. It consults no resource's state, and works in a `check` block.",
 		Attributes: map[string]schema.Attribute{
@@ -72,9 +80,9 @@ func (*inspectionDataSource) Schema(_ context.Context, _ datasource.SchemaReques
 			"counts":      schema.MapAttribute{Computed: true, ElementType: types.Int64Type, MarkdownDescription: "Number of rows for each verdict, zeros included."},
 			"rows": schema.MapAttribute{
 				Computed:    true,
-				ElementType: types.ObjectType{AttrTypes: map[string]attr.Type{"verdict": str, "observation": str, "guards": names, "fields": names, "reason": str}},
+				ElementType: types.ObjectType{AttrTypes: map[string]attr.Type{"verdict": str, "observation": str, "guards": names, "fields": names, "reason": str, "reasons": reasons}},
 				MarkdownDescription: "The objects that are not in sync, by id. `observation` is `present`, `not-found`, `denied`, `mismatch`, `failed` or `unvisited`; " +
-					"`fields` names the fields that differ; `reason` holds values only with `show_values`.",
+					"`fields` names the fields that differ; `reason` holds values only with `show_values`; `reasons` gives it as [codes](../guides/reasons.md).",
 			},
 			"uncompared": schema.Int64Attribute{Computed: true, MarkdownDescription: "Number of live settings that the provider does not know and that decide no verdict."},
 			"undeclared": schema.ListAttribute{
@@ -125,7 +133,13 @@ func (d *inspectionDataSource) Read(ctx context.Context, req datasource.ReadRequ
 		model.Counts[string(v)] = n
 	}
 	for id, row := range in.Rows {
-		model.Rows[id] = inspectionRowModel{string(row.Verdict), string(row.Observation), row.Guards, row.Fields, row.Reason}
+		reasons := make([]reasonModel, len(row.Reasons))
+		for i, r := range row.Reasons {
+			reasons[i] = reasonModel(r)
+		}
+		model.Rows[id] = inspectionRowModel{
+			Verdict: string(row.Verdict), Observation: string(row.Observation), Guards: row.Guards, Fields: row.Fields, Reason: row.Reason, Reasons: reasons,
+		}
 	}
 	diags.Append(resp.State.Set(ctx, &model)...)
 }

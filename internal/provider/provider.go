@@ -28,7 +28,7 @@ func (*natsProvider) Schema(_ context.Context, _ provider.SchemaRequest, resp *p
 }
 
 func (*natsProvider) Configure(ctx context.Context, req provider.ConfigureRequest, resp *provider.ConfigureResponse) {
-	s := &session{settings: decodeSettings(ctx, req.Config, &resp.Diagnostics)}
+	s := newSession(decodeSettings(ctx, req.Config, &resp.Diagnostics))
 	resp.DataSourceData, resp.ResourceData = s, s
 }
 

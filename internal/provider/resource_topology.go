@@ -2,6 +2,7 @@ package provider
 
 import (
 	"context"
+	"maps"
 	"slices"
 
 	"github.com/hashicorp/terraform-plugin-framework/attr"
@@ -9,6 +10,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
+	"github.com/natscontract/terraform-provider-natscontract/internal/history"
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan"
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan/preview"
 	"github.com/natscontract/terraform-provider-natscontract/internal/report"
@@ -16,9 +18,10 @@ import (
 )
 
 var (
-	_ resource.ResourceWithConfigure   = (*topologyResource)(nil)
-	_ resource.ResourceWithModifyPlan  = (*topologyResource)(nil)
-	_ resource.ResourceWithImportState = (*topologyResource)(nil)
+	_ resource.ResourceWithConfigure      = (*topologyResource)(nil)
+	_ resource.ResourceWithValidateConfig = (*topologyResource)(nil)
+	_ resource.ResourceWithModifyPlan     = (*topologyResource)(nil)
+	_ resource.ResourceWithImportState    = (*topologyResource)(nil)
 )
 
 type topologyResource struct{ session *session }
@@ -40,8 +43,8 @@ func (*topologyResource) ImportState(_ context.Context, _ resource.ImportStateRe
 
 // refresh is what Read hands to the ModifyPlan that follows it, so that both rest on one observation.
 type refresh struct {
-	look   *preview.Look
-	memory plan.Memory
+	preview *preview.Preview
+	memory  history.Memory
 }
 
 func (r *topologyResource) Read(ctx context.Context, req resource.ReadRequest, resp *resource.ReadResponse) {
@@ -53,7 +56,7 @@ func (r *topologyResource) Read(ctx context.Context, req resource.ReadRequest, r
 	if diags.Append(req.State.Get(ctx, &state)...); diags.HasError() {
 		return
 	}
-	request := state.request(ctx, r.session, readMemory(ctx, req.Private, diags), diags)
+	request := state.request(ctx, r.session, decodeMemory(storedMemory(ctx, req.Private, diags), diags), diags)
 	if diags.HasError() {
 		return
 	}
@@ -63,22 +66,27 @@ func (r *topologyResource) Read(ctx context.Context, req resource.ReadRequest, r
 		addBrokerError(diags, err, "The state is unchanged. To drop the resource without the broker, run destroy with -refresh=false.")
 		return
 	}
-	look := preview.Begin(conn.Reader(), r.session.previewOptions(), request)
-	draft, err := look.Draft(ctx, request)
+	view := preview.Begin(conn.Reader(), r.session.previewOptions(), request)
+	draft, err := view.Draft(ctx, request)
 	if err != nil {
 		addBrokerError(diags, err)
 		return
 	}
 	addWarnings(diags, report.Remade(draft)...)
 	memory := draft.Refreshed()
-	r.session.refreshes.Store(writeMemory(ctx, resp.Private, memory, diags), &refresh{look, memory})
-	if rows, changed := report.RefreshedRows(linesOf(state.Rows), draft); changed {
+	stored := writeMemory(ctx, resp.Private, memory, diags)
+	r.session.refreshing.Store(true)
+	if r.session.refreshes.Store(stored, &refresh{preview: view, memory: memory}); state.ForceDestroy.ValueBool() {
+		r.session.claims.noteRefresh(stored)
+	}
+	prior := linesOf(state.Rows)
+	if rows := refreshedRows(prior, draft); !maps.Equal(rows, prior) {
 		state.Rows = linesValue(rows)
 		diags.Append(resp.State.Set(ctx, &state)...)
 	}
 }
 
-func (r *topologyResource) beginLook(ctx context.Context, request plan.Request, diags *diag.Diagnostics) *preview.Look {
+func (r *topologyResource) beginPreview(ctx context.Context, request plan.Request, diags *diag.Diagnostics) *preview.Preview {
 	if diags.HasError() {
 		return nil
 	}
@@ -97,7 +105,7 @@ func (r *topologyResource) ModifyPlan(ctx context.Context, req resource.ModifyPl
 		diags.Append(req.State.Get(ctx, &prior)...)
 	}
 	// A list left by a destroy that failed must not arm the Delete of a later -replace.
-	diags.Append(resp.Private.SetKey(ctx, doomedKey, nil)...)
+	diags.Append(resp.Private.SetKey(ctx, deletionsKey, nil)...)
 	if req.Plan.Raw.IsNull() {
 		r.planDestroy(ctx, &prior, resp.Private, diags)
 		return
@@ -109,12 +117,15 @@ func (r *topologyResource) ModifyPlan(ctx context.Context, req resource.ModifyPl
 	if r.session == nil || r.session.settings.unknown || !planned.inputsKnown(ctx) {
 		planned.Rows, planned.Refused = types.MapUnknown(types.StringType), types.MapUnknown(types.StringType)
 		planned.Target, planned.Revision = types.StringUnknown(), types.StringUnknown()
+		r.declareBlind(planned.Definitions, diags)
 	} else {
 		var stored string
 		if !req.State.Raw.IsNull() {
-			readPrivate(ctx, req.Private, memoryKey, &stored, diags)
+			stored = storedMemory(ctx, req.Private, diags)
 		}
-		r.planRows(ctx, &prior, &planned, stored, diags)
+		if p := r.planRows(ctx, &prior, &planned, stored, diags); p != nil {
+			r.session.reviews.Store(reviewKey(req.Config, &prior), p.Review())
+		}
 	}
 	if !diags.HasError() {
 		diags.Append(resp.Plan.Set(ctx, &planned)...)
@@ -129,61 +140,63 @@ func (r *topologyResource) refreshed(stored string, diags *diag.Diagnostics) *re
 	return &refresh{memory: decodeMemory(stored, diags)}
 }
 
-func (r *topologyResource) planRows(ctx context.Context, prior, planned *topologyModel, storedMemory string, diags *diag.Diagnostics) {
-	last := r.refreshed(storedMemory, diags)
+func (r *topologyResource) planRows(ctx context.Context, prior, planned *topologyModel, stored string, diags *diag.Diagnostics) *plan.Plan {
+	last := r.refreshed(stored, diags)
 	request := planned.request(ctx, r.session, last.memory, diags)
 	if diags.HasError() {
-		return
+		return nil
 	}
-	look := last.look
-	if look == nil || !look.Suffices(request) {
-		if look = r.beginLook(ctx, request, diags); look == nil {
-			return
+	view := last.preview
+	if view == nil || !view.Suffices(request) {
+		if view = r.beginPreview(ctx, request, diags); view == nil {
+			return nil
 		}
 	}
-	p, err := look.Plan(ctx, request)
+	p, err := view.Plan(ctx, request)
 	if err != nil {
 		addBrokerError(diags, err)
-		return
+		return nil
 	}
-	if look != last.look {
-		if moved := p.Moved(); len(moved) > 0 {
-			addError(diags, report.Stale(plan.IDs(moved)))
-			return
+	if view != last.preview {
+		if stale := p.StaleSinceRefresh(); len(stale) > 0 {
+			addError(diags, report.Stale(stale))
+			return nil
 		}
 	}
-	r.session.claims.declare(p, diags)
+	r.declare(request.Definitions, p, diags)
 	detail := r.session.detail()
-	addWarnings(diags, report.Warnings(p, look.Costs(ctx, p), detail)...)
+	addWarnings(diags, report.Warnings(p, view.Losses(ctx, p), detail)...)
 	r.planAdoptions(p, planned, diags)
 
 	// A first plan has no private state, so only an attribute can tie it to its target.
-	planned.Target = types.StringValue(p.Pin().Describe())
-	planned.Rows = linesValue(report.PlannedRows(linesOf(prior.Rows), p, detail, !planned.Definitions.Equal(prior.Definitions)))
-	planned.Refused = linesValue(report.RefusedRows(p, detail, r.session.settings.broker.ReadOnly))
+	planned.Target = types.StringValue(p.Request.Memory.PinTo(p.Observation.Target).Describe())
+	planned.Rows = linesValue(plannedRows(linesOf(prior.Rows), p, detail, !planned.Definitions.Equal(prior.Definitions)))
+	planned.Refused = linesValue(refusedRows(p, detail, r.session.settings.broker.ReadOnly))
 	switch {
 	case p.HasWork():
 		planned.Revision = types.StringUnknown()
 	case prior.Revision.IsNull():
-		planned.Revision = types.StringValue(plan.Digest(planned.Definitions.ValueString()))
+		planned.Revision = types.StringValue(history.Digest(planned.Definitions.ValueString()))
 	default:
 		planned.Revision = prior.Revision
 	}
+	return p
 }
 
-// planAdoptions keeps an object that was not managed before from being changed without a preview. At apply
-// we cannot tell whether the first plan's rows were unknown, but Terraform can: that plan promised that
-// adopted stays as it is, and Terraform holds this one to it.
+// planAdoptions keeps an object from being deleted, or changed if it was not managed before, without a preview.
+// At apply we cannot tell whether the first plan's rows were unknown, but Terraform can: that plan promised that
+// adopted stays as it is, and Terraform holds this one to it. A walk that has refreshed is no apply.
 func (r *topologyResource) planAdoptions(p *plan.Plan, planned *topologyModel, diags *diag.Diagnostics) {
-	adopted := map[string]string{}
-	var ids []topology.ID
-	for _, row := range p.Writing() {
-		if row.Action == plan.Update && !row.Managed {
-			adopted[row.ID.String()], ids = row.Digest, append(ids, row.ID)
-		}
-	}
-	if len(ids) == 0 {
+	adopts := func(row *plan.Row) bool { return row.Action == topology.Update && !row.Managed }
+	rows := p.Where(func(row *plan.Row) bool {
+		return row.Writes() && (adopts(row) || row.Action == topology.Delete && row.Approved)
+	})
+	if len(rows) == 0 {
 		return
+	}
+	adopted := map[string]string{}
+	for _, row := range rows {
+		adopted[keyOf(row.ID)] = row.Digest
 	}
 	planned.Adopted = linesValue(adopted)
 	madeNow := func(revision attr.Value) bool {
@@ -191,8 +204,19 @@ func (r *topologyResource) planAdoptions(p *plan.Plan, planned *topologyModel, d
 		return made
 	}
 	if slices.ContainsFunc(planned.After.Elements(), madeNow) {
-		addError(diags, report.Unpreviewed(ids))
-	} else {
-		addWarnings(diags, report.Adopting(ids))
+		addError(diags, report.Unpreviewed(plan.IDs(rows)))
+	} else if !r.session.refreshing.Load() || slices.ContainsFunc(rows, adopts) {
+		addWarnings(diags, report.Adopting(plan.IDs(rows)))
+	}
+}
+
+// declareBlind is declare for a block whose rows are not known.
+func (r *topologyResource) declareBlind(encoded types.String, diags *diag.Diagnostics) {
+	switch {
+	case r.session == nil:
+	case encoded.IsUnknown():
+		r.declare(nil, nil, diags)
+	default:
+		r.declare(r.session.decodeDefinitions(encoded.ValueString(), diags), nil, diags)
 	}
 }

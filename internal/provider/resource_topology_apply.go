@@ -7,10 +7,13 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
+	"github.com/hashicorp/terraform-plugin-framework/tfsdk"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 	"github.com/hashicorp/terraform-plugin-log/tflog"
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/apply"
+	"github.com/natscontract/terraform-provider-natscontract/internal/guard"
+	"github.com/natscontract/terraform-provider-natscontract/internal/history"
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan"
 	"github.com/natscontract/terraform-provider-natscontract/internal/report"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
@@ -30,7 +33,7 @@ func (r *topologyResource) Create(ctx context.Context, req resource.CreateReques
 	if diags.Append(d...); diags.HasError() {
 		return
 	}
-	if outcome := r.applyPlanned(ctx, &topologyModel{}, &planned, plan.Memory{}, timeout, resp.Private, diags); outcome != nil && outcome.Succeeded() {
+	if outcome := r.applyPlanned(ctx, req.Config, &topologyModel{}, &planned, history.Memory{}, timeout, resp.Private, diags); outcome != nil && outcome.Succeeded() {
 		diags.Append(resp.State.Set(ctx, &planned)...)
 	}
 }
@@ -40,40 +43,41 @@ func (r *topologyResource) Update(ctx context.Context, req resource.UpdateReques
 	var prior, planned topologyModel
 	diags.Append(req.State.Get(ctx, &prior)...)
 	diags.Append(req.Plan.Get(ctx, &planned)...)
-	memory := readMemory(ctx, req.Private, diags)
+	memory := decodeMemory(storedMemory(ctx, req.Private, diags), diags)
 	timeout, d := planned.Timeouts.Update(ctx, 0)
 	if diags.Append(d...); diags.HasError() {
 		return
 	}
-	if outcome := r.applyPlanned(ctx, &prior, &planned, memory, timeout, resp.Private, diags); outcome != nil && outcome.Started() {
+	if outcome := r.applyPlanned(ctx, req.Config, &prior, &planned, memory, timeout, resp.Private, diags); outcome != nil && outcome.Proceeds() {
 		diags.Append(resp.State.Set(ctx, &planned)...)
 	}
 }
 
 // applyPlanned applies, and once it has started makes planned and the private state say what happened.
-func (r *topologyResource) applyPlanned(ctx context.Context, prior, planned *topologyModel, memory plan.Memory, timeout time.Duration,
+func (r *topologyResource) applyPlanned(ctx context.Context, config tfsdk.Config, prior, planned *topologyModel, memory history.Memory, timeout time.Duration,
 	private privateState, diags *diag.Diagnostics,
 ) *plan.Outcome {
-	request, shown := planned.request(ctx, r.session, memory, diags), linesOf(planned.Rows)
-	outcome := r.apply(ctx, request, timeout, diags, func(p *plan.Plan) []topology.ID {
-		return report.NotAsShown(linesOf(prior.Rows), shown, p, r.session.detail())
-	})
-	if outcome == nil || !outcome.Started() {
+	// Terraform has just planned the block again in this process, and held the rows to those that the user saw.
+	// Without that review every row is stale.
+	stored, _ := r.session.reviews.Load(reviewKey(config, prior))
+	reviewed, _ := stored.(guard.Review)
+	outcome := r.apply(ctx, planned.request(ctx, r.session, memory, diags), reviewed, timeout, diags)
+	if outcome == nil || !outcome.Proceeds() {
 		return outcome
 	}
-	stored := writeMemory(ctx, private, outcome.Plan.Applied(outcome.Written), diags)
-	planned.Rows = linesValue(report.AppliedRows(shown, outcome))
+	remembered := writeMemory(ctx, private, outcome.Plan.Applied(outcome.Written), diags)
+	planned.Rows = linesValue(appliedRows(linesOf(planned.Rows), outcome))
 	if planned.Revision.IsUnknown() {
-		planned.Revision = types.StringValue(plan.Digest(prior.Revision.ValueString(), stored))
+		planned.Revision = types.StringValue(history.Digest(prior.Revision.ValueString(), remembered))
 		r.session.revisions.Store(planned.Revision.ValueString(), true)
 	}
 	return outcome
 }
 
-// apply runs a request and reports whatever went wrong. The outcome is nil where the broker could not be looked at.
-func (r *topologyResource) apply(ctx context.Context, request plan.Request, timeout time.Duration, diags *diag.Diagnostics,
-	moved func(*plan.Plan) []topology.ID,
-) *plan.Outcome {
+// apply runs a request and reports whatever went wrong. The outcome is nil where the broker could not be read.
+func (r *topologyResource) apply(ctx context.Context, request plan.Request, reviewed guard.Review, timeout time.Duration, diags *diag.Diagnostics) *plan.Outcome {
+	r.session.applying.Store(true)
+	r.session.claims.clear()
 	if diags.HasError() {
 		return nil
 	}
@@ -83,9 +87,9 @@ func (r *topologyResource) apply(ctx context.Context, request plan.Request, time
 	if conn == nil {
 		return nil
 	}
-	outcome, err := apply.Run(ctx, conn, request, apply.Options{
-		Options: r.session.previewOptions(), Moved: moved, CanaryWait: cmp.Or(timeout, defaultCanaryWait),
-		Progress: func(id topology.ID, action plan.Action, done, total int) {
+	outcome, err := apply.Run(ctx, conn, request, reviewed, apply.Options{
+		Options: r.session.previewOptions(), CanaryWait: cmp.Or(timeout, defaultCanaryWait),
+		Progress: func(id topology.ID, action topology.Action, done, total int) {
 			tflog.Info(ctx, "Wrote "+id.String(), map[string]any{"action": string(action), "done": done, "total": total})
 		},
 	})
@@ -93,11 +97,14 @@ func (r *topologyResource) apply(ctx context.Context, request plan.Request, time
 		addBrokerError(diags, err)
 		return nil
 	}
-	for _, text := range outcome.Unproven {
-		diags.AddWarning("Expiry is unproven", text)
-	}
+	addWarnings(diags, report.UnprovenChecks(outcome)...)
 	if !outcome.Succeeded() {
 		addError(diags, report.Failure(outcome, r.session.detail()))
 	}
 	return outcome
+}
+
+// reviewKey tells the blocks of one walk apart. Two with the same key have the same rows.
+func reviewKey(config tfsdk.Config, prior *topologyModel) string {
+	return history.Digest(config.Raw.String(), prior.Revision.ValueString())
 }

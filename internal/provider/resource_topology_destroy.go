@@ -2,94 +2,112 @@ package provider
 
 import (
 	"context"
+	"maps"
 	"slices"
-	"sync"
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 
+	"github.com/natscontract/terraform-provider-natscontract/internal/broker/live"
+	"github.com/natscontract/terraform-provider-natscontract/internal/guard"
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan"
-	"github.com/natscontract/terraform-provider-natscontract/internal/plan/verdict"
 	"github.com/natscontract/terraform-provider-natscontract/internal/report"
+	"github.com/natscontract/terraform-provider-natscontract/internal/report/text"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
 )
 
-// planDestroy lists what a forced destroy deletes, and leaves the list for Delete. Terraform calls Delete for
-// -replace too, but plans no destroy then, so there is no list and nothing is deleted.
+// deletions is what a destroy plan leaves for Delete, which deletes nothing else.
+type deletions struct {
+	// Session made the list. Terraform shows a plan between two sessions, never within one.
+	Session string
+	Rows    guard.Review
+}
+
+// planDestroy lists what a forced destroy deletes. Terraform calls Delete for -replace too, but plans no destroy then,
+// so there is no list. Under create_before_destroy it plans the old instance's destroy during the apply.
 func (r *topologyResource) planDestroy(ctx context.Context, state *topologyModel, private privateState, diags *diag.Diagnostics) {
-	if !state.ForceDestroy.ValueBool() {
+	if !state.ForceDestroy.ValueBool() || r.session.applying.Load() {
 		return
 	}
 	if r.session.settings.unknown {
 		diags.AddError("The destroy cannot be previewed", "force_destroy deletes only what its plan lists, and the provider's settings are not known yet. Apply what they depend on first.")
 		return
 	}
-	request := plan.Destruction(readMemory(ctx, private, diags), state.holds(diags))
-	look := r.beginLook(ctx, request, diags)
-	if look == nil {
+	stored := storedMemory(ctx, private, diags)
+	request := state.destruction(decodeMemory(stored, diags), diags)
+	preview := r.beginPreview(ctx, request, diags)
+	if preview == nil {
 		return
 	}
-	draft, err := look.Draft(ctx, request)
+	// Other topologies may be destroyed first, so what stands between objects is left for the apply to judge.
+	draft, err := preview.Draft(ctx, request)
 	if err != nil {
 		addBrokerError(diags, err)
 		return
 	}
-	// What another contract has taken over is blocked, and no longer ours to delete.
-	doomed := slices.DeleteFunc(slices.Clone(draft.Rows), func(row *plan.Row) bool { return !row.Writes() && row.Verdict != verdict.Unobserved })
-	if len(doomed) == 0 {
+	if refused := draft.Where((*plan.Row).Refused); len(refused) > 0 {
+		addError(diags, report.DestructionRefused(refused, r.session.detail()))
 		return
 	}
-	r.session.claims.doom(doomed, diags)
-	addWarnings(diags, report.Destruction(doomed, draft.Observation))
-	writeMemory(ctx, private, draft.Refreshed(), diags)
-	writePrivate(ctx, private, doomedKey, plan.IDs(doomed), diags)
+	listed, deleted := deletions{Session: r.session.id, Rows: guard.Review{}}, claim{}
+	for _, row := range draft.Writing() {
+		listed.Rows[row.ID], deleted[row.ID] = row.Reviewed(), row.Live.Created.UnixNano()
+	}
+	if len(deleted) == 0 {
+		return
+	}
+	// A destroy of everything refreshes and plans the blocks in an earlier walk, whose claims do not count.
+	if destroysAll := !r.session.refreshing.Load() && r.session.claims.wasRefreshed(stored); !destroysAll {
+		clashes, err := r.session.claims.delete(deleted)
+		if reportClashes(clashes, diags); err != nil {
+			diags.AddError("The destroy cannot be checked against the other blocks", text.Sentence(err.Error())+" force_destroy needs a temporary folder that it can write to.")
+		}
+	}
+	if !diags.HasError() {
+		addWarnings(diags, report.Destruction(draft))
+		writePrivate(ctx, private, deletionsKey, listed, diags)
+	}
 }
 
 func (r *topologyResource) Delete(ctx context.Context, req resource.DeleteRequest, resp *resource.DeleteResponse) {
 	diags := &resp.Diagnostics
-	var doomed []topology.ID
-	if readPrivate(ctx, req.Private, doomedKey, &doomed, diags); len(doomed) == 0 {
+	var listed deletions
+	if readPrivate(ctx, req.Private, deletionsKey, &listed, diags); len(listed.Rows) == 0 {
+		return
+	}
+	if listed.Session == r.session.id {
+		addWarnings(diags, report.DestructionUnreviewed)
 		return
 	}
 	var state topologyModel
 	diags.Append(req.State.Get(ctx, &state)...)
 	timeout, d := state.Timeouts.Delete(ctx, 0)
 	diags.Append(d...)
-	request := plan.Destruction(readMemory(ctx, req.Private, diags), state.holds(diags))
-	request.Retire = doomed
-	r.apply(ctx, request, timeout, diags, func(p *plan.Plan) []topology.ID { return plan.IDs(p.Moved()) })
+	request := state.destruction(decodeMemory(storedMemory(ctx, req.Private, diags), diags), diags)
+	request.Retire = slices.Collect(maps.Keys(listed.Rows))
+	r.apply(ctx, request, listed.Rows, timeout, diags)
 }
 
-// claims notices a forced destroy of what another block declares in the same plan, which is how a
-// block that was renamed without a moved block looks. Whichever of the two is planned second reports it.
-type claims struct {
-	mu       sync.Mutex
-	declared []*topology.Definitions
-	doomed   []topology.ID
+// declare tells the other blocks what this one owns. Without a plan, or definitions, it claims all that it might.
+func (r *topologyResource) declare(definitions *topology.Definitions, p *plan.Plan, diags *diag.Diagnostics) {
+	var declared claim
+	if definitions != nil {
+		declared = make(claim, len(definitions.Objects))
+		for _, o := range definitions.Objects {
+			switch {
+			case o.Authority != topology.ByContract:
+			case p == nil || !p.Row(o.ID).Status.Known():
+				declared[o.ID] = 0
+			case p.Row(o.ID).Status.State == live.Present:
+				declared[o.ID] = p.Row(o.ID).Live.Created.UnixNano()
+			}
+		}
+	}
+	reportClashes(r.session.claims.declare(declared), diags)
 }
 
-func (c *claims) declare(p *plan.Plan, diags *diag.Diagnostics) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.declared = append(c.declared, p.Request.Definitions)
-	reportClashes(c.doomed, c.declared[len(c.declared)-1:], diags)
-}
-
-func (c *claims) doom(rows []*plan.Row, diags *diag.Diagnostics) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.doomed = append(c.doomed, plan.IDs(rows)...)
-	reportClashes(plan.IDs(rows), c.declared, diags)
-}
-
-func reportClashes(doomed []topology.ID, declared []*topology.Definitions, diags *diag.Diagnostics) {
-	clashes := slices.DeleteFunc(slices.Clone(doomed), func(id topology.ID) bool {
-		return !slices.ContainsFunc(declared, func(d *topology.Definitions) bool {
-			o := d.Object(id)
-			return o != nil && o.Authority == topology.ByContract
-		})
-	})
-	if len(clashes) > 0 {
-		addError(diags, report.StillDeclared(clashes))
+func reportClashes(ids []topology.ID, diags *diag.Diagnostics) {
+	if slices.SortFunc(ids, topology.ID.Compare); len(ids) > 0 {
+		addError(diags, report.StillDeclared(slices.Compact(ids)))
 	}
 }

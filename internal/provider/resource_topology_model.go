@@ -3,12 +3,16 @@ package provider
 import (
 	"context"
 	"encoding/json"
+	"maps"
+	"slices"
+	"unicode/utf8"
 
 	"github.com/hashicorp/terraform-plugin-framework-timeouts/resource/timeouts"
 	"github.com/hashicorp/terraform-plugin-framework/attr"
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
+	"github.com/natscontract/terraform-provider-natscontract/internal/history"
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
 )
@@ -41,28 +45,47 @@ func (m *topologyModel) inputsKnown(ctx context.Context) bool {
 }
 
 // request decodes known inputs. The definitions are nil where that failed.
-func (m *topologyModel) request(ctx context.Context, s *session, memory plan.Memory, diags *diag.Diagnostics) plan.Request {
-	request := plan.Request{Definitions: s.decodeDefinitions(m.Definitions.ValueString(), diags), Memory: memory, Hold: m.holds(diags)}
+func (m *topologyModel) request(ctx context.Context, s *session, memory history.Memory, diags *diag.Diagnostics) plan.Request {
+	request := plan.Request{Definitions: s.decodeDefinitions(m.Definitions.ValueString(), diags), Memory: memory}
+	if request.Definitions == nil {
+		return request
+	}
+	request.Hold = m.holds(request, diags)
 	var retire []string
-	diags.Append(m.Approvals.ElementsAs(ctx, &request.Approvals, false)...)
+	diags.Append(m.Approvals.ElementsAs(ctx, &request.Approvals.Tokens, false)...)
 	diags.Append(m.AdoptFrom.ElementsAs(ctx, &request.AdoptFrom, false)...)
 	diags.Append(m.Retire.ElementsAs(ctx, &retire, false)...)
-	for _, text := range retire {
-		request.Retire = append(request.Retire, parseID(text, diags))
+	for _, key := range retire {
+		request.Retire = append(request.Retire, idOf(key, request, diags))
 	}
 	return request
 }
 
-func (m *topologyModel) holds(diags *diag.Diagnostics) map[topology.ID]string {
+// destruction is the request of a forced destroy.
+func (m *topologyModel) destruction(memory history.Memory, diags *diag.Diagnostics) plan.Request {
+	return plan.Destruction(memory, m.holds(plan.Request{Definitions: &topology.Definitions{}, Memory: memory}, diags))
+}
+
+func (m *topologyModel) holds(known plan.Request, diags *diag.Diagnostics) map[topology.ID]string {
 	holds := map[topology.ID]string{}
-	for text, reason := range linesOf(m.Hold) {
-		holds[parseID(text, diags)] = reason
+	for key, reason := range linesOf(m.Hold) {
+		holds[idOf(key, known, diags)] = reason
 	}
 	return holds
 }
 
-func parseID(text string, diags *diag.Diagnostics) topology.ID {
-	id, err := topology.ParseID(text)
+// idOf is the reverse of keyOf. Only a name beyond ASCII can have another spelling on the broker.
+func idOf(key string, known plan.Request, diags *diag.Diagnostics) topology.ID {
+	if utf8.RuneCountInString(key) < len(key) {
+		ids := slices.Collect(maps.Keys(known.Memory.Objects))
+		for _, o := range known.Definitions.Objects {
+			ids = append(ids, o.ID)
+		}
+		if i := slices.IndexFunc(ids, func(id topology.ID) bool { return keyOf(id) == key }); i >= 0 {
+			return ids[i]
+		}
+	}
+	id, err := topology.ParseID(key)
 	if err != nil {
 		diags.AddError("Invalid object id", err.Error()+".")
 	}
@@ -95,9 +118,8 @@ type privateState interface {
 
 // The keys of private state.
 const (
-	memoryKey = "memory"
-	// doomedKey holds the ids that a destroy plan listed.
-	doomedKey = "doomed"
+	memoryKey    = "memory"
+	deletionsKey = "deletions"
 )
 
 // readPrivate decodes a key into value, and leaves value alone where the key is absent.
@@ -115,23 +137,22 @@ func writePrivate(ctx context.Context, private privateState, key string, value a
 	diags.Append(private.SetKey(ctx, key, stored)...)
 }
 
-func decodeMemory(stored string, diags *diag.Diagnostics) plan.Memory {
+func decodeMemory(stored string, diags *diag.Diagnostics) history.Memory {
 	if stored == "" {
-		return plan.Memory{}
+		return history.Memory{}
 	}
-	memory, err := plan.DecodeMemory(stored)
+	memory, err := history.Decode(stored)
 	addPrivateError(diags, err)
 	return memory
 }
 
-func readMemory(ctx context.Context, private privateState, diags *diag.Diagnostics) plan.Memory {
-	var stored string
+func storedMemory(ctx context.Context, private privateState, diags *diag.Diagnostics) (stored string) {
 	readPrivate(ctx, private, memoryKey, &stored, diags)
-	return decodeMemory(stored, diags)
+	return stored
 }
 
 // writeMemory returns the stored form.
-func writeMemory(ctx context.Context, private privateState, memory plan.Memory, diags *diag.Diagnostics) string {
+func writeMemory(ctx context.Context, private privateState, memory history.Memory, diags *diag.Diagnostics) string {
 	stored, err := memory.Encode()
 	addPrivateError(diags, err)
 	writePrivate(ctx, private, memoryKey, stored, diags)

@@ -2,17 +2,20 @@ package provider
 
 import (
 	"context"
+	"math/big"
+	"time"
 
 	"github.com/hashicorp/terraform-plugin-framework-timeouts/resource/timeouts"
-	"github.com/hashicorp/terraform-plugin-framework-validators/int64validator"
 	"github.com/hashicorp/terraform-plugin-framework-validators/mapvalidator"
 	"github.com/hashicorp/terraform-plugin-framework-validators/setvalidator"
 	"github.com/hashicorp/terraform-plugin-framework-validators/stringvalidator"
+	"github.com/hashicorp/terraform-plugin-framework/path"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
 	"github.com/hashicorp/terraform-plugin-framework/schema/validator"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
+	"github.com/natscontract/terraform-provider-natscontract/internal/guard"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
 )
 
@@ -29,9 +32,9 @@ func (*topologyResource) Schema(ctx context.Context, _ resource.SchemaRequest, r
 				Required: true, Sensitive: true, MarkdownDescription: "The `definitions` of a `natscontract_bundle`.",
 			},
 			"approvals": schema.MapAttribute{
-				Optional: true, ElementType: types.Int64Type,
-				Validators: []validator.Map{mapvalidator.NoNullValues(), mapvalidator.ValueInt64sAre(int64validator.AtLeast(0))},
-				MarkdownDescription: "Token to the most messages that may be lost. The plan's warning for a `guard-required` row gives the line. " +
+				Optional: true, ElementType: types.NumberType,
+				Validators: []validator.Map{mapvalidator.NoNullValues()},
+				MarkdownDescription: "Token to the most messages that may be lost, or to `-1` for a cost that cannot be counted. The plan's warning for a `guard-required` row gives the line. " +
 					"A token approves one change, in one place, once; an unused one gets a warning.",
 			},
 			"hold": schema.MapAttribute{
@@ -60,7 +63,7 @@ func (*topologyResource) Schema(ctx context.Context, _ resource.SchemaRequest, r
 			"rows": lines("Id to one line that starts with the verdict. A line stays as it was applied while its object is in sync; " +
 				"a refresh writes `drifted` or `unobserved`, and a failed apply `not-applied`."),
 			"refused": lines("Id to reason, for each row that this apply will refuse. Empty after any success."),
-			"adopted": lines("Id to digest, for the existing objects that the latest adoption changed. " +
+			"adopted": lines("Id to digest, for the existing objects that the latest adoption changed or `retire` deleted. " +
 				"It is known even when `rows` is not, which is what stops such a change from being made without a preview."),
 			"target": schema.StringAttribute{
 				Computed: true, MarkdownDescription: "The account and domain that the plan was made against. A saved plan is not applied to another.",
@@ -77,6 +80,25 @@ func (*topologyResource) Schema(ctx context.Context, _ resource.SchemaRequest, r
 				DeleteDescription: "Time for a destroy with `force_destroy`; 20 minutes by default.",
 			}),
 		},
+	}
+}
+
+// ValidateConfig names the causes that the framework would report as a fault of the provider or of the connection.
+func (*topologyResource) ValidateConfig(ctx context.Context, req resource.ValidateConfigRequest, resp *resource.ValidateConfigResponse) {
+	var config topologyModel
+	resp.Diagnostics.Append(req.Config.Get(ctx, &config)...)
+	for token, value := range config.Approvals.Elements() {
+		if number := value.(types.Number).ValueBigFloat(); number != nil {
+			if limit, accuracy := number.Int64(); accuracy != big.Exact || limit < guard.AnyCost {
+				resp.Diagnostics.AddAttributeError(path.Root("approvals").AtMapKey(token), "Invalid approval", number.Text('g', 20)+
+					" is not a number of messages. Write a whole number from 0 up, with ceil() around a product; or -1 where the plan offers it.")
+			}
+		}
+	}
+	for name, value := range config.Timeouts.Attributes() {
+		if timeout, _ := time.ParseDuration(value.(types.String).ValueString()); timeout < 0 {
+			resp.Diagnostics.AddAttributeError(path.Root("timeouts").AtName(name), "Invalid timeout", `A timeout cannot be negative. Write one such as "30m".`)
+		}
 	}
 }
 

@@ -2,8 +2,10 @@ package provider
 
 import (
 	"context"
+	"crypto/rand"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/path"
@@ -18,6 +20,7 @@ import (
 // session is what the resources and data sources of one configured provider share. Terraform
 // configures the provider anew for each walk, so nothing here outlives a plan or an apply.
 type session struct {
+	id          string
 	settings    settings
 	definitions memo[string, *topology.Definitions]
 	bundles     bundles
@@ -28,9 +31,20 @@ type session struct {
 
 	// refreshes holds each resource's *refresh, under its stored memory, for the plan that follows.
 	refreshes sync.Map
+	// reviews holds each resource's guard.Review, under its reviewKey, for the apply that follows.
+	reviews sync.Map
+	// refreshing is set once this walk has refreshed a block, and applying once it has begun to apply one.
+	refreshing, applying atomic.Bool
 	// revisions holds the revisions that this walk's applies have made.
 	revisions sync.Map
 	claims    claims
+}
+
+func newSession(settings settings) *session {
+	id := rand.Text()
+	s := &session{id: id, settings: settings, claims: newClaims(id)}
+	s.claims.sweep()
+	return s
 }
 
 // decodeDefinitions reads the definitions attribute, once however many blocks are given the same value.

@@ -1,17 +1,14 @@
 package report
 
 import (
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
-	"text/tabwriter"
-	"unicode"
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan"
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan/verdict"
 	"github.com/natscontract/terraform-provider-natscontract/internal/report/markdown"
-	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
+	"github.com/natscontract/terraform-provider-natscontract/internal/report/text"
 )
 
 // Diff is an offline comparison of two versions of the contracts. It holds no approval token, since a token is
@@ -38,6 +35,7 @@ type DiffRow struct {
 	Guards  []string        `json:"guards"`
 	Fields  []string        `json:"fields"`
 	Reason  string          `json:"reason"`
+	Reasons []Reason        `json:"reasons"`
 	Notes   []string        `json:"notes"`
 }
 
@@ -96,51 +94,31 @@ func diffRow(row *plan.Row, binding string) DiffRow {
 	if row.Verdict == verdict.InSync && (!row.External() || !row.Managed) {
 		return DiffRow{Verdict: verdict.InSync}
 	}
-	seen := Row(row, AllValues)
+	seen := Row(row, Offline)
 	r := DiffRow{
 		ID: row.ID.String(), Binding: binding, Verdict: row.Verdict, Guards: seen.Guards, Fields: seen.Fields,
-		Reason: seen.Reason, Notes: append([]string{}, row.Notes...),
+		Reason: seen.Reason, Reasons: seen.Reasons, Notes: append([]string{}, Sentences(row.ID.Kind, row.Notes...)...),
 	}
-	switch {
-	case row.External() && row.Managed:
-		r.Verdict, r.Reason = verdict.Release, "now external; it stays on the broker"
-	case row.ID.Kind == topology.KindKey && row.Writes():
-		r.Reason = strings.NewReplacer(fmt.Sprintf(" at revision %d", row.Key.Revision), "", fmt.Sprintf(" (revision %d)", row.Key.Revision), "").Replace(r.Reason)
-	case !row.Writes():
-		r.Reason = strings.NewReplacer("(declared ", "(new ", ", observed ", ", old ", "(observed ", "(old ").Replace(r.Reason)
+	if row.External() && row.Managed {
+		r.Verdict, r.Reason = verdict.Release, NowExternal
 	}
 	return r
 }
 
+// NowExternal explains the release of a managed object that its contract has made external.
+const NowExternal = "now external; it stays on the broker"
+
 func (d *Diff) headline() string {
-	var counts []string
-	for _, c := range compatibilities {
-		if n := d.Counts[string(c)]; n > 0 {
-			counts = append(counts, fmt.Sprintf("%d %s", n, c))
-		}
-	}
-	for _, v := range verdict.All {
-		if n := d.Counts[string(v)]; n > 0 && v != verdict.InSync {
-			counts = append(counts, fmt.Sprintf("%d %s", n, v))
-		}
-	}
-	switch text := strings.Join(counts, ", "); {
-	case !d.Changed:
-		return "No differences"
-	case !d.Complete:
-		return "Incomplete: " + text
-	default:
-		return "Differences: " + text
-	}
+	return headline(d.Complete, d.Changed, append(tally(d.Counts, compatibilities), tally(d.Counts, verdict.All[1:])...))
 }
 
 // tables returns the changes and the rows as cells, each table under its heading.
-func (d *Diff) tables() [][][]string {
-	changes := [][]string{{"Contract", "Item", "Compatibility", "Change"}}
+func (d *Diff) tables() []table {
+	changes := table{{"Contract", "Item", "Compatibility", "Change"}}
 	for _, c := range d.Changes {
 		changes = append(changes, []string{c.Contract, c.Item, string(c.Compatibility), strings.TrimSuffix(c.Kind+": "+c.Detail, ": ")})
 	}
-	rows := [][]string{{"Object", "Verdict", "Reason"}}
+	rows := table{{"Object", "Verdict", "Reason"}}
 	several := slices.ContainsFunc(d.Rows, func(r DiffRow) bool { return r.Binding != d.Rows[0].Binding })
 	for _, r := range d.Rows {
 		id, reason := r.ID, r.Reason
@@ -154,7 +132,7 @@ func (d *Diff) tables() [][][]string {
 	}
 	// Where a summary is cut short, what is cut should be the harmless rows.
 	slices.SortStableFunc(rows[1:], func(a, b []string) int { return harmless(a[1]) - harmless(b[1]) })
-	return slices.DeleteFunc([][][]string{changes, rows}, func(table [][]string) bool { return len(table) == 1 })
+	return slices.DeleteFunc([]table{changes, rows}, func(t table) bool { return len(t) == 1 })
 }
 
 func harmless(v string) int {
@@ -162,65 +140,27 @@ func harmless(v string) int {
 }
 
 // JSON returns the comparison for programs.
-func (d *Diff) JSON() string {
-	text, _ := json.MarshalIndent(d, "", "  ") // It holds only strings and numbers.
-	return string(text)
-}
+func (d *Diff) JSON() string { return indentedJSON(d) }
 
 // Table returns the comparison for a terminal.
 func (d *Diff) Table() string {
 	var out strings.Builder
-	for _, cells := range d.tables() {
-		table := tabwriter.NewWriter(&out, 0, 0, 2, ' ', 0)
-		fmt.Fprintln(table, strings.ToUpper(strings.Join(cells[0], "\t")))
-		for _, line := range cells[1:] {
-			fmt.Fprintln(table, strings.TrimSuffix(joinCells(line, graphic, "\t"), "\t"))
-		}
-		_ = table.Flush() // Writing to memory cannot fail.
-		out.WriteString("\n")
+	for _, t := range d.tables() {
+		out.WriteString(t.terminal())
 	}
 	fmt.Fprintf(&out, "%s.\n", d.headline())
 	if d.Changed {
-		fmt.Fprintf(&out, "\n%s\n", joinCells(d.Limits, graphic, "\n"))
+		fmt.Fprintf(&out, "\n%s\n", joinCells(d.Limits, text.Printable, "\n"))
 	}
 	return out.String()
 }
-
-func graphic(text string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsGraphic(r) {
-			return r
-		}
-		return ' '
-	}, text)
-}
-
-func joinCells(cells []string, escape func(string) string, separator string) string {
-	escaped := make([]string, len(cells))
-	for i, cell := range cells {
-		escaped[i] = escape(cell)
-	}
-	return strings.Join(escaped, separator)
-}
-
-// mostTableBytes keeps two tables within the 65,536 characters of a pull request comment.
-const mostTableBytes = 24_000
 
 // Markdown returns the comparison for a pull request.
 func (d *Diff) Markdown() string {
 	var out strings.Builder
 	fmt.Fprintf(&out, "### NATS contract changes\n\n**%s.**\n", d.headline())
-	for _, cells := range d.tables() {
-		start := out.Len()
-		fmt.Fprintf(&out, "\n| %s |\n|%s\n", strings.Join(cells[0], " | "), strings.Repeat(" --- |", len(cells[0])))
-		for i, line := range cells[1:] {
-			text := joinCells(line, markdown.Text, " | ")
-			if out.Len()-start+len(text) > mostTableBytes {
-				fmt.Fprintf(&out, "\n%s not shown.\n", counted(len(cells)-1-i, "more row"))
-				break
-			}
-			fmt.Fprintf(&out, "| %s |\n", text)
-		}
+	for _, t := range d.tables() {
+		out.WriteString(t.markdown())
 	}
 	if d.Changed {
 		fmt.Fprintf(&out, "\n- %s\n", joinCells(d.Limits, markdown.Text, "\n- "))

@@ -1,16 +1,18 @@
 package report
 
 import (
-	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
-	"text/tabwriter"
 	"time"
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/broker/live"
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan"
+	"github.com/natscontract/terraform-provider-natscontract/internal/plan/reason"
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan/verdict"
 	"github.com/natscontract/terraform-provider-natscontract/internal/report/markdown"
+	"github.com/natscontract/terraform-provider-natscontract/internal/report/text"
+	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
 )
 
 // Inspection is a read-only comparison, as the data source and the inspect command publish it.
@@ -39,7 +41,7 @@ type Inspection struct {
 	// Limits are sentences on what the inspection does not show.
 	Limits []string `json:"limits"`
 
-	order []string
+	rows table
 }
 
 // InspectionRow is one object that is not in sync.
@@ -49,6 +51,15 @@ type InspectionRow struct {
 	Guards      []string        `json:"guards"`
 	Fields      []string        `json:"fields"`
 	Reason      string          `json:"reason"`
+	Reasons     []Reason        `json:"reasons"`
+}
+
+// Reason is a reason or a guard, for programs.
+type Reason struct {
+	Code string `json:"code"`
+	// Object is the id of the other party, and Field the name of a field of the row's own object. Either may be empty.
+	Object string `json:"object"`
+	Field  string `json:"field"`
 }
 
 // Server describes the server that answered.
@@ -68,6 +79,7 @@ func Inspect(p *plan.Plan, showValues bool) *Inspection {
 	undeclared, listed := p.Undeclared()
 	in := &Inspection{
 		Counts: map[verdict.Verdict]int{}, Rows: map[string]InspectionRow{}, Matching: []string{}, Undeclared: idTexts(undeclared),
+		rows:       table{{"Object", "Verdict", "Reason"}},
 		ObservedAt: p.Observation.At.UTC().Truncate(time.Second), Account: target.Account,
 		Binding: p.Request.Definitions.Binding, Definitions: p.Request.Definitions.Digest(),
 		Server: Server{Name: target.Server, Version: target.ServerVersion, Cluster: target.Cluster, Domain: target.Domain},
@@ -86,8 +98,9 @@ func Inspect(p *plan.Plan, showValues bool) *Inspection {
 		if row.Verdict == verdict.InSync {
 			in.Matching = append(in.Matching, row.ID.String())
 		} else {
-			in.order = append(in.order, row.ID.String())
-			in.Rows[row.ID.String()] = Row(row, detail)
+			id := row.ID.String()
+			in.Rows[id] = Row(row, detail)
+			in.rows = append(in.rows, []string{id, string(row.Verdict), in.Rows[id].Reason})
 		}
 	}
 	in.InSync, in.Complete = len(in.Rows) == 0, in.Counts[verdict.Unobserved] == 0
@@ -99,8 +112,28 @@ func Inspect(p *plan.Plan, showValues bool) *Inspection {
 func Row(row *plan.Row, detail Detail) InspectionRow {
 	return InspectionRow{
 		Verdict: row.Verdict, Observation: row.Status.State, Reason: Why(row, detail),
-		Guards: append([]string{}, Guards(row)...), Fields: append([]string{}, Fields(row)...),
+		Guards: append([]string{}, Guards(row)...), Fields: append([]string{}, Fields(row)...), Reasons: codes(row),
 	}
+}
+
+// codes returns the reasons for a row's verdict, one for each field.
+func codes(row *plan.Row) []Reason {
+	reasons := slices.Clone(row.Reasons)
+	for _, g := range row.Guards {
+		r := reason.Reason{Code: g.Code, Object: g.Reader, Fields: topology.SetOf(g.Fields...) & row.Changed}
+		if g.Reader == row.ID {
+			r.Object = topology.IDOfStream(g.Stream)
+		}
+		reasons = append(reasons, r)
+	}
+	coded := []Reason{}
+	for _, r := range reasons {
+		fields := fieldNames(row.ID.Kind, r.Fields)
+		for _, field := range append(fields, "")[:max(len(fields), 1)] {
+			coded = append(coded, Reason{Code: r.Code, Object: strings.TrimPrefix(r.Object.String(), "/"), Field: field})
+		}
+	}
+	return coded
 }
 
 func limits(p *plan.Plan, in *Inspection, listed bool) []string {
@@ -116,89 +149,56 @@ func limits(p *plan.Plan, in *Inspection, listed bool) []string {
 		sentences = append(sentences, "Not every live object could be listed, so there may be more undeclared ones.")
 	}
 	if in.Uncompared > 0 {
-		sentences = append(sentences, "Not compared: "+counted(in.Uncompared, "live setting")+" that this provider does not know.")
+		sentences = append(sentences, "Not compared: "+text.Count(in.Uncompared, "live setting")+" that this provider does not know.")
 	}
 	return sentences
 }
 
 func (in *Inspection) headline() string {
-	var counts []string
-	for _, v := range verdict.All {
-		if n := in.Counts[v]; n > 0 {
-			counts = append(counts, fmt.Sprintf("%d %s", n, v))
-		}
-	}
-	switch text := strings.Join(counts, ", "); {
-	case len(counts) == 0:
+	if len(in.Rows)+len(in.Matching) == 0 {
 		return "Nothing is declared"
-	case !in.Complete:
-		return "Incomplete: " + text
-	case !in.InSync:
-		return "Differences: " + text
-	default:
-		return "No differences: " + text
 	}
+	return headline(in.Complete, !in.InSync, tally(in.Counts, verdict.All))
 }
 
 func (in *Inspection) scope(quote func(string) string) string {
-	text := fmt.Sprintf("Observed at %s on server %s (%s)", in.ObservedAt.Format(time.RFC3339), quote(in.Server.Name), quote(in.Server.Version))
+	scope := fmt.Sprintf("Observed at %s on server %s (%s)", in.ObservedAt.Format(time.RFC3339), quote(in.Server.Name), quote(in.Server.Version))
 	if in.Account != "" {
-		text += ", account " + quote(in.Account)
+		scope += ", account " + quote(in.Account)
 	}
 	if in.Server.Domain != "" {
-		text += ", domain " + quote(in.Server.Domain)
+		scope += ", domain " + quote(in.Server.Domain)
 	}
-	return text + "."
+	return scope + "."
 }
 
 // JSON returns the inspection for programs.
-func (in *Inspection) JSON() string {
-	text, _ := json.MarshalIndent(in, "", "  ") // It holds only strings, numbers and a time of our own.
-	return string(text)
-}
+func (in *Inspection) JSON() string { return indentedJSON(in) }
 
 // Table returns the inspection for a terminal.
 func (in *Inspection) Table() string {
 	var out strings.Builder
-	if len(in.order) > 0 {
-		table := tabwriter.NewWriter(&out, 0, 0, 2, ' ', 0)
-		fmt.Fprintln(table, "OBJECT\tVERDICT\tREASON")
-		for _, id := range in.order {
-			fmt.Fprintf(table, "%s\t%s\t%s\n", id, in.Rows[id].Verdict, in.Rows[id].Reason)
-		}
-		fmt.Fprintln(table)
-		_ = table.Flush() // Writing to memory cannot fail.
+	if len(in.Rows) > 0 {
+		out.WriteString(in.rows.terminal())
 	}
 	fmt.Fprintf(&out, "%s.\n", in.headline())
 	if len(in.Undeclared) > 0 {
-		fmt.Fprintf(&out, "Undeclared: %s.\n", printable(shorten(in.Undeclared)))
+		fmt.Fprintf(&out, "Undeclared: %s.\n", text.Printable(shorten(in.Undeclared)))
 	}
-	fmt.Fprintf(&out, "%s\n\n%s\n", in.scope(word), strings.Join(in.Limits, "\n"))
+	fmt.Fprintf(&out, "%s\n\n%s\n", in.scope(text.Word), strings.Join(in.Limits, "\n"))
 	return out.String()
 }
-
-func printable(text string) string { return strings.Trim(fmt.Sprintf("%q", text), `"`) }
-
-// mostRows keeps a summary within the size of a pull request comment.
-const mostRows = 200
 
 // Markdown returns the inspection for a pull request.
 func (in *Inspection) Markdown() string {
 	var out strings.Builder
-	fmt.Fprintf(&out, "### NATS topology inspection\n\n**%s.** %s\n\n", in.headline(), in.scope(markdown.Text))
-	if len(in.order) > 0 {
-		out.WriteString("| Object | Verdict | Reason |\n| --- | --- | --- |\n")
-		for _, id := range in.order[:min(len(in.order), mostRows)] {
-			fmt.Fprintf(&out, "| %s | %s | %s |\n", markdown.Text(id), in.Rows[id].Verdict, markdown.Text(in.Rows[id].Reason))
-		}
-		if more := len(in.order) - mostRows; more > 0 {
-			fmt.Fprintf(&out, "\n%s not shown.\n", counted(more, "more row"))
-		}
-		out.WriteString("\n")
+	fmt.Fprintf(&out, "### NATS topology inspection\n\n**%s.** %s\n", in.headline(), in.scope(markdown.Text))
+	if len(in.Rows) > 0 {
+		out.WriteString(in.rows.markdown())
 	}
 	if len(in.Undeclared) > 0 {
-		fmt.Fprintf(&out, "Undeclared: %s.\n\n", markdown.Text(shorten(in.Undeclared)))
+		fmt.Fprintf(&out, "\nUndeclared: %s.\n", markdown.Text(shorten(in.Undeclared)))
 	}
-	fmt.Fprintf(&out, "- %s\n", strings.Join(distinct(in.Limits, markdown.Text), "\n- "))
+	fmt.Fprintf(&out, "\n- %s\n", joinCells(in.Limits, markdown.Text, "\n- "))
 	return out.String()
 }

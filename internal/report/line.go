@@ -7,10 +7,11 @@ import (
 	"slices"
 	"strings"
 
-	txt "github.com/natscontract/terraform-provider-natscontract/internal/report/text"
-
+	"github.com/natscontract/terraform-provider-natscontract/internal/guard"
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan"
+	"github.com/natscontract/terraform-provider-natscontract/internal/plan/reason"
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan/verdict"
+	"github.com/natscontract/terraform-provider-natscontract/internal/report/text"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
 )
 
@@ -22,6 +23,8 @@ const (
 	NamesOnly Detail = iota
 	DeclaredValues
 	AllValues
+	// Offline is AllValues between two versions of a contract, where nothing was observed.
+	Offline
 )
 
 // Line returns a row as Terraform shows it. Nothing in it changes with traffic or time.
@@ -47,11 +50,6 @@ func Why(row *plan.Row, detail Detail) string {
 	switch row.Verdict {
 	case verdict.InSync, verdict.Create:
 		return ""
-	case verdict.Release:
-		if len(row.Reasons) > 0 {
-			return "no longer declared; " + row.Reasons[0].Text
-		}
-		return "no longer declared; it stays on the broker"
 	case verdict.Update:
 		return changes(row, detail)
 	case verdict.GuardRequired:
@@ -60,46 +58,53 @@ func Why(row *plan.Row, detail Detail) string {
 			what = strings.Join(effects(row), "; ")
 		}
 		return strings.Join(Guards(row), ", ") + ": " + what
-	case verdict.Held:
-		return strings.Join(strings.Fields(row.Reasons[0].Text), " ")
 	default:
 		return reasons(row, detail)
 	}
 }
 
 func reasons(row *plan.Row, detail Detail) string {
-	var texts []string
-	for _, reason := range row.Reasons {
-		text := reason.Text
-		if f := reason.Field; f != nil && detail == DeclaredValues {
-			text += fmt.Sprintf(" (declared %s)", value(f, row.Want))
-		} else if f != nil && detail == AllValues {
-			text += fmt.Sprintf(" (declared %s, observed %s)", value(f, row.Want), value(f, row.Have))
-		}
-		texts = append(texts, text)
+	declared, observed := "declared ", "observed "
+	if detail == Offline {
+		declared, observed = "new ", "old "
 	}
-	text := strings.Join(texts, "; ")
-	unexplained := row.Undeclared
-	if row.External() {
-		unexplained = row.Changed
-	}
-	if detail == AllValues && unexplained != 0 {
+	have, want := row.Resolution.Have, row.Resolution.Want
+	return strings.Join(distinct(row.Reasons, func(r reason.Reason) string {
 		var values []string
-		for f := range row.Have.Table().In(unexplained) {
-			values = append(values, row.FieldName(f)+" "+value(f, row.Have))
+		switch {
+		case r.Fields == 0 || detail == NamesOnly:
+		case r.Verdict == verdict.MigrationRequired:
+			for f := range want.Table().In(r.Fields) {
+				if values = append(values, declared+value(f, want)); detail >= AllValues {
+					values = append(values, observed+value(f, have))
+				}
+			}
+		case detail >= AllValues && (r.Code == reason.UndeclaredField.Code || r.Code == reason.ExternalDiffers.Code):
+			for f := range have.Table().In(r.Fields) {
+				values = append(values, fieldName(row, f)+" "+value(f, have))
+			}
+			values[0] = observed + values[0]
 		}
-		text += " (observed " + strings.Join(values, ", ") + ")"
-	}
-	return text
+		if len(values) == 0 {
+			return words(row.ID.Kind, r).Text
+		}
+		return words(row.ID.Kind, r).Text + " (" + strings.Join(values, ", ") + ")"
+	}), "; ")
+}
+
+func fieldName(row *plan.Row, f *topology.Field) string {
+	return topology.OptionName(row.ID.Kind, f.Name)
 }
 
 // Guards returns the names of a row's guards, each once.
 func Guards(row *plan.Row) []string {
-	return distinct(row.Guards, func(g plan.Guard) string { return string(g.Kind) })
+	return distinct(row.Guards, func(g guard.Raised) string { return string(g.Kind) })
 }
 
 func effects(row *plan.Row) []string {
-	return distinct(row.Guards, func(g plan.Guard) string { return g.Effect })
+	return distinct(row.Guards, func(g guard.Raised) string {
+		return strings.NewReplacer("{stream}", text.Word(g.Stream), "{reader}", text.Printable(g.Reader.String())).Replace(g.Effect)
+	})
 }
 
 // Fields returns the names of the fields in which a row's object is not as declared.
@@ -107,13 +112,13 @@ func Fields(row *plan.Row) []string {
 	if row.Key != nil {
 		return row.Key.Fields
 	}
-	return row.FieldNames(row.Changed | row.Undeclared)
+	return fieldNames(row.ID.Kind, row.Changed|row.Resolution.Undeclared)
 }
 
-func distinct[T any](items []T, text func(T) string) []string {
+func distinct[T any](items []T, describe func(T) string) []string {
 	var texts []string
 	for _, item := range items {
-		if t := text(item); t != "" && !slices.Contains(texts, t) {
+		if t := describe(item); t != "" && !slices.Contains(texts, t) {
 			texts = append(texts, t)
 		}
 	}
@@ -122,35 +127,38 @@ func distinct[T any](items []T, text func(T) string) []string {
 
 func changes(row *plan.Row, detail Detail) string {
 	if row.Key != nil {
-		return keyChange(row)
+		return keyChange(row, detail)
 	}
 	var texts []string
 	if row.NewOwner {
-		texts = append(texts, "taken over from contract "+txt.Quote(topology.Owner(row.Live.Config)))
+		texts = append(texts, "taken over from contract "+text.Quote(topology.Owner(row.Live.Config)))
 	}
-	if row.Action != plan.Update {
+	if row.Action != topology.Update {
 		return ""
 	}
-	if have, ok := row.Have.(*topology.Consumer); ok && row.Changed&filterFields != 0 {
-		texts = append(texts, filterChange(have, row.Want.(*topology.Consumer), detail))
+	if row.Alters(topology.FilterFields...) {
+		texts = append(texts, filterChange(row.OldConsumer, row.NewConsumer, detail))
 	}
-	for f := range row.Want.Table().In(row.Changed) {
-		if row.ID.IsStream() || !filterFields.Has(f) {
+	for f := range row.Resolution.Want.Table().In(row.Changed) {
+		if !slices.Contains(topology.FilterFields, f) {
 			texts = append(texts, change(row, f, detail))
 		}
 	}
 	return strings.Join(texts, ", ")
 }
 
-func keyChange(row *plan.Row) string {
+func keyChange(row *plan.Row, detail Detail) string {
+	what := "the value changes"
 	switch {
-	case row.Action != plan.Update && row.Key.Revision == 0:
+	case row.Action != topology.Update && row.Key.Revision == 0:
 		return ""
-	case row.Action != plan.Update:
-		return fmt.Sprintf("%s (revision %d)", effects(row)[0], row.Key.Revision)
-	case len(row.Key.Fields) == 0:
-		return fmt.Sprintf("the value changes at revision %d", row.Key.Revision)
-	default:
-		return fmt.Sprintf("sets %s at revision %d", strings.Join(distinct(row.Key.Fields, word), ", "), row.Key.Revision)
+	case row.Action != topology.Update:
+		what = effects(row)[0]
+	case len(row.Key.Fields) > 0:
+		what = "sets " + strings.Join(distinct(row.Key.Fields, text.Word), ", ")
 	}
+	if detail == Offline {
+		return what
+	}
+	return fmt.Sprintf("%s at revision %d", what, row.Key.Revision)
 }

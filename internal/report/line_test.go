@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/broker/live"
+	"github.com/natscontract/terraform-provider-natscontract/internal/guard"
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan"
 	"github.com/natscontract/terraform-provider-natscontract/internal/report"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
@@ -28,13 +29,15 @@ func planOf(t *testing.T, id topology.ID, observed, declared string) *plan.Plan 
 	present := func(config topology.Config, decoded topology.Decoded) live.Object {
 		return live.Object{Status: live.Status{State: live.Present}, Config: topology.Baseline(config, topology.Context{}), Decoded: decoded}
 	}
-	observation := &live.Observation{Target: live.Target{ServerVersion: "2.15.0"}, CapturingListed: live.Status{State: live.Present}}
+	observation := live.NewObservation(live.Target{ServerVersion: "2.15.0"})
+	observation.Account.State, observation.StreamsListed.State = live.Present, live.Present
+	observation.Streams["DECLARED"] = &live.Stream{Object: live.Object{Status: live.Status{State: live.NotFound}}}
 	name := id.Stream()
 	if id.IsStream() {
-		observation.Streams = map[string]*live.Stream{name: {Object: present(decode(id.Kind, name, observed))}}
+		observation.Streams[name] = &live.Stream{Object: present(decode(id.Kind, name, observed))}
 	} else {
-		observation.Streams = map[string]*live.Stream{name: {Object: present(decode(topology.KindStream, name, `"subjects":["a.>"]`))}}
-		observation.Consumers = map[string]map[string]*live.Consumer{name: {id.Name: {Object: present(decode(id.Kind, id.Name, observed))}}}
+		observation.Streams[name] = &live.Stream{Object: present(decode(topology.KindStream, name, `"subjects":["a.>"]`))}
+		observation.Consumers = map[string]map[string]*live.Consumer{name: {id.Name: {ID: id, Object: present(decode(id.Kind, id.Name, observed))}}}
 		name = id.Name
 	}
 	config, decoded := decode(id.Kind, name, declared)
@@ -85,7 +88,7 @@ func TestObservedValuesAppearOnlyOnRequest(t *testing.T) {
 	} {
 		p := planOf(t, stream, c.observed, c.declared)
 		text := func(detail report.Detail) string {
-			all := report.Line(p.Rows[0], detail) + report.Failure(&plan.Outcome{Plan: p, Refused: p.Refused()}, detail).Detail
+			all := report.Line(p.Rows[0], detail) + report.Failure(&plan.Outcome{Plan: p, Decision: guard.Decide(p.Review(), p.Review(), nil, guard.Approvals{})}, detail).Detail
 			for _, notice := range report.Warnings(p, nil, detail) {
 				all += notice.Detail //nolint:modernize // A few short notices.
 			}
@@ -107,8 +110,9 @@ func TestObservedValuesAppearOnlyOnRequest(t *testing.T) {
 func TestGuardWarningLabelsBoundsAndEndsWithValidHCL(t *testing.T) {
 	id := topology.StreamID("a${b}")
 	p := planOf(t, id, `"max_msgs":-1`, `"max_msgs":100`)
-	cost := plan.Cost{Stored: 1234567, Removed: plan.Count{Messages: 1200}, Unprocessed: []plan.Unprocessed{{Consumer: "billing", Count: plan.Count{Messages: 7}}}}
-	got := report.Warnings(p, map[topology.ID]plan.Cost{id: cost}, report.DeclaredValues)[0].Detail
+	loss := guard.NoLoss(1234567)
+	loss.Removed, loss.Unprocessed = guard.AtMost(1200), []guard.Share{{Consumer: "billing", Cost: guard.AtMost(7)}}
+	got := report.Warnings(p, map[topology.ID]guard.Loss{id: loss}, report.DeclaredValues)[0].Detail
 	if want := "This removes up to 1,200 of 1,234,567 messages; consumer billing has not yet processed up to 7 of them. That is an upper bound"; !strings.Contains(got, want) {
 		t.Errorf("got %s\nwant it to hold %s", got, want)
 	}

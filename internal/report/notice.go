@@ -2,14 +2,13 @@ package report
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
-	txt "github.com/natscontract/terraform-provider-natscontract/internal/report/text"
-
-	"github.com/natscontract/terraform-provider-natscontract/internal/broker/live"
+	"github.com/natscontract/terraform-provider-natscontract/internal/guard"
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan"
+	"github.com/natscontract/terraform-provider-natscontract/internal/plan/reason"
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan/verdict"
+	"github.com/natscontract/terraform-provider-natscontract/internal/report/text"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
 )
 
@@ -17,68 +16,80 @@ import (
 type Notice struct{ Summary, Detail string }
 
 // Warnings returns what a plan has to say besides its rows. Live figures appear only here.
-func Warnings(p *plan.Plan, costs map[topology.ID]plan.Cost, detail Detail) []Notice {
-	var notices []Notice
-	var stuck, drifted, held, noted []*plan.Row
-	for _, row := range p.Rows {
-		switch {
-		case row.Verdict == verdict.GuardRequired:
-			state := "needs approval"
-			if row.Passes(costs[row.ID]) {
-				state = "is approved"
-			}
-			summary := fmt.Sprintf("%s %s (%s)", row.ID, state, strings.Join(Guards(row), ", "))
-			notices = append(notices, Notice{summary, guardText(row, costs[row.ID], detail)})
-		case row.Refused():
-			stuck = append(stuck, row)
-		case row.External() && row.Verdict != verdict.InSync:
-			drifted = append(drifted, row)
-		case row.Verdict == verdict.Held:
-			held = append(held, row)
+func Warnings(p *plan.Plan, losses map[topology.ID]guard.Loss, detail Detail) (notices []Notice) {
+	approvals := p.Request.Approvals
+	for _, row := range p.Where(func(r *plan.Row) bool { return r.Verdict == verdict.GuardRequired }) {
+		state := "needs approval"
+		if approvals.Pass(row.ID, row.Reviewed(), losses[row.ID]) {
+			state = "is approved"
 		}
-		if len(row.Notes) > 0 {
-			noted = append(noted, row)
+		summary := fmt.Sprintf("%s %s (%s)", row.ID, state, strings.Join(Guards(row), ", "))
+		notices = append(notices, Notice{Summary: summary, Detail: guardText(row, losses[row.ID], approvals, detail)})
+	}
+	explain := func(row *plan.Row) (string, string) { return explanation(row, detail) }
+	add := func(summary, noun, preface string, describe describer, keep func(*plan.Row) bool) {
+		if rows := p.Where(keep); len(rows) > 0 {
+			notices = append(notices, Notice{Summary: fmt.Sprintf(summary, text.Count(len(rows), noun)), Detail: preface + grouped(rows, describe)})
 		}
 	}
-	add := func(present int, summary, text string) {
-		if present > 0 {
-			notices = append(notices, Notice{summary, text})
-		}
-	}
-	add(len(stuck), counted(len(stuck), "row")+" cannot be applied", "While any row is refused, apply writes nothing at all.\n\n"+explained(stuck, detail))
-	add(len(drifted), counted(len(drifted), "external object")+" not seen as declared", explained(drifted, detail))
-	add(len(held), counted(len(held), "row")+" on hold", explained(held, detail))
-	add(len(noted), "Notes on "+counted(len(noted), "row"), grouped(noted, func(row *plan.Row) (string, string) { return "", strings.Join(row.Notes, " ") }))
-	add(len(p.Unused), "Inputs without effect", strings.Join(p.Unused, "\n\n"))
-	return notices
+	add("%s cannot be applied", "row", "While any row is refused, apply writes nothing at all.\n\n", explain,
+		func(r *plan.Row) bool { return r.Verdict.Refuses() && !r.External() })
+	add("%s cannot be applied at this moment", "row", "Apply writes nothing at all while this lasts.\n\n",
+		func(r *plan.Row) (string, string) { return "", prose(r, r.Obstacles...) },
+		func(r *plan.Row) bool { return r.Writes() && len(r.Guards) == 0 && len(r.Obstacles) > 0 })
+	add("%s not seen as declared", "external object", "", explain, func(r *plan.Row) bool { return r.External() && r.Verdict != verdict.InSync })
+	add("%s on hold", "row", "", explain, func(r *plan.Row) bool { return r.Verdict == verdict.Held })
+	add("Notes on %s", "row", "", func(r *plan.Row) (string, string) { return "", prose(r, r.Notes...) }, func(r *plan.Row) bool { return len(r.Notes) > 0 })
+	return append(notices, listed("Inputs without effect", p.Unused)...)
 }
+
+func prose(row *plan.Row, reasons ...reason.Reason) string {
+	return strings.Join(Sentences(row.ID.Kind, reasons...), " ")
+}
+
+func listed(summary string, reasons []reason.Reason) []Notice {
+	if len(reasons) == 0 {
+		return nil
+	}
+	return []Notice{{Summary: summary, Detail: strings.Join(Sentences("", reasons...), "\n\n")}}
+}
+
+// UnprovenChecks returns the warning about checks that an apply could not complete, if there are any.
+func UnprovenChecks(o *plan.Outcome) []Notice { return listed("Expiry is unproven", o.Unproven) }
 
 // Remade returns the warning about objects that were deleted and created again, if there are any.
 func Remade(p *plan.Plan) []Notice {
-	rows := slices.DeleteFunc(slices.Clone(p.Rows), func(row *plan.Row) bool { return !row.Remade })
-	if len(rows) == 0 {
+	ids := plan.IDs(p.Where(p.NewlyRemade))
+	if len(ids) == 0 {
 		return nil
 	}
-	return []Notice{{counted(len(rows), "object") + " made again outside Terraform", grouped(rows, func(*plan.Row) (string, string) {
-		return "", "Each was deleted and created again since it was last seen. Whatever its config, it may have lost its messages or its position."
-	})}}
+	return []Notice{{text.Count(len(ids), "object") + " made again outside Terraform", indented(ids) +
+		"\n\nEach was deleted and created again since it was last seen. Whatever its config, it may have lost its messages or its position."}}
 }
 
 // Destruction returns the warning that lists what a forced destroy deletes.
-func Destruction(rows []*plan.Row, observation *live.Observation) Notice {
+func Destruction(p *plan.Plan) Notice {
 	var lines []string
-	for _, row := range rows {
+	for _, row := range p.Writing() {
 		line := "  " + row.ID.String()
-		if stored := observation.Stream(row.ID.Stream()).Messages; row.Verdict == verdict.Unobserved {
-			line += ", which could not be read"
-		} else if row.ID.IsStream() {
-			line += fmt.Sprintf(", with its consumers and %s %s", thousands(stored), plural(stored, "message"))
+		if row.ID.IsStream() {
+			line += ", with its consumers and " + text.Count(p.Observation.Stream(row.ID.Stream()).Messages, "message")
 		}
 		lines = append(lines, line)
 	}
-	return Notice{"force_destroy will delete " + counted(len(rows), "object"), "These are deleted from the broker, for good:\n\n" + strings.Join(lines, "\n") +
+	return Notice{"force_destroy will delete " + text.Count(len(lines), "object"), "These are deleted from the broker, for good:\n\n" + strings.Join(lines, "\n") +
 		"\n\nTo keep them, apply force_destroy = false first. To rename the block, use a moved block."}
 }
+
+// DestructionRefused returns the error for a forced destroy of objects that are not proven to be ours.
+func DestructionRefused(rows []*plan.Row, detail Detail) Notice {
+	return Notice{"force_destroy refuses to delete " + text.Count(len(rows), "object"),
+		"Nothing was deleted.\n\n" + grouped(rows, func(row *plan.Row) (string, string) { return explanation(row, detail) })}
+}
+
+// DestructionUnreviewed is the warning for a forced destroy that Terraform planned only during the apply.
+var DestructionUnreviewed = Notice{"force_destroy deleted nothing",
+	"Terraform dropped a replaced instance, and planned that only during the apply, where nobody could review it. Its objects stay on the broker."}
 
 // Stale returns the error for a broker that is no longer as it was planned against.
 func Stale(ids []topology.ID) Notice {
@@ -86,97 +97,96 @@ func Stale(ids []topology.ID) Notice {
 		indented(ids) + "\n\nPlan again, with refresh on, and review the new plan."}
 }
 
-// Adopting returns the warning about changes to objects that the topology did not manage before.
+// Adopting returns the warning about changes to objects that the topology did not manage before, and about deletions.
 func Adopting(ids []topology.ID) Notice {
-	return Notice{"Adopting and changing " + counted(len(ids), "existing object"), "This topology did not manage these before:\n\n" + indented(ids) +
+	return Notice{"Adopting and changing, or deleting, " + text.Count(len(ids), "existing object"), indented(ids) +
 		"\n\nThey are changed only if the plan showed their rows. If it had them as known after apply, Terraform stops on the attribute adopted " +
 		"and nothing is written: plan again, now that the inputs are known."}
 }
 
 // Unpreviewed returns the error for such changes when the plan is known not to have shown them.
 func Unpreviewed(ids []topology.ID) Notice {
-	return Notice{"Existing objects are not changed without a preview", "Nothing was written. This topology did not manage these before, " +
-		"and the plan could not show what would change in them:\n\n" + indented(ids) + "\n\nPlan again, now that the inputs are known."}
+	return Notice{"Existing objects are not changed without a preview", "Nothing was written. The plan could not show that these would be " +
+		"adopted and changed, or deleted:\n\n" + indented(ids) + "\n\nPlan again, now that the inputs are known."}
 }
 
-// StillDeclared returns the error for a forced destroy of objects that another block declares.
+// StillDeclared returns the error for a forced destroy of objects that another block declares, or may declare.
 func StillDeclared(ids []topology.ID) Notice {
-	return Notice{"force_destroy would delete what another block declares", "One natscontract_topology is being destroyed while another declares:\n\n" +
-		indented(ids) + "\n\nIf the block was renamed, add a moved block. Otherwise apply force_destroy = false on the old block first."}
+	return Notice{"force_destroy would delete what another block declares", "One natscontract_topology is being destroyed while another declares these, " +
+		"or has definitions that are not known yet:\n\n" + indented(ids) + "\n\nIf the block was renamed, add a moved block. Otherwise apply force_destroy = false " +
+		"on the old block first, or make the two changes in separate applies. If Terraform calls the old one a deposed object, run `terraform state rm` on its " +
+		"address, which deletes nothing, and apply again."}
 }
 
 // Failure returns the error for an apply that did not succeed.
 func Failure(o *plan.Outcome, detail Detail) Notice {
 	switch {
-	case len(o.Moved) > 0:
-		return Stale(o.Moved)
 	case len(o.Refused) > 0:
 		return refusal(o, detail)
+	case len(o.Stale) > 0:
+		return Stale(o.Stale)
 	}
 	var done, failed, left []*plan.Row
 	for _, row := range o.Plan.Writing() {
-		if _, written := o.Written[row.ID]; o.Failed[row.ID] != "" {
+		_, written := o.Written[row.ID]
+		switch why := o.Failed[row.ID]; {
+		case why == reason.StillSubscribed && len(o.Written)+len(o.Begun) == 0:
+			return Notice{"Apply refused 1 row; nothing was written", row.ID.String() + ": " + prose(row, why)}
+		case why.Code != "":
 			failed = append(failed, row)
-		} else if written {
+		case written:
 			done = append(done, row)
-		} else {
+		default:
 			left = append(left, row)
 		}
 	}
 	action := func(row *plan.Row) (string, string) {
-		if slices.Contains(o.Begun, row.ID) && o.Written[row.ID].Object == nil {
-			return "written, except for its new subjects, sources or retention", ""
+		if _, written := o.Written[row.ID]; o.Begun[row.ID] != nil && !written {
+			return string(row.Action) + ", begun", ""
 		}
 		return string(row.Action), ""
 	}
-	text := "Failed:\n\n" + grouped(failed, func(row *plan.Row) (string, string) {
-		return string(row.Action), txt.Sentence(o.Failed[row.ID])
-	})
+	lists := "Failed:\n\n" + grouped(failed, func(row *plan.Row) (string, string) { return string(row.Action), prose(row, o.Failed[row.ID]) })
 	if len(done) > 0 {
-		text += "\n\nDone:\n\n" + grouped(done, action)
+		lists += "\n\nDone:\n\n" + grouped(done, action)
 	}
 	if len(left) > 0 {
-		text += "\n\nNot done:\n\n" + grouped(left, action)
+		lists += "\n\nNot done:\n\n" + grouped(left, action)
 	}
 	return Notice{
-		fmt.Sprintf("Apply stopped after %d of %s", len(done), counted(len(done)+len(failed)+len(left), "change")),
-		text + "\n\nNothing is rolled back. Deal with the cause and apply again: that finishes the job.",
+		Summary: fmt.Sprintf("Apply stopped after %d of %s", len(done), text.Count(len(done)+len(failed)+len(left), "change")),
+		Detail:  lists + "\n\nNothing is rolled back. Deal with the cause and apply again: that finishes the job.",
 	}
 }
 
 func refusal(o *plan.Outcome, detail Detail) Notice {
-	var stuck, unwritable []*plan.Row
-	var texts []string
-	for _, row := range o.Refused {
-		switch {
-		case row.Writes() && o.ReadOnly:
-			unwritable = append(unwritable, row)
-		case row.Verdict == verdict.GuardRequired:
-			texts = append(texts, fmt.Sprintf("%s: %s: %s", row.ID, row.Verdict, strings.Join(Guards(row), ", "))+": "+guardText(row, o.Costs[row.ID], detail))
-		default:
-			stuck = append(stuck, row)
+	var rows []*plan.Row
+	var guarded []string
+	for _, id := range o.Refused {
+		if row, loss := o.Plan.Row(id), o.Losses[id]; row.Verdict == verdict.GuardRequired {
+			guarded = append(guarded, fmt.Sprintf("%s: %s: %s: %s", id, row.Verdict, strings.Join(Guards(row), ", "), guardText(row, loss, o.Plan.Request.Approvals, detail)))
+		} else {
+			rows = append(rows, row)
 		}
 	}
-	if len(stuck) > 0 {
-		texts = slices.Insert(texts, 0, explained(stuck, detail))
-	}
-	if len(unwritable) > 0 {
-		texts = append(texts, grouped(unwritable, func(row *plan.Row) (string, string) {
-			return string(row.Action), "The provider has read_only set. Apply with a provider that may write."
-		}))
-	}
-	return Notice{"Apply refused " + counted(len(o.Refused), "row") + "; nothing was written", strings.Join(texts, "\n\n")}
+	unguarded := grouped(rows, func(row *plan.Row) (string, string) {
+		if row.Writes() {
+			return string(row.Action), prose(row, o.Losses[row.ID].Obstacles...)
+		}
+		return explanation(row, detail)
+	})
+	return Notice{"Apply refused " + text.Count(len(o.Refused), "row") + "; nothing was written", strings.Trim(unguarded+"\n\n"+strings.Join(guarded, "\n\n"), "\n")}
 }
 
-// explained lists rows with their reasons, and after them what to do.
-func explained(rows []*plan.Row, detail Detail) string {
-	return grouped(rows, func(row *plan.Row) (string, string) {
-		return Line(row, detail), strings.Join(distinct(row.Reasons, func(r plan.Reason) string { return r.Next }), " ")
-	})
+// describer returns what to say of a row in a list, and the advice that goes below it.
+type describer func(*plan.Row) (line, advice string)
+
+func explanation(row *plan.Row, detail Detail) (line, advice string) {
+	return Line(row, detail), strings.Join(distinct(row.Reasons, func(r reason.Reason) string { return words(row.ID.Kind, r).Next }), " ")
 }
 
 // grouped lists rows under one another, with each piece of advice once, below all the rows that share it.
-func grouped(rows []*plan.Row, describe func(*plan.Row) (line, advice string)) string {
+func grouped(rows []*plan.Row, describe describer) string {
 	var order []string
 	lines := map[string][]string{}
 	for _, row := range rows {
@@ -202,5 +212,3 @@ func idTexts(ids []topology.ID) []string {
 	}
 	return texts
 }
-
-func counted(n int, noun string) string { return thousands(uint64(max(n, 0))) + " " + plural(n, noun) }

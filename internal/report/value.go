@@ -3,31 +3,26 @@ package report
 import (
 	"maps"
 	"reflect"
-	"regexp"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
-	txt "github.com/natscontract/terraform-provider-natscontract/internal/report/text"
-
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan"
+	"github.com/natscontract/terraform-provider-natscontract/internal/report/text"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
 )
 
-var filterFields = topology.ConsumerTable.Set("filter_subject", "filter_subjects")
-
 // change words one field's change: its name, the direction and, as far as detail allows, the values.
 func change(row *plan.Row, f *topology.Field, detail Detail) string {
-	verb, valued := direction(f, row.Have, row.Want)
-	text := row.FieldName(f) + " " + verb
-	if detail == AllValues && f.Type.Form != topology.Bool {
-		text += " from " + value(f, row.Have)
+	verb, valued := direction(f, row.Resolution.Have, row.Resolution.Want)
+	clause := fieldName(row, f) + " " + verb
+	if detail >= AllValues && f.Type.Form != topology.Bool {
+		clause += " from " + value(f, row.Resolution.Have)
 	}
-	if detail >= DeclaredValues && valued && !row.LeftToServer.Has(f) {
-		text += " to " + value(f, row.Want)
+	if detail >= DeclaredValues && valued && !row.Resolution.LeftToServer.Has(f) {
+		clause += " to " + value(f, row.Resolution.Want)
 	}
-	return text
+	return clause
 }
 
 // direction returns a verb for a change, and whether the new value adds anything to it.
@@ -61,7 +56,7 @@ func direction(f *topology.Field, have, want topology.Config) (verb string, valu
 }
 
 func unlimited(f *topology.Field, n int64) bool {
-	return f.Type.Limit && n < 0 || f.Name == "max_age" && n == 0
+	return f.Type.Limit && n < 0 || f == topology.OfStream.MaxAge && n == 0
 }
 
 func number(v reflect.Value) int64 {
@@ -76,19 +71,19 @@ func filterChange(have, want *topology.Consumer, detail Detail) string {
 		if len(c.Filters()) == 0 {
 			return "none"
 		}
-		return shorten(distinct(c.Filters(), word))
+		return shorten(distinct(c.Filters(), text.Word))
 	}
-	text := "filter_subject changed"
+	clause := "filter_subject changed"
 	if len(want.Filters()) > 1 {
-		text = "filter_subjects changed"
+		clause = "filter_subjects changed"
 	}
-	if detail == AllValues {
-		text += " from " + filters(have)
+	if detail >= AllValues {
+		clause += " from " + filters(have)
 	}
 	if detail >= DeclaredValues {
-		text += " to " + filters(want)
+		clause += " to " + filters(want)
 	}
-	return text
+	return clause
 }
 
 // value writes a field as a contract would.
@@ -127,7 +122,7 @@ func typed(t *topology.Type, v reflect.Value) string {
 	case topology.Map:
 		entries := v.Interface().(map[string]string)
 		for _, key := range slices.Sorted(maps.Keys(entries)) {
-			items = append(items, word(key)+": "+word(entries[key]))
+			items = append(items, text.Word(key)+": "+text.Word(entries[key]))
 		}
 	case topology.Record:
 		if v.Kind() != reflect.Pointer {
@@ -139,26 +134,12 @@ func typed(t *topology.Type, v reflect.Value) string {
 			}
 		}
 	default:
-		return word(v.String())
+		return text.Word(v.String())
 	}
 	return "{" + shorten(items) + "}"
 }
 
-const mostItems = 8
-
 func shorten(items []string) string {
-	if len(items) > mostItems {
-		return strings.Join(items[:mostItems], ", ") + " and " + strconv.Itoa(len(items)-mostItems) + " more"
-	}
-	return strings.Join(items, ", ")
-}
-
-var plainWord = regexp.MustCompile(`^[\w.*>$-]{1,80}$`)
-
-// word quotes any text that could be mistaken for ours.
-func word(text string) string {
-	if plainWord.MatchString(text) {
-		return text
-	}
-	return txt.Quote(text)
+	const mostItems = 8
+	return text.Shorten(items, mostItems, ", ")
 }

@@ -13,6 +13,16 @@ const (
 	External Authority = "external"
 )
 
+// Action is a kind of write to an object.
+type Action string
+
+// The actions.
+const (
+	Create Action = "create"
+	Update Action = "update"
+	Delete Action = "delete"
+)
+
 // Invariant is a property that a stream or store must have from its creation on.
 type Invariant string
 

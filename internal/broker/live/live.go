@@ -27,14 +27,14 @@ const (
 type Status struct {
 	State State
 	// Reason is one short clause in our own words, fit for plan text: no server text, times or counts,
-	// so that it reads the same on every pass. A denial names the subject to allow.
+	// so that it reads the same each time. A denial names the subject to allow.
 	Reason string
 }
 
 // Known reports whether the thing was seen to be there or seen to be absent.
 func (o Status) Known() bool { return o.State == Present || o.State == NotFound }
 
-// Object is what streams and consumers have in common. Beyond the observation, it is filled only when present.
+// Object is what streams and consumers have in common. Beyond the status, it is filled only when present.
 type Object struct {
 	Status
 	// Raw is the config JSON as served, Config its decoding (a *topology.Stream or *topology.Consumer,
@@ -57,6 +57,9 @@ type Cluster struct {
 	Moving bool
 }
 
+// Clustered reports whether JetStream runs on several servers. A lone leaf node reports a group under its own name.
+func (c Cluster) Clustered() bool { return c.Followers > 0 || c.Name != "" && c.Name != c.Leader }
+
 // Stream is one stream.
 type Stream struct {
 	Object
@@ -77,6 +80,7 @@ func (s *Stream) Stream() *topology.Stream {
 // Consumer is one consumer.
 type Consumer struct {
 	Object
+	ID topology.ID
 	// Delivered and AckFloor are stream sequences.
 	Delivered, AckFloor uint64
 	// Pending messages have not been delivered; AckPending ones are delivered and unacknowledged.

@@ -1,6 +1,9 @@
 package live
 
-import "github.com/natscontract/terraform-provider-natscontract/internal/topology/subject"
+import (
+	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
+	"github.com/natscontract/terraform-provider-natscontract/internal/topology/subject"
+)
 
 // Target is the place that a connection reaches.
 type Target struct {
@@ -28,7 +31,7 @@ func (p Permission) Denies(name string) bool {
 	return subject.Covers(p.Deny, name) || len(p.Allow) > 0 && !subject.Covers(p.Allow, name)
 }
 
-// Account is the answer to $JS.API.INFO. When that is denied the rest is zero, and the planner does without.
+// Account is the answer to $JS.API.INFO. When that is denied the rest is zero.
 type Account struct {
 	Status
 	APILevel int
@@ -38,12 +41,18 @@ type Account struct {
 
 // Tier holds use and limits as the server reports them; a limit of -1 is none.
 type Tier struct {
-	Memory, Storage                 int64
-	ReservedMemory, ReservedStorage int64
-	Streams                         int64
+	Memory, File                                     Pool
+	Streams, MaxStreams, MaxConsumers, MaxAckPending int64
+	MaxBytesRequired                                 bool
+}
 
-	MaxMemory, MaxStorage                       int64
-	MaxStreams, MaxConsumers, MaxAckPending     int64
-	MemoryMaxStreamBytes, StorageMaxStreamBytes int64
-	MaxBytesRequired                            bool
+// Pool is one kind of storage in a tier, in bytes. Used counts every replica, and Reserved none.
+type Pool struct{ Used, Reserved, Max, MaxPerStream int64 }
+
+// Pool returns the tier's pool for a kind of storage.
+func (t Tier) Pool(storage string) Pool {
+	if storage == topology.StorageMemory {
+		return t.Memory
+	}
+	return t.File
 }

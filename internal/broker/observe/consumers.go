@@ -35,7 +35,7 @@ func unseenConsumer(why live.Status) *live.Consumer {
 	return &live.Consumer{Object: live.Object{Status: why}}
 }
 
-// readConsumers carries out a request. Bulk says that the pass wants enough consumers for LIST to be worth trying.
+// readConsumers carries out a request. Bulk says that the scope wants enough consumers for LIST to be worth trying.
 func (o *Observer) readConsumers(ctx context.Context, name string, stream *live.Stream, e *request, bulk bool) {
 	if len(e.consumers) == 0 && !e.allConsumers {
 		return

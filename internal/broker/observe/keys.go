@@ -18,17 +18,17 @@ const (
 )
 
 var (
-	tooManyKeys  = live.Status{State: live.Unvisited, Reason: "one pass reads at most 1,024 keys of a bucket"}
-	tooManyBytes = live.Status{State: live.Unvisited, Reason: "one pass reads at most 8 MiB of stored values"}
+	tooManyKeys  = live.Status{State: live.Unvisited, Reason: "at most 1,024 keys of a bucket are read"}
+	tooManyBytes = live.Status{State: live.Unvisited, Reason: "at most 8 MiB of stored values are read"}
 )
 
-// keyBudget is what a pass has used of those limits.
+// keyBudget is what an observation has used of those limits.
 type keyBudget struct {
 	perBucket map[string]int
 	bytes     int
 }
 
-// readKeys reads keys in order, a batch at a time, so that the same keys fall outside the limits on every pass.
+// readKeys reads keys in order, a batch at a time, so that the same keys fall outside the limits each time.
 func (o *Observer) readKeys(ctx context.Context, asked []topology.ID) {
 	ids, stored := o.readableKeys(asked)
 	batchSize := broker.MaxInFlight
@@ -76,7 +76,7 @@ func (o *Observer) readableKeys(asked []topology.ID) (ids []topology.ID, stored 
 	return ids, stored
 }
 
-// holdsKey is present if a read of the key from this stream would mean anything, and otherwise the key's observation.
+// holdsKey is present if a read of the key from this stream would mean anything, and otherwise the key's status.
 func holdsKey(bucket *live.Stream, keySubject string) live.Status {
 	switch {
 	case bucket.State != live.Present:

@@ -13,6 +13,8 @@ import (
 type request struct {
 	consumers    []string
 	allConsumers bool
+	// unnamed is set for a stream that a listing turned up.
+	unnamed bool
 }
 
 type requests map[string]*request
@@ -51,28 +53,28 @@ func (o *Observer) readObjects(ctx context.Context, scope live.Scope) {
 	if scope.AllStreams || scope.AllConsumers {
 		o.addAllStreams(ctx, todo, scope.AllConsumers)
 	}
-	o.addCapturing(ctx, todo, scope.Capturing)
+	filters := slices.DeleteFunc(slices.Clone(scope.Capturing), func(filter string) bool { return o.observation.Capturing[filter] != live.Status{} })
+	// Past a few filters, reading every stream is cheaper than asking which of them capture each.
+	if len(filters) > few || len(filters) > 0 && o.streams.exhausted {
+		o.addAllStreams(ctx, todo, false)
+	}
+	o.readStreams(ctx, todo, len(scope.Consumers) > few)
+	o.readCapturing(ctx, filters)
+}
 
+func (o *Observer) readStreams(ctx context.Context, todo requests, bulk bool) {
 	names := slices.Sorted(maps.Keys(todo))
 	unread := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return o.observation.Streams[name] != nil })
 	if len(unread) > few {
 		o.streams.list(ctx, len(unread))
 	}
-	bulk := len(scope.Consumers) > few
 	each(len(names), func(i int) {
 		stream := o.readStream(ctx, names[i])
 		o.readConsumers(ctx, names[i], stream, todo[names[i]], bulk)
 	})
-	if len(scope.Capturing) > 0 {
-		o.listDenied(ctx, unread)
-	}
-}
-
-// listDenied takes from LIST the streams that this user may not ask about by name, such as another team's that
-// captures our subjects.
-func (o *Observer) listDenied(ctx context.Context, names []string) {
-	for _, name := range names {
-		if o.observation.Streams[name].State == live.Denied {
+	for _, name := range unread {
+		// LIST shows the streams that this user may not ask about by name, such as another team's.
+		if todo[name].unnamed && o.observation.Streams[name].State == live.Denied {
 			o.streams.list(ctx, everything)
 			o.observation.Streams[name] = cmp.Or(o.streams.listed[name], o.observation.Streams[name])
 		}
@@ -84,46 +86,43 @@ func (o *Observer) addAllStreams(ctx context.Context, todo requests, withConsume
 	names, o.observation.StreamsListed = o.streams.all(ctx)
 	for _, name := range names {
 		e := todo.of(name)
-		e.allConsumers = e.allConsumers || withConsumers
+		e.allConsumers, e.unnamed = e.allConsumers || withConsumers, true
 	}
 }
 
-// addCapturing adds the streams that overlap filters: by asking for each filter, or where that is dearer or not
-// allowed, by reading every stream.
-func (o *Observer) addCapturing(ctx context.Context, todo requests, asked []string) {
-	var filters []string
-	for _, filter := range asked {
-		if !o.captured[filter] {
-			o.captured[filter] = true
-			filters = append(filters, filter)
-		}
-	}
+// readCapturing reads the streams that overlap each filter, unless every stream has been seen.
+func (o *Observer) readCapturing(ctx context.Context, filters []string) {
 	if len(filters) == 0 {
 		return
 	}
-	if len(filters) > few || o.streams.exhausted {
-		o.addAllStreams(ctx, todo, false)
-	}
-	result := o.observation.StreamsListed
-	if result != present {
-		found, errs := make([][]string, len(filters)), make([]error, len(filters))
+	found, errs := make([][]string, len(filters)), make([]error, len(filters))
+	if o.observation.AllStreams() != present {
 		each(len(filters), func(i int) {
 			found[i], errs[i] = within(ctx, o.timeout(), func(ctx context.Context) ([]string, error) {
 				return o.reader.StreamNames(ctx, filters[i])
 			})
 		})
+		todo := requests{}
 		for _, name := range slices.Concat(found...) {
-			todo.of(name)
+			todo.of(name).unnamed = true
 		}
-		err := cmp.Or(errs...)
-		if result = o.statusOf(err); forbidden(err) {
-			if o.addAllStreams(ctx, todo, false); o.observation.StreamsListed == present {
-				result = present
+		if slices.ContainsFunc(errs, forbidden) {
+			o.addAllStreams(ctx, todo, false)
+		}
+		o.readStreams(ctx, todo, false)
+	}
+	allSeen := o.observation.AllStreams() == present
+	for i, filter := range filters {
+		status := present
+		if !allSeen {
+			status = o.statusOf(errs[i])
+		}
+		for _, name := range found[i] {
+			if seen := o.observation.Stream(name); !seen.Known() {
+				status = seen.Status
 			}
 		}
-	}
-	if earlier := o.observation.CapturingListed; earlier == notAsked || earlier == present {
-		o.observation.CapturingListed = result
+		o.observation.Capturing[filter] = status
 	}
 }
 

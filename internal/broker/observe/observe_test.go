@@ -166,7 +166,7 @@ func TestSnapshotHoldsWhatTheServerReports(t *testing.T) {
 	if c := observation.Consumer(scope.Consumers[0]); c.Delivered != 1 || c.AckFloor != 0 || c.AckPending != 1 || c.Pending != 3 || c.Consumer().Name != "c0000" {
 		t.Errorf("consumer: %+v", c)
 	}
-	if a := observation.Account; a.State != live.Present || a.APILevel != b.APILevel || a.Tiers[""].Streams != 1 || a.Tiers[""].MaxStorage != -1 {
+	if a := observation.Account; a.State != live.Present || a.APILevel != b.APILevel || a.Tiers[""].Streams != 1 || a.Tiers[""].File.Max != -1 {
 		t.Errorf("account: %+v", a)
 	}
 }
@@ -202,14 +202,14 @@ func TestRequestsFitTheTopology(t *testing.T) {
 		tap.Reset()
 		observation := extend(t, pass, live.Scope{Streams: whole.Streams, ConsumersOf: whole.Streams, AllConsumers: true, Names: true, Capturing: []string{"S0007.a"}})
 		wantRequests(t, tap, 1)
-		if !slices.Equal(observation.Names, whole.Streams) || observation.ConsumersListed["S0007"].State != live.Present || observation.CapturingListed.State != live.Present {
-			t.Errorf("%d names, consumers %v, capturing %v", len(observation.Names), observation.ConsumersListed["S0007"], observation.CapturingListed)
+		if !slices.Equal(observation.Names, whole.Streams) || observation.ConsumersListed["S0007"].State != live.Present || observation.Capturing["S0007.a"].State != live.Present {
+			t.Errorf("%d names, consumers %v, capturing %v", len(observation.Names), observation.ConsumersListed["S0007"], observation.Capturing["S0007.a"])
 		}
 	})
 	t.Run("capturing streams are found by subject", func(t *testing.T) {
 		observation := read(t, reader, ample, live.Scope{Capturing: []string{"S0007.*.x", "nobody.>"}})
-		if got := slices.Collect(maps.Keys(observation.Streams)); !slices.Equal(got, []string{"S0007"}) || observation.CapturingListed.State != live.Present {
-			t.Errorf("found %v: %v", got, observation.CapturingListed)
+		if got := slices.Collect(maps.Keys(observation.Streams)); !slices.Equal(got, []string{"S0007"}) || observation.Capturing["S0007.*.x"].State != live.Present {
+			t.Errorf("found %v: %v", got, observation.Capturing["S0007.*.x"])
 		}
 		wantRequests(t, tap, 4)
 	})
@@ -256,7 +256,7 @@ func TestUserAllowedOnlyInfoObservesEverythingNamed(t *testing.T) {
 	wantStates(t, observation, scope, tally{live.Present: 120, live.NotFound: 44})
 	wantObservation(t, observation.Account.Status, live.Denied, "$JS.API.INFO")
 	wantObservation(t, observation.NamesListed, live.Denied, "$JS.API.STREAM.NAMES")
-	wantObservation(t, observation.CapturingListed, live.Denied, "$JS.API.STREAM.NAMES")
+	wantObservation(t, observation.Capturing["x"], live.Denied, "$JS.API.STREAM.NAMES")
 	wantObservation(t, observation.ConsumersListed["S0000"], live.Denied, "$JS.API.CONSUMER.LIST.S0000")
 }
 

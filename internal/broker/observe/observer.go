@@ -1,6 +1,6 @@
 // Package observe reads a scope from a broker into an observation, within one time budget. It holds only the reader.
 //
-// A failure of one object is recorded as that object's observation. Only the server's own word makes anything
+// A failure of one object is recorded as that object's status. Only the server's own word makes anything
 // not found.
 package observe
 
@@ -11,27 +11,27 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/sourcegraph/conc"
+	"github.com/sourcegraph/conc/iter"
+
 	"github.com/natscontract/terraform-provider-natscontract/internal/broker"
 	"github.com/natscontract/terraform-provider-natscontract/internal/broker/live"
-	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
 )
 
-// DefaultBudget is the time for a pass over so many objects: 5 seconds, and more in proportion above 2,000.
+// DefaultBudget is the time for reading so many objects: 5 seconds, and more in proportion above 2,000.
 func DefaultBudget(objects int) time.Duration {
 	const base, covers = 5 * time.Second, 2000
 	return max(base, base*time.Duration(objects)/covers)
 }
 
-// Observer is one observation. Only time spent inside Read counts against its budget.
+// Observer makes one observation. Only time spent inside Read counts against its budget.
 type Observer struct {
 	reader *broker.Reader
 	budget time.Duration
 
 	reading sync.Mutex // one Read at a time
 	spent   time.Duration
-	// captured holds the filters of Scope.Capturing that were asked for so far.
-	captured map[string]bool
-	keys     keyBudget
+	keys    keyBudget
 
 	mu          sync.Mutex // the maps of observation, during a Read
 	observation *live.Observation
@@ -47,27 +47,18 @@ type Observer struct {
 var (
 	present   = live.Status{State: live.Present}
 	notFound  = live.Status{State: live.NotFound}
-	notAsked  = live.Status{State: live.Unvisited, Reason: "it was not read"}
 	outOfTime = live.Status{State: live.Unvisited, Reason: "the time for reading ran out; raise observation_timeout"}
 )
 
-// Begin starts a pass. It sends nothing.
+// Begin starts an observation. It sends nothing.
 func Begin(reader *broker.Reader, budget time.Duration) *Observer {
-	o := &Observer{reader: reader, budget: budget, captured: map[string]bool{}, observation: &live.Observation{
-		Target:          reader.Target(),
-		Account:         live.Account{Status: notAsked},
-		At:              time.Now(),
-		Streams:         map[string]*live.Stream{},
-		Consumers:       map[string]map[string]*live.Consumer{},
-		Keys:            map[topology.ID]*live.Key{},
-		ConsumersListed: map[string]live.Status{},
-		CapturingListed: notAsked, NamesListed: notAsked, StreamsListed: notAsked,
-	}}
+	o := &Observer{reader: reader, budget: budget, observation: live.NewObservation(reader.Target())}
+	o.observation.At = time.Now()
 	o.streams = o.streamCollection()
 	return o
 }
 
-// Read adds to the pass's observation whatever scope asks for and it does not hold yet. Every call returns the same
+// Read adds to the observation whatever scope asks for and it does not hold yet. Every call returns the same
 // observation, which must not be used while another Read runs.
 //
 // It fails only for the target as a whole: when there is no JetStream, or ctx ends.
@@ -78,11 +69,11 @@ func (o *Observer) Read(ctx context.Context, scope live.Scope) (*live.Observatio
 	budgeted, cancel := context.WithTimeout(ctx, o.budget-o.spent)
 	defer cancel()
 
-	var aside sync.WaitGroup
-	if o.observation.Account.Status == notAsked {
+	var aside conc.WaitGroup
+	if o.observation.Account.Status == live.NotRead {
 		aside.Go(func() { o.readAccount(budgeted) })
 	}
-	if scope.Names && o.observation.NamesListed == notAsked {
+	if scope.Names && o.observation.NamesListed == live.NotRead {
 		aside.Go(func() {
 			names, err := o.streams.index(budgeted)
 			o.observation.Names, o.observation.NamesListed = names, o.statusOf(err)
@@ -118,7 +109,7 @@ func within[T any](ctx context.Context, limit time.Duration, read func(context.C
 	return read(ctx)
 }
 
-// outcome is the observation that the result of a read amounts to.
+// statusOf is the status that the result of a read amounts to.
 func (o *Observer) statusOf(err error) live.Status {
 	state := live.Failed
 	switch {
@@ -147,14 +138,5 @@ func each(n int, do func(i int)) {
 		do(0)
 		return
 	}
-	var next atomic.Int64
-	var workers sync.WaitGroup
-	for range min(n, 2*broker.MaxInFlight) {
-		workers.Go(func() {
-			for i := int(next.Add(1)) - 1; i < n; i = int(next.Add(1)) - 1 {
-				do(i)
-			}
-		})
-	}
-	workers.Wait()
+	iter.Iterator[struct{}]{MaxGoroutines: 2 * broker.MaxInFlight}.ForEachIdx(make([]struct{}, n), func(i int, _ *struct{}) { do(i) })
 }

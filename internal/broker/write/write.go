@@ -3,10 +3,12 @@
 package write
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"strconv"
+	"strings"
 
 	"github.com/nats-io/nats.go"
 	"github.com/tidwall/gjson"
@@ -14,100 +16,85 @@ import (
 	"github.com/natscontract/terraform-provider-natscontract/internal/broker"
 	"github.com/natscontract/terraform-provider-natscontract/internal/broker/internal/mutation"
 	"github.com/natscontract/terraform-provider-natscontract/internal/broker/live"
+	"github.com/natscontract/terraform-provider-natscontract/internal/guard"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
+	"github.com/natscontract/terraform-provider-natscontract/internal/topology/seed"
 )
 
-// ErrReadOnly is returned by New for a connection with read_only set.
-var ErrReadOnly = errors.New("read_only is set, so nothing is written")
+// ErrNotPermitted is the failure of a write that no decision allows.
+var ErrNotPermitted = errors.New("the write was not permitted, so it was not sent")
+
+// Request is one write. A create never updates, and fails with broker.ErrConflict on another config; an update
+// replaces the whole config, and never creates.
+type Request struct {
+	ID     topology.ID
+	Action topology.Action
+	// Body is the native JSON of a stream or consumer, or the value of a key.
+	Body []byte
+	// Revision is that which the key's newest entry, a tombstone too, must have; 0 for none. Losing a race is broker.ErrConflict.
+	Revision uint64
+}
 
 // Writer changes streams, consumers and keys. It is safe for concurrent use.
-type Writer struct{ conn *broker.Conn }
-
-// New returns the writer of a connection.
-func New(conn *broker.Conn) (*Writer, error) {
-	if conn.ReadOnly() {
-		return nil, ErrReadOnly
-	}
-	return &Writer{conn: conn}, nil
+type Writer struct {
+	conn     *broker.Conn
+	decision guard.Decision
 }
 
-// CreateStream creates a stream from its native JSON. If one exists with another configuration, it fails with
-// broker.ErrConflict.
-func (w *Writer) CreateStream(ctx context.Context, name string, config []byte) (*live.Stream, error) {
-	return w.putStream(ctx, "STREAM.CREATE.", name, config)
+// New returns a writer that sends what a decision permits, and nothing else.
+func New(conn *broker.Conn, decision guard.Decision) *Writer {
+	return &Writer{conn: conn, decision: decision}
 }
 
-// UpdateStream replaces a stream's whole configuration.
-func (w *Writer) UpdateStream(ctx context.Context, name string, config []byte) (*live.Stream, error) {
-	return w.putStream(ctx, "STREAM.UPDATE.", name, config)
-}
-
-func (w *Writer) putStream(ctx context.Context, api, name string, config []byte) (*live.Stream, error) {
-	reply, err := w.conn.Send(ctx, mutation.Request{API: api, Names: []string{name}, Body: config})
+// Denied returns the subject of a request, and whether a user's permission is known to rule it out.
+func Denied(conn *broker.Conn, permission live.Permission, r Request) (subject string, denied bool) {
+	wire, err := r.wire()
 	if err != nil {
-		return nil, err
+		return "", false
 	}
-	return broker.DecodeStream(reply, name)
+	return conn.Denied(wire, permission)
 }
 
-// DeleteStream deletes a stream with its messages and consumers.
-func (w *Writer) DeleteStream(ctx context.Context, name string) error {
-	return w.remove(ctx, "STREAM.DELETE.", name)
-}
-
-// CreateConsumer creates a consumer from its native JSON. If one exists with another configuration, it fails with
-// broker.ErrConflict.
-func (w *Writer) CreateConsumer(ctx context.Context, stream, name string, config []byte) (*live.Consumer, error) {
-	return w.putConsumer(ctx, "create", stream, name, config)
-}
-
-// UpdateConsumer replaces a consumer's whole configuration. It never creates one.
-func (w *Writer) UpdateConsumer(ctx context.Context, stream, name string, config []byte) (*live.Consumer, error) {
-	return w.putConsumer(ctx, "update", stream, name, config)
-}
-
-func (w *Writer) putConsumer(ctx context.Context, action, stream, name string, config []byte) (*live.Consumer, error) {
-	body := fmt.Appendf(nil, `{"stream_name":%s,"action":%q,"config":%s}`, gjson.AppendJSONString(nil, stream), action, config)
-	reply, err := w.conn.Send(ctx, mutation.Request{API: "CONSUMER.CREATE.", Names: []string{stream, name}, Body: body})
-	if err != nil {
-		return nil, err
+// Send writes, and returns the object as the reply describes it, or a key's new revision.
+func (w *Writer) Send(ctx context.Context, r Request) (object *live.Object, revision uint64, _ error) {
+	owner := r.ID
+	if r.ID == topology.KeyID(r.ID.Parent, seed.CanaryKey) {
+		owner = topology.IDOfStream(r.ID.Stream())
 	}
-	return broker.DecodeConsumer(reply, stream, name)
-}
-
-// DeleteConsumer deletes a consumer.
-func (w *Writer) DeleteConsumer(ctx context.Context, stream, name string) error {
-	return w.remove(ctx, "CONSUMER.DELETE.", stream, name)
-}
-
-func (w *Writer) remove(ctx context.Context, api string, names ...string) error {
-	reply, err := w.conn.Send(ctx, mutation.Request{API: api, Names: names})
-	if err == nil && !reply.Get("success").Bool() {
-		return fmt.Errorf("the reply does not confirm the deletion: %w", broker.ErrMayHaveHappened)
+	wire, err := r.wire()
+	if err != nil || !w.decision.Permits(owner, r.Action) {
+		return nil, 0, cmp.Or(err, ErrNotPermitted)
 	}
-	return err
-}
-
-// PutKey stores a value if the key's newest entry still has the expected revision, and returns the new revision.
-// Expect 0 for a key without any entry, and the tombstone's revision for a deleted one. Losing a race is
-// broker.ErrConflict.
-func (w *Writer) PutKey(ctx context.Context, bucket, key string, value []byte, expected uint64) (uint64, error) {
-	return w.publish(ctx, bucket, key, nats.Header{}, value, expected)
-}
-
-// DeleteKey is PutKey for a tombstone. The key's history stays.
-func (w *Writer) DeleteKey(ctx context.Context, bucket, key string, expected uint64) (uint64, error) {
-	return w.publish(ctx, bucket, key, nats.Header{"KV-Operation": {"DEL"}}, nil, expected)
-}
-
-func (w *Writer) publish(ctx context.Context, bucket, key string, header nats.Header, value []byte, expected uint64) (uint64, error) {
-	header.Set(nats.ExpectedLastSubjSeqHdr, strconv.FormatUint(expected, 10))
-	reply, err := w.conn.Send(ctx, mutation.Request{Subject: live.KeySubject(bucket, key), Header: header, Body: value})
-	if err != nil {
-		return 0, err
+	reply, err := w.conn.Send(ctx, wire)
+	switch key := r.ID.Kind == topology.KindKey; {
+	case err != nil:
+	case key && gjson.GetBytes(reply, "stream").Str == r.ID.Stream():
+		revision = gjson.GetBytes(reply, "seq").Uint()
+	case !key && r.Action != topology.Delete:
+		object, err = broker.DecodeWritten(reply, r.ID)
+	case key || !gjson.GetBytes(reply, "success").Bool():
+		err = fmt.Errorf("the reply does not confirm the write: %w", broker.ErrMayHaveHappened)
 	}
-	if reply.Get("stream").Str != topology.BucketPrefix+bucket {
-		return 0, fmt.Errorf("the reply did not come from the bucket: %w", broker.ErrMayHaveHappened)
+	return object, revision, err
+}
+
+func (r Request) wire() (mutation.Request, error) {
+	id := r.ID
+	switch deletes := r.Action == topology.Delete; {
+	case !deletes && r.Action != topology.Create && r.Action != topology.Update:
+	case id.IsStream():
+		return mutation.Request{API: "STREAM." + strings.ToUpper(string(r.Action)) + ".", Names: []string{id.Stream()}, Body: r.Body}, nil
+	case id.Kind == topology.KindConsumer && deletes:
+		return mutation.Request{API: "CONSUMER.DELETE.", Names: []string{id.Parent, id.Name}}, nil
+	case id.Kind == topology.KindConsumer:
+		body := fmt.Appendf(nil, `{"stream_name":%s,"action":%q,"config":%s}`, gjson.AppendJSONString(nil, id.Parent), r.Action, r.Body)
+		return mutation.Request{API: "CONSUMER.CREATE.", Names: []string{id.Parent, id.Name}, Body: body}, nil
+	case id.Kind == topology.KindKey:
+		header := nats.Header{nats.ExpectedLastSubjSeqHdr: {strconv.FormatUint(r.Revision, 10)}}
+		if deletes {
+			header.Set("KV-Operation", "DEL")
+		}
+		return mutation.Request{Subject: live.KeySubject(id.Parent, id.Name), Header: header, Body: r.Body}, nil
 	}
-	return reply.Get("seq").Uint(), nil
+	return mutation.Request{}, fmt.Errorf("there is no way to %s %s", r.Action, id)
 }

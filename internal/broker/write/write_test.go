@@ -10,8 +10,12 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/broker"
+	"github.com/natscontract/terraform-provider-natscontract/internal/broker/live"
 	"github.com/natscontract/terraform-provider-natscontract/internal/broker/write"
 	"github.com/natscontract/terraform-provider-natscontract/internal/dev/testbroker"
+	"github.com/natscontract/terraform-provider-natscontract/internal/guard"
+	"github.com/natscontract/terraform-provider-natscontract/internal/plan/verdict"
+	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
 )
 
 func connect(t *testing.T, url string, s broker.Settings) *broker.Conn {
@@ -25,14 +29,26 @@ func connect(t *testing.T, url string, s broker.Settings) *broker.Conn {
 	return conn
 }
 
-func writer(t *testing.T, url string, s broker.Settings) *write.Writer {
-	t.Helper()
-	w, err := write.New(connect(t, url, s))
-	if err != nil {
-		t.Fatal(err)
-	}
-	return w
+// writer may write anything: it asks for a decision on each request.
+type writer struct{ conn *broker.Conn }
+
+func permit(id topology.ID, action topology.Action) guard.Decision {
+	rows := guard.Review{id: {Verdict: verdict.Update, Action: action}}
+	return guard.Decide(rows, rows, nil, guard.Approvals{})
 }
+
+func (w writer) send(ctx context.Context, action topology.Action, id topology.ID, body string) (*live.Object, error) {
+	object, _, err := write.New(w.conn, permit(id, action)).Send(ctx, write.Request{ID: id, Action: action, Body: []byte(body)})
+	return object, err
+}
+
+func (w writer) sendKey(ctx context.Context, action topology.Action, bucket, value string, revision uint64) (uint64, error) {
+	id := topology.KeyID(bucket, "a.b")
+	_, revision, err := write.New(w.conn, permit(id, action)).Send(ctx, write.Request{ID: id, Action: action, Body: []byte(value), Revision: revision})
+	return revision, err
+}
+
+var stream, consumer = topology.StreamID("A"), topology.ConsumerID("A", "c")
 
 func wantRefused(t *testing.T, err, cause error) {
 	t.Helper()
@@ -41,47 +57,64 @@ func wantRefused(t *testing.T, err, cause error) {
 	}
 }
 
-func TestReadOnlyConnectionHasNoWriter(t *testing.T) {
+func TestOnlyWhatTheDecisionPermitsIsSent(t *testing.T) {
 	t.Parallel()
-	if w, err := write.New(connect(t, testbroker.Start(t).URL(), broker.Settings{ReadOnly: true})); w != nil || !errors.Is(err, write.ErrReadOnly) {
-		t.Errorf("got %v, %v", w, err)
+	tap := testbroker.Start(t).Tap(t)
+	conn, create := connect(t, tap.URL(), broker.Settings{}), write.Request{ID: stream, Action: topology.Create, Body: []byte(`{"name":"A"}`)}
+	unknown := topology.ID{Kind: "queue", Name: "A"}
+	for name, c := range map[string]struct {
+		writer  *write.Writer
+		request write.Request
+	}{
+		"no decision":                 {write.New(conn, guard.Decision{}), create},
+		"another object":              {write.New(conn, permit(consumer, topology.Create)), create},
+		"a deletion under an update":  {write.New(conn, permit(stream, topology.Update)), write.Request{ID: stream, Action: topology.Delete}},
+		"a kind that is not known":    {write.New(conn, permit(unknown, topology.Delete)), write.Request{ID: unknown, Action: topology.Delete}},
+		"an action that is not known": {write.New(conn, permit(stream, "purge")), write.Request{ID: stream, Action: "purge"}},
+		"a read-only connection":      {write.New(connect(t, tap.URL(), broker.Settings{ReadOnly: true}), permit(stream, topology.Create)), create},
+	} {
+		if _, _, err := c.writer.Send(t.Context(), c.request); err == nil || len(tap.Writes()) > 0 {
+			t.Errorf("%s: got %v after sending %v", name, err, tap.Writes())
+		}
 	}
 }
 
 func TestCreateNeverUpdatesAndUpdateNeverCreates(t *testing.T) {
 	t.Parallel()
 	b := testbroker.Start(t)
-	w, ctx := writer(t, b.URL(), broker.Settings{}), t.Context()
+	w, ctx := writer{connect(t, b.URL(), broker.Settings{})}, t.Context()
 
-	if _, err := w.UpdateStream(ctx, "A", []byte(`{"name":"A"}`)); broker.ClassOf(err) != broker.Absent {
+	if _, err := w.send(ctx, topology.Update, stream, `{"name":"A"}`); broker.ClassOf(err) != broker.Absent {
 		t.Errorf("updating an absent stream: %v", err)
 	}
-	if s, err := w.CreateStream(ctx, "A", []byte(`{"name":"A","max_msgs":5}`)); err != nil || s.Stream().MaxMsgs != 5 || s.Created.IsZero() {
+	if s, err := w.send(ctx, topology.Create, stream, `{"name":"A","max_msgs":5}`); err != nil || s.Config.(*topology.Stream).MaxMsgs != 5 || s.Created.IsZero() {
 		t.Fatalf("created %+v, %v", s, err)
 	}
-	_, err := w.CreateStream(ctx, "A", []byte(`{"name":"A","max_msgs":6}`))
+	_, err := w.send(ctx, topology.Create, stream, `{"name":"A","max_msgs":6}`)
 	wantRefused(t, err, broker.ErrConflict)
-	if s, err := w.UpdateStream(ctx, "A", []byte(`{"name":"A","max_msgs":6}`)); err != nil || s.Stream().MaxMsgs != 6 {
+	if s, err := w.send(ctx, topology.Update, stream, `{"name":"A","max_msgs":6}`); err != nil || s.Config.(*topology.Stream).MaxMsgs != 6 {
 		t.Errorf("updated %+v, %v", s, err)
 	}
 
-	one, two := []byte(`{"durable_name":"c","filter_subject":"A"}`), []byte(`{"durable_name":"c","description":"two"}`)
-	if _, err := w.UpdateConsumer(ctx, "A", "c", one); broker.ClassOf(err) != broker.Absent {
+	one, two := `{"durable_name":"c","filter_subject":"A"}`, `{"durable_name":"c","description":"two"}`
+	if _, err := w.send(ctx, topology.Update, consumer, one); broker.ClassOf(err) != broker.Absent {
 		t.Errorf("updating an absent consumer: %v", err)
 	}
-	if _, err := w.CreateConsumer(ctx, "A", "c", one); err != nil {
+	if _, err := w.send(ctx, topology.Create, consumer, one); err != nil {
 		t.Fatal(err)
 	}
-	_, err = w.CreateConsumer(ctx, "A", "c", two)
+	_, err = w.send(ctx, topology.Create, consumer, two)
 	wantRefused(t, err, broker.ErrConflict)
-	if c, err := w.UpdateConsumer(ctx, "A", "c", two); err != nil || c.Consumer().Description != "two" {
+	if c, err := w.send(ctx, topology.Update, consumer, two); err != nil || c.Config.(*topology.Consumer).Description != "two" {
 		t.Errorf("updated %+v, %v", c, err)
 	}
 
-	if err := errors.Join(w.DeleteConsumer(ctx, "A", "c"), w.DeleteStream(ctx, "A")); err != nil {
-		t.Fatal(err)
+	for _, id := range []topology.ID{consumer, stream} {
+		if _, err := w.send(ctx, topology.Delete, id, ""); err != nil {
+			t.Fatal(err)
+		}
 	}
-	if err := w.DeleteStream(ctx, "A"); broker.ClassOf(err) != broker.Absent {
+	if _, err := w.send(ctx, topology.Delete, stream, ""); broker.ClassOf(err) != broker.Absent {
 		t.Errorf("deleting twice: %v", err)
 	}
 }
@@ -110,21 +143,21 @@ func TestKeyIsWrittenOnlyAtTheExpectedRevision(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			w := writer(t, c.url, c.settings)
-			if revision, err := w.PutKey(t.Context(), bucket, "a.b", []byte("first"), 0); err != nil || revision != 1 {
+			w := writer{connect(t, c.url, c.settings)}
+			if revision, err := w.sendKey(t.Context(), topology.Update, bucket, "first", 0); err != nil || revision != 1 {
 				t.Fatalf("revision %d, %v", revision, err)
 			}
-			_, err = w.PutKey(t.Context(), bucket, "a.b", []byte("stale"), 0)
+			_, err = w.sendKey(t.Context(), topology.Update, bucket, "stale", 0)
 			wantRefused(t, err, broker.ErrConflict)
-			if _, err := w.PutKey(t.Context(), bucket, "a.b", []byte("second"), 1); err != nil {
+			if _, err := w.sendKey(t.Context(), topology.Update, bucket, "second", 1); err != nil {
 				t.Fatal(err)
 			}
 			if entry, err := kv.Get(t.Context(), "a.b"); err != nil || string(entry.Value()) != "second" || entry.Revision() != 2 {
 				t.Errorf("a client reads %v, %v", entry, err)
 			}
-			_, err = w.DeleteKey(t.Context(), bucket, "a.b", 1)
+			_, err = w.sendKey(t.Context(), topology.Delete, bucket, "", 1)
 			wantRefused(t, err, broker.ErrConflict)
-			if _, err := w.DeleteKey(t.Context(), bucket, "a.b", 2); err != nil {
+			if _, err := w.sendKey(t.Context(), topology.Delete, bucket, "", 2); err != nil {
 				t.Fatal(err)
 			}
 			if _, err := kv.Get(t.Context(), "a.b"); !errors.Is(err, jetstream.ErrKeyNotFound) {
@@ -143,17 +176,18 @@ func TestUnansweredWriteMayHaveHappenedAndIsNotRepeated(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			b := testbroker.Start(t)
 			tap := b.Tap(t)
-			w := writer(t, tap.URL(), broker.Settings{})
+			w := writer{connect(t, tap.URL(), broker.Settings{})}
 			ctx, cancel := context.WithCancel(t.Context())
 			defer cancel()
 			tap.After(testbroker.Publish.IsWrite, func(testbroker.Publish) {
 				interrupt(tap, cancel)
 				<-t.Context().Done()
 			})
-			if _, err := w.CreateStream(ctx, "A", []byte(`{"name":"A"}`)); !errors.Is(err, broker.ErrMayHaveHappened) {
+			if _, err := w.send(ctx, topology.Create, stream, `{"name":"A"}`); !errors.Is(err, broker.ErrMayHaveHappened) {
 				t.Errorf("got %v", err)
 			}
-			wantRefused(t, w.DeleteStream(ctx, "A"), broker.ErrNotSent)
+			_, err := w.send(ctx, topology.Delete, stream, "")
+			wantRefused(t, err, broker.ErrNotSent)
 			if got := tap.Writes(); !slices.Equal(got, []string{"$JS.API.STREAM.CREATE.A"}) {
 				t.Errorf("writes %v", got)
 			}
@@ -171,8 +205,8 @@ func TestNothingIsWrittenWithoutPermission(t *testing.T) {
 		{user: reader, password: pw, permissions: {publish: {deny: "$JS.API.STREAM.DELETE.*"}}}]}`))
 	b.Must(t, "STREAM.CREATE.A", `{"name":"A"}`)
 	for _, user := range []string{"deaf", "reader"} {
-		w := writer(t, b.URL(), broker.Settings{Auth: broker.Auth{User: user, Password: "pw"}, SkipIdentity: true})
-		err := w.DeleteStream(t.Context(), "A")
+		w := writer{connect(t, b.URL(), broker.Settings{Auth: broker.Auth{User: user, Password: "pw"}, SkipIdentity: true})}
+		_, err := w.send(t.Context(), topology.Delete, stream, "")
 		if wantRefused(t, err, broker.ErrDenied); errors.Is(err, broker.ErrNotSent) != (user == "deaf") {
 			t.Errorf("%s: %v", user, err)
 		}

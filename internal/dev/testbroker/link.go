@@ -80,6 +80,9 @@ func (l *link) fromServer(f *frame) (forward bool) {
 	if !ok {
 		return true
 	}
+	if fault := awaited.trigger.fault; fault != "" {
+		return fault.spoil(awaited.request, f)
+	}
 	f.payload, forward = awaited.trigger.act(awaited.request, f.payload)
 	return forward
 }

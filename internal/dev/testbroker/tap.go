@@ -63,10 +63,11 @@ type Tap struct {
 	triggers    []trigger
 }
 
-// trigger acts once, on the first message that it matches or on the reply to it.
+// trigger acts once, on the first message that it matches or on the reply to it. One with a fault stays.
 type trigger struct {
 	match   Match
 	onReply bool
+	fault   Fault
 	// act returns what to pass on in place of the payload, and whether to pass anything on.
 	act func(request Publish, payload []byte) ([]byte, bool)
 }
@@ -197,7 +198,9 @@ func (t *Tap) take(p Publish, onReply bool) (trigger, bool) {
 	defer t.mu.Unlock()
 	for i, tr := range t.triggers {
 		if tr.onReply == onReply && tr.match(p) {
-			t.triggers = slices.Delete(t.triggers, i, i+1)
+			if tr.fault == "" {
+				t.triggers = slices.Delete(t.triggers, i, i+1)
+			}
 			return tr, true
 		}
 	}

@@ -6,6 +6,8 @@ import (
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/broker/live"
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan"
+	"github.com/natscontract/terraform-provider-natscontract/internal/plan/reason"
+	"github.com/natscontract/terraform-provider-natscontract/internal/plan/verdict"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology/seed"
 )
@@ -38,22 +40,25 @@ func planAgainst(old, next *topology.Definitions, owners map[topology.ID]string,
 	b.hold(assumed, nil)
 	b.seed(slices.Concat(old.Objects, assumed))
 	b.lack(plan.Scope(request))
-	b.doubtOrigins(next.Objects)
 	p := plan.Build(request, b.Observation)
-	noteUnknownRetention(p)
+	for !p.Unread.Empty() {
+		b.lack(p.Unread)
+		p = plan.Build(request, b.Observation)
+	}
+	markOriginsUnknown(p)
 	return p
 }
 
-// noteUnknownRetention warns of a copy whose origin is taken to keep its messages only because no contract says otherwise.
-func noteUnknownRetention(p *plan.Plan) {
+// markOriginsUnknown tells of each new origin whose retention no contract gives: it may be a workqueue, which a copy drains.
+func markOriginsUnknown(p *plan.Plan) {
 	for _, row := range p.Writing() {
-		want, _ := row.Want.(*topology.Stream)
-		if want == nil || row.Action == plan.Update && row.Changed&topology.StreamTable.Set("mirror", "sources") == 0 {
-			continue
-		}
-		for _, source := range want.Origins() {
-			if origin := p.Request.Definitions.Backing(source.Name); origin != nil && origin.Ignore&topology.StreamTable.Set("retention") != 0 {
-				row.Notes = append(row.Notes, "No contract gives the retention of its origin "+source.Name+". If that is a workqueue, copying drains it.")
+		for _, source := range row.AddedOrigins() {
+			switch id, origin := topology.IDOfStream(source.Name), p.Request.Definitions.Backing(source.Name); {
+			case source.External != nil:
+			case origin == nil && p.Observation.Stream(source.Name).State != live.Present:
+				row.Verdict, row.Reasons, row.Notes = verdict.Unobserved, append(row.Reasons, reason.StreamUnread.About(id).After(unknown)), nil
+			case origin != nil && origin.Ignore.Has(topology.OfStream.Retention):
+				row.Notes = append(row.Notes, reason.OriginUndeclared.About(id))
 			}
 		}
 	}
@@ -66,11 +71,9 @@ type broker struct {
 }
 
 func newBroker(server topology.Version) broker {
-	return broker{server: server, Observation: &live.Observation{
-		Target:  live.Target{ServerVersion: server.String(), Remote: true},
-		Streams: map[string]*live.Stream{}, Consumers: map[string]map[string]*live.Consumer{}, Keys: map[topology.ID]*live.Key{},
-		ConsumersListed: map[string]live.Status{}, CapturingListed: present,
-	}}
+	seen := live.NewObservation(live.Target{ServerVersion: server.String(), Remote: true})
+	seen.Account.Status, seen.StreamsListed = present, present
+	return broker{server: server, Observation: seen}
 }
 
 // hold adds objects as the server would store them. Streams go first, as consumers inherit their limits.
@@ -96,7 +99,7 @@ func (b broker) hold(objects []*topology.Object, owners map[topology.ID]string) 
 				in.StreamLimits = stream.ConsumerLimits
 			}
 			config := topology.Baseline(declared, in)
-			b.consumersOf(o.ID.Parent)[o.ID.Name] = &live.Consumer{Object: stored(config, &config.Metadata, o.ID)}
+			b.consumersOf(o.ID.Parent)[o.ID.Name] = &live.Consumer{ID: o.ID, Object: stored(config, &config.Metadata, o.ID)}
 		}
 	}
 }
@@ -131,23 +134,12 @@ func (b broker) lack(scope live.Scope) {
 			b.Consumers[id.Parent][id.Name] = &live.Consumer{Object: absent}
 		}
 	}
+	for _, filter := range scope.Capturing {
+		b.Capturing[filter] = present
+	}
 	for _, id := range scope.Keys {
 		if b.Keys[id] == nil {
 			b.Keys[id] = &live.Key{Status: notFound}
-		}
-	}
-}
-
-// doubtOrigins leaves an origin that no contract declares unobserved: it may be a workqueue, which a copy drains.
-func (b broker) doubtOrigins(objects []*topology.Object) {
-	for _, o := range objects {
-		if o.Stream() == nil {
-			continue
-		}
-		for _, origin := range o.Stream().Origins() {
-			if b.Streams[origin.Name] == nil {
-				b.Streams[origin.Name] = &live.Stream{Object: live.Object{Status: unknown}}
-			}
 		}
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/natscontract/terraform-provider-natscontract/internal/apply"
 	"github.com/natscontract/terraform-provider-natscontract/internal/broker"
 	"github.com/natscontract/terraform-provider-natscontract/internal/contract"
+	"github.com/natscontract/terraform-provider-natscontract/internal/dev/applytest"
 	"github.com/natscontract/terraform-provider-natscontract/internal/dev/testbroker"
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan"
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan/preview"
@@ -28,10 +29,7 @@ func TestDiffAgreesWithAPlanAgainstARealBroker(t *testing.T) {
 	server, _ := topology.ParseVersion(conn.Target().ServerVersion)
 	old, next := generatedChange(topologytest.New(7, topology.VersionOfLevel(b.APILevel)))
 
-	outcome, err := apply.Run(t.Context(), conn, plan.Request{Definitions: old.Definitions, Forced: true}, apply.Options{})
-	if err != nil || !outcome.Succeeded() {
-		t.Fatal(err, report.Failure(outcome, report.AllValues))
-	}
+	outcome := applytest.Converge(t, conn, plan.Request{Definitions: old.Definitions}, apply.Options{})
 	request := plan.Request{Definitions: next.Definitions, Memory: outcome.Plan.Applied(outcome.Written)}
 	online, err := preview.Begin(conn.Reader(), preview.Options{}, request).Plan(t.Context(), request)
 	if err != nil {
@@ -44,7 +42,7 @@ func TestDiffAgreesWithAPlanAgainstARealBroker(t *testing.T) {
 	}
 	for i, row := range want.Rows {
 		g := got.Rows[i]
-		if g.Verdict == verdict.Unobserved && strings.Contains(g.Reason, "its origin ABSENT") {
+		if g.Verdict == verdict.Unobserved && strings.Contains(g.Reason, "stream/ABSENT") {
 			continue // Only a broker knows that an undeclared origin does not exist.
 		}
 		if g.ID != row.ID || g.Verdict != row.Verdict || !slices.Equal(g.Guards, row.Guards) || !slices.Equal(g.Fields, row.Fields) {

@@ -33,7 +33,7 @@ func Compare(old, next *contract.Bundle, options Options) *report.Diff {
 	var plans []*plan.Plan
 	for _, pair := range deployments(old, next) {
 		p := planAgainst(pair[0], pair[1], owners(old, pair[0].Binding), options)
-		plans, limits = append(plans, p), append(limits, p.Unused...)
+		plans, limits = append(plans, p), append(limits, report.Sentences("", p.Unused...)...)
 	}
 	return report.NewDiff(plans, compareContracts(old, next, replanned(plans)), limits)
 }
@@ -100,7 +100,7 @@ func replanned(plans []*plan.Plan) map[string]bool {
 	for _, p := range plans {
 		for _, row := range p.Rows {
 			switch record := p.Request.Memory.Objects[row.ID]; {
-			case row.Object != nil && row.Action != plan.None:
+			case row.Object != nil && row.Action != "":
 				contracts[row.Object.Contract] = true
 			case record != nil && (row.Object == nil || row.External()):
 				contracts[record.Contract] = true

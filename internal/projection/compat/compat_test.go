@@ -160,15 +160,15 @@ func TestThePlannerJudgesTheTopology(t *testing.T) {
 		},
 		"copy of a workqueue": {
 			edits: []string{newStream, "    copy: {config: {mirror: {name: JOBS}}}\n" + newStream},
-			want:  []string{"guard-required stream/copy: source-change: copying drains the workqueue JOBS"},
+			want:  []string{"guard-required stream/copy: source-change: copying by stream/copy drains the workqueue JOBS"},
 		},
 		"copy of the undeclared": {
 			edits: []string{newStream, "    copy: {config: {mirror: {name: OTHER}}}\n" + newStream},
-			want:  []string{"unobserved stream/copy: unvisited: its origin OTHER: no contract declares it"},
+			want:  []string{"unobserved stream/copy: unvisited: stream/OTHER: no contract declares it"},
 		},
 		"new external stream": {
 			edits: []string{newStream, "    OTHER: {authority: external}\n    copy: {config: {mirror: {name: OTHER}}}\n" + newStream + "    reader: {stream: OTHER}\n"},
-			want:  []string{"create consumer/OTHER/reader", "create stream/copy:  [No contract gives the retention of its origin OTHER"},
+			want:  []string{"create consumer/OTHER/reader", "create stream/copy:  [No contract gives the retention of its origin stream/OTHER"},
 		},
 	})
 }

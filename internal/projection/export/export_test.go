@@ -19,10 +19,12 @@ import (
 	"github.com/natscontract/terraform-provider-natscontract/internal/broker"
 	"github.com/natscontract/terraform-provider-natscontract/internal/cli"
 	"github.com/natscontract/terraform-provider-natscontract/internal/contract"
+	"github.com/natscontract/terraform-provider-natscontract/internal/dev/applytest"
 	"github.com/natscontract/terraform-provider-natscontract/internal/dev/testbroker"
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan"
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan/preview"
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan/verdict"
+	"github.com/natscontract/terraform-provider-natscontract/internal/report"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology/topologytest"
 )
@@ -83,10 +85,10 @@ func adopt(t *testing.T, b *testbroker.Broker, flags ...string) (printed, *topol
 	}
 	for _, row := range p.Rows {
 		if row.Verdict != verdict.InSync {
-			t.Errorf("%s is %s: %v %v\n%s", row.ID, row.Verdict, row.FieldNames(row.Changed|row.Undeclared), row.Reasons, row.Live.Raw)
+			t.Errorf("%s is %s: %v %v\n%s", row.ID, row.Verdict, report.Fields(row), row.Reasons, row.Live.Raw)
 		}
 	}
-	if _, err := apply.Run(t.Context(), conn, plan.Request{Definitions: bundle.Definitions}, apply.Options{}); err != nil || len(tap.Writes()) > 0 {
+	if applytest.Converge(t, conn, plan.Request{Definitions: bundle.Definitions}, apply.Options{}); len(tap.Writes()) > 0 {
 		t.Errorf("apply wrote %v: %v", tap.Writes(), err)
 	}
 	return out, bundle.Definitions

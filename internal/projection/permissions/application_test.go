@@ -15,6 +15,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/apply"
+	"github.com/natscontract/terraform-provider-natscontract/internal/dev/applytest"
 	"github.com/natscontract/terraform-provider-natscontract/internal/dev/testbroker"
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan"
 	"github.com/natscontract/terraform-provider-natscontract/internal/projection/permissions"
@@ -39,7 +40,7 @@ func newShop(t *testing.T, c permissions.Connection, options ...testbroker.Optio
 	t.Cleanup(cancel)
 	s := &shop{ctx: ctx, violations: make(chan error, 100)}
 	s.admin = testbroker.Start(t, append(options, users(map[string]permissions.Permissions{"shop": held})...)...)
-	converge(t, connect(t, s.admin.URL(), "admin", permissions.Connection{}), plan.Request{Definitions: bundle.Definitions}, apply.Options{})
+	applytest.Converge(t, connect(t, s.admin.URL(), "admin", permissions.Connection{}), plan.Request{Definitions: bundle.Definitions}, apply.Options{})
 
 	client := []nats.Option{nats.UserInfo("shop", password), nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) {
 		if errors.Is(err, nats.ErrPermissionViolation) {

@@ -10,7 +10,9 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/apply"
+	"github.com/natscontract/terraform-provider-natscontract/internal/dev/applytest"
 	"github.com/natscontract/terraform-provider-natscontract/internal/dev/testbroker"
+	"github.com/natscontract/terraform-provider-natscontract/internal/guard"
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan"
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan/preview"
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan/verdict"
@@ -83,13 +85,13 @@ func TestRolesCoverATopologysWholeLife(t *testing.T) {
 				"change":  permissions.Role{Connection: c, Apply: true, Definitions: second, Retire: retire}.Permissions(),
 				"destroy": permissions.Role{Connection: c, Apply: true, Definitions: second, ForceDestroy: true}.Permissions(),
 			})
-			created := converge(t, connect(t, entry.URL(), "create", c), plan.Request{Definitions: first}, apply.Options{})
+			created := applytest.Converge(t, connect(t, entry.URL(), "create", c), plan.Request{Definitions: first}, apply.Options{})
 			host.Fill(t, "a.x", 10)
 
 			request := plan.Request{Definitions: second, Memory: created.Plan.Applied(created.Written), Retire: retire}
 			look := preview.Begin(connect(t, entry.URL(), "plan", c).Reader(), preview.Options{}, request)
 			p := must(look.Plan(t.Context(), request))(t)
-			if lost := look.Costs(t.Context(), p)[topology.StreamID("A")].Removed; !lost.Exact || lost.Messages == 0 {
+			if lost := look.Losses(t.Context(), p)[topology.StreamID("A")].Removed; !lost.IsExact() || lost == guard.Exact(0) {
 				t.Errorf("with read_messages the loss is %+v", lost)
 			}
 			for _, row := range p.Rows {
@@ -98,12 +100,12 @@ func TestRolesCoverATopologysWholeLife(t *testing.T) {
 				}
 			}
 
-			changed := converge(t, connect(t, entry.URL(), "change", c), request, apply.Options{CanaryWait: time.Second})
+			changed := applytest.Converge(t, connect(t, entry.URL(), "change", c), request, apply.Options{CanaryWait: time.Second})
 			if len(changed.Unproven) > 0 || len(changed.Written) != 7 {
-				t.Errorf("wrote %d rows, and left unproven: %q", len(changed.Written), changed.Unproven)
+				t.Errorf("wrote %d rows, and left unproven: %v", len(changed.Written), changed.Unproven)
 			}
 
-			converge(t, connect(t, entry.URL(), "destroy", c), plan.Destruction(changed.Plan.Applied(changed.Written), nil), apply.Options{})
+			applytest.Converge(t, connect(t, entry.URL(), "destroy", c), plan.Destruction(changed.Plan.Applied(changed.Written), nil), apply.Options{})
 			if left := host.Must(t, "STREAM.NAMES", nil).Get("streams").Array(); len(left) > 0 {
 				t.Errorf("destroy left %v", left)
 			}

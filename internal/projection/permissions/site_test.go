@@ -10,13 +10,10 @@ import (
 
 	"github.com/nats-io/nats.go"
 
-	"github.com/natscontract/terraform-provider-natscontract/internal/apply"
 	"github.com/natscontract/terraform-provider-natscontract/internal/broker"
 	"github.com/natscontract/terraform-provider-natscontract/internal/contract"
 	"github.com/natscontract/terraform-provider-natscontract/internal/dev/testbroker"
-	"github.com/natscontract/terraform-provider-natscontract/internal/plan"
 	"github.com/natscontract/terraform-provider-natscontract/internal/projection/permissions"
-	"github.com/natscontract/terraform-provider-natscontract/internal/report"
 )
 
 const password = "secret"
@@ -82,15 +79,4 @@ func connect(t *testing.T, url, user string, c permissions.Connection) *broker.C
 	}))(t)
 	t.Cleanup(conn.Close)
 	return conn
-}
-
-// converge applies a request, approving every guard, and returns the outcome.
-func converge(t *testing.T, conn *broker.Conn, request plan.Request, options apply.Options) *plan.Outcome {
-	t.Helper()
-	request.Forced = true
-	outcome := must(apply.Run(t.Context(), conn, request, options))(t)
-	if !outcome.Succeeded() {
-		t.Fatal(report.Failure(outcome, report.AllValues))
-	}
-	return outcome
 }

@@ -2,93 +2,95 @@ package count
 
 import (
 	"context"
+	"errors"
 	"iter"
 	"time"
 
-	"golang.org/x/sync/errgroup"
+	parallel "github.com/sourcegraph/conc/iter"
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/broker"
 	"github.com/natscontract/terraform-provider-natscontract/internal/broker/live"
-	"github.com/natscontract/terraform-provider-natscontract/internal/plan"
+	"github.com/natscontract/terraform-provider-natscontract/internal/guard"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
 )
 
-// trim counts what a config's limits remove from a stream: the oldest messages, by count, size and
+// meter is the guard.Meter of one count.
+type meter struct {
+	ctx    context.Context
+	reader *broker.Reader
+}
+
+// Trimmed counts what a config's limits remove from a stream: the oldest messages, by count, size and
 // age, and those scattered through it by the limit per subject. It judges every limit of the result,
 // changed or not, since a stream can be over a limit that was not being enforced.
-func trim(ctx context.Context, reader *broker.Reader, stream *live.Stream, want *topology.Stream) (front, scattered plan.Count) {
-	front, scattered = atMost(0), atMost(0)
+func (m meter) Trimmed(stream *live.Stream, want *topology.Stream) (front, scattered guard.Cost) {
+	front, scattered = guard.AtMost(0), guard.AtMost(0)
 	if stream.Messages == 0 {
 		return front, scattered
 	}
 	if want.Discard == topology.DiscardOld {
 		if want.MaxMsgs > 0 && stream.Messages > uint64(want.MaxMsgs) {
-			front = plan.Count{Messages: stream.Messages - uint64(want.MaxMsgs), Exact: true}
+			front = guard.Exact(stream.Messages - uint64(want.MaxMsgs))
 		}
 		if want.MaxBytes > 0 && stream.Bytes > uint64(want.MaxBytes) {
-			front = longer(front, bySize(ctx, reader, stream, stream.Bytes-uint64(want.MaxBytes)))
+			front = front.Larger(m.bySize(stream, stream.Bytes-uint64(want.MaxBytes)))
 		}
 	}
 	// What is about to expire under the present age is no loss of this change's making.
-	if plan.Tighter(stream.Stream().MaxAge, want.MaxAge) {
-		front = longer(front, byAge(ctx, reader, stream, want.MaxAge))
+	if topology.Tighter(stream.Stream().MaxAge, want.MaxAge) {
+		front = front.Larger(m.byAge(stream, want.MaxAge))
 	}
 	if want.MaxMsgsPerSubject > 0 {
-		scattered = bySubject(ctx, reader, stream, uint64(want.MaxMsgsPerSubject))
+		scattered = m.bySubject(stream, uint64(want.MaxMsgsPerSubject))
 	}
 	return front, scattered
 }
 
-// longer is the union of two runs that both start at the oldest message.
-func longer(a, b plan.Count) plan.Count {
-	if b.Messages > a.Messages || b.Messages == a.Messages && b.Exact {
-		return b
-	}
-	return a
-}
-
-func bySubject(ctx context.Context, reader *broker.Reader, stream *live.Stream, limit uint64) plan.Count {
+func (m meter) bySubject(stream *live.Stream, limit uint64) guard.Cost {
 	// At worst one subject holds every message but one for each of the others.
 	fullest := stream.Messages - min(stream.Messages, max(stream.NumSubjects, 1)) + 1
 	if fullest <= limit {
-		return atMost(0)
+		return guard.AtMost(0)
 	}
 	if limit == 1 || stream.NumSubjects == 1 {
-		return plan.Count{Messages: fullest - limit, Exact: true}
+		return guard.Exact(fullest - limit)
 	}
 	var excess uint64
-	_, err := reader.SubjectCounts(ctx, stream.Stream().Name, ">", func(_ string, messages uint64) { excess += messages - min(messages, limit) })
+	err := m.reader.SubjectCounts(m.ctx, stream.Stream().Name, ">", func(_ string, messages uint64) { excess += messages - min(messages, limit) })
 	if err != nil {
-		return atMost(fullest - limit)
+		return guard.AtMost(fullest - limit)
 	}
-	return plan.Count{Messages: excess, Exact: true}
+	return guard.Exact(excess)
 }
 
-func byAge(ctx context.Context, reader *broker.Reader, stream *live.Stream, age time.Duration) plan.Count {
+func (m meter) byAge(stream *live.Stream, age time.Duration) guard.Cost {
 	name, cutoff := stream.Stream().Name, stream.At.Add(-age)
 	if stream.FirstTime.After(cutoff) {
-		return atMost(0)
+		return guard.AtMost(0)
 	}
-	// Messages can exempt themselves from the age with a TTL header.
-	expired := plan.Count{Messages: stream.Messages, Exact: !stream.Stream().AllowMsgTTL}
-	survivor, err := reader.Message(ctx, name, broker.MessageQuery{StartTime: cutoff})
+	expired := guard.Exact
+	if stream.Stream().AllowMsgTTL { // Messages can exempt themselves from the age with a TTL header.
+		expired = guard.AtMost
+	}
+	survivor, err := m.reader.Message(m.ctx, name, broker.MessageQuery{StartTime: cutoff})
 	if broker.CodeOf(err) == broker.CodeMessageNotFound {
-		return expired
+		return expired(stream.Messages)
 	} else if err != nil {
-		return atMost(stream.Messages)
+		return guard.AtMost(stream.Messages)
 	}
 	older := survivor.Sequence - min(survivor.Sequence, stream.FirstSeq)
 	if stream.NumDeleted > 0 {
-		_, deleted, err := reader.DeletedSequences(ctx, name)
-		expired.Exact = expired.Exact && err == nil
+		deleted, err := m.reader.DeletedSequences(m.ctx, name)
+		if err != nil {
+			expired = guard.AtMost
+		}
 		for _, sequence := range deleted {
 			if sequence >= stream.FirstSeq && sequence < survivor.Sequence {
 				older--
 			}
 		}
 	}
-	expired.Messages = min(older, stream.Messages)
-	return expired
+	return expired(min(older, stream.Messages))
 }
 
 // Some counts read messages one by one, so past these figures a bound has to do.
@@ -99,41 +101,41 @@ const (
 )
 
 // bySize counts how many of the oldest messages must go to free so many bytes.
-func bySize(ctx context.Context, reader *broker.Reader, stream *live.Stream, excess uint64) plan.Count {
+func (m meter) bySize(stream *live.Stream, excess uint64) guard.Cost {
 	storage := stream.Stream().Storage
 	var removed uint64
-	for message := range oldest(ctx, reader, stream, excess) {
+	for message := range m.oldest(stream, excess) {
 		removed++
 		size := storedSize(storage, message)
 		if size >= excess {
-			return plan.Count{Messages: min(removed, stream.Messages), Exact: true}
+			return guard.Exact(min(removed, stream.Messages))
 		}
 		excess -= size
 	}
 	smallest := storedSize(storage, &live.Message{Subject: "x"})
-	return atMost(min(removed+excess/smallest+1, stream.Messages))
+	return guard.AtMost(min(removed+excess/smallest+1, stream.Messages))
 }
 
-// byHeader bounds the messages that expire once TTL headers are honoured: all but those seen to have none.
-func byHeader(ctx context.Context, reader *broker.Reader, stream *live.Stream) plan.Count {
+// Expiring bounds the messages that expire once TTL headers are honoured: all but those seen to have none.
+func (m meter) Expiring(stream *live.Stream) guard.Cost {
 	expiring := stream.Messages
-	for message := range oldest(ctx, reader, stream, stream.Bytes) {
+	for message := range m.oldest(stream, stream.Bytes) {
 		if message.Sequence <= stream.LastSeq && len(message.Header["Nats-TTL"]) == 0 {
 			expiring -= min(expiring, 1)
 		}
 	}
-	return atMost(expiring)
+	return guard.AtMost(expiring)
 }
 
 // oldest yields stored messages in order, for as long as they can be read. It yields none if the
 // caller needs more bytes of them than a count may read.
-func oldest(ctx context.Context, reader *broker.Reader, stream *live.Stream, needed uint64) iter.Seq[*live.Message] {
+func (m meter) oldest(stream *live.Stream, needed uint64) iter.Seq[*live.Message] {
 	return func(yield func(*live.Message) bool) {
 		if stream.Messages == 0 || needed > mostBytesRead || needed/max(stream.Bytes/stream.Messages, 1) > mostMessagesRead {
 			return
 		}
 		for next := stream.FirstSeq; next <= stream.LastSeq; {
-			window, err := readFrom(ctx, reader, stream, next)
+			window, err := m.readFrom(stream, next)
 			if err != nil || len(window) == 0 {
 				return
 			}
@@ -147,19 +149,15 @@ func oldest(ctx context.Context, reader *broker.Reader, stream *live.Stream, nee
 }
 
 // readFrom returns consecutive stored messages from a sequence on, asking for a window of them at once.
-func readFrom(ctx context.Context, reader *broker.Reader, stream *live.Stream, first uint64) ([]*live.Message, error) {
+func (m meter) readFrom(stream *live.Stream, first uint64) ([]*live.Message, error) {
 	answers := make([]*live.Message, min(readWindow, stream.LastSeq-first+1))
-	var group errgroup.Group
-	for i := range answers {
-		group.Go(func() (err error) {
-			answers[i], err = reader.Message(ctx, stream.Stream().Name, broker.MessageQuery{Sequence: first + uint64(i), NextBySubject: ">"})
-			if broker.CodeOf(err) == broker.CodeMessageNotFound {
-				return nil
-			}
-			return err
-		})
-	}
-	err := group.Wait()
+	errs := make([]error, len(answers))
+	parallel.Iterator[error]{MaxGoroutines: readWindow}.ForEachIdx(errs, func(i int, err *error) {
+		answers[i], *err = m.reader.Message(m.ctx, stream.Stream().Name, broker.MessageQuery{Sequence: first + uint64(i), NextBySubject: ">"})
+		if broker.CodeOf(*err) == broker.CodeMessageNotFound {
+			*err = nil
+		}
+	})
 	var messages []*live.Message
 	for _, message := range answers {
 		// Each sequence in a gap answers with the message after it.
@@ -167,7 +165,7 @@ func readFrom(ctx context.Context, reader *broker.Reader, stream *live.Stream, f
 			messages, first = append(messages, message), message.Sequence+1
 		}
 	}
-	return messages, err
+	return messages, errors.Join(errs...)
 }
 
 // storedSize is what a message counts for against max_bytes.

@@ -1,4 +1,4 @@
-package plan
+package history
 
 import (
 	"os"
@@ -28,7 +28,7 @@ func TestStoredMemoryKeepsItsMeaningAndItsText(t *testing.T) {
 		t.Fatal(err)
 	}
 	sample := strings.TrimSpace(string(file))
-	if got, err := DecodeMemory(sample); err != nil || !reflect.DeepEqual(got, want) {
+	if got, err := Decode(sample); err != nil || !reflect.DeepEqual(got, want) {
 		t.Errorf("the sample opens as %+v, %v", got, err)
 	}
 	if got, err := want.Encode(); err != nil || got != sample {

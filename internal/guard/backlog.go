@@ -1,0 +1,96 @@
+package guard
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/natscontract/terraform-provider-natscontract/internal/broker/live"
+	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
+	"github.com/natscontract/terraform-provider-natscontract/internal/topology/subject"
+)
+
+func backlog(c *live.Consumer) uint64 { return c.Pending + c.AckPending }
+
+// miscounted reports whether the server's count of pending messages can be wrong for a consumer. It may
+// count one message a subject under last_per_subject, count messages before a start sequence, and
+// count a message once for each filter that matches it.
+func miscounted(c *live.Consumer) bool {
+	config := c.Consumer()
+	if config == nil {
+		return false
+	}
+	for range subject.OverlappingFilters(config.FilterSubjects) {
+		return true
+	}
+	return config.DeliverPolicy == "last_per_subject" || config.OptStartSeq > 1
+}
+
+// owed counts the messages that a consumer has yet to process.
+func owed(stream *live.Stream, c *live.Consumer) Cost {
+	if miscounted(c) {
+		return AtMost(min(stream.LastSeq-min(stream.LastSeq, c.Delivered)+c.AckPending, stream.Messages))
+	}
+	return Exact(backlog(c))
+}
+
+// passed bounds the stored messages that lie behind a consumer's position.
+func passed(stream *live.Stream, c *live.Consumer) uint64 {
+	notAhead := stream.Messages
+	if !miscounted(c) {
+		notAhead -= min(notAhead, c.Pending)
+	}
+	// A replicated consumer reports its last delivery, and may have scanned further.
+	if c.Cluster.Followers > 0 {
+		return notAhead
+	}
+	if c.Delivered < stream.FirstSeq {
+		return 0
+	}
+	return min(notAhead, c.Delivered-stream.FirstSeq+1)
+}
+
+// Keeper returns the consumer with the longest backlog among those that are sure to keep theirs.
+func Keeper(observation *live.Observation, stream string, guarded func(topology.ID) bool) (keeper topology.ID) {
+	consumers, _ := observation.ConsumersOf(stream)
+	var longest uint64
+	for _, c := range consumers {
+		if config := c.Consumer(); backlog(c) > longest && config.Durable() && !expires(config) && !miscounted(c) && !guarded(c.ID) {
+			keeper, longest = c.ID, backlog(c)
+		}
+	}
+	return keeper
+}
+
+// unprocessed works out each consumer's share of the removed messages.
+func unprocessed(f Facts, loss Loss) (shares []Share) {
+	consumers, _ := f.Observation.ConsumersOf(f.ID.Stream())
+	for _, c := range consumers {
+		all := owed(f.stream(), c)
+		share := AtMost(min(all.messages, loss.Removed.messages))
+		if loss.oldest && loss.Removed.exact && all.exact && share.messages > 0 {
+			share = shareOfOldest(f.stream(), c, loss.Removed.messages)
+		}
+		if share.messages > 0 {
+			shares = append(shares, Share{Consumer: c.ID.Name, Cost: share})
+		}
+	}
+	slices.SortStableFunc(shares, func(a, b Share) int { return cmp.Compare(b.messages, a.messages) })
+	return shares
+}
+
+func shareOfOldest(stream *live.Stream, c *live.Consumer, removed uint64) Cost {
+	survivors := stream.Messages - removed
+	lastRemoved := stream.FirstSeq + removed + stream.NumDeleted - 1 // At the latest.
+	switch {
+	case survivors == 0:
+		return Exact(backlog(c))
+	case c.AckFloor >= lastRemoved:
+		return AtMost(0)
+	case !subject.CoversAll(c.Consumer().Delivers(), stream.Stream().Stored()):
+		return AtMost(min(backlog(c), removed))
+	case c.Pending >= survivors:
+		return Exact(backlog(c) - survivors)
+	default:
+		return AtMost(min(c.AckPending, lastRemoved-c.AckFloor, removed))
+	}
+}

@@ -1,0 +1,103 @@
+package guard
+
+import (
+	"slices"
+
+	"golang.org/x/text/unicode/norm"
+
+	"github.com/natscontract/terraform-provider-natscontract/internal/plan/verdict"
+	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
+)
+
+// AnyCost approves a row whatever it costs. Nothing else approves an Unknown cost.
+const AnyCost = -1
+
+// Approvals is what the user has accepted.
+type Approvals struct {
+	// Tokens maps a token to the most messages that may be lost, or to AnyCost.
+	Tokens map[string]int64
+	// Destroy approves every deletion that was reviewed, and nothing else.
+	Destroy bool
+}
+
+// Row is what the decision needs of a plan's row.
+type Row struct {
+	Verdict verdict.Verdict
+	Action  topology.Action
+	// Digest identifies the change: its target, the object as it is, what it becomes, and its guards.
+	Digest string
+}
+
+// Review holds the rows of one plan. External objects have none.
+type Review map[topology.ID]Row
+
+// Token returns what approves a guarded row. Terraform turns every string into Unicode's form C.
+func Token(id topology.ID, digest string) string { return norm.NFC.String(id.String()) + "@" + digest }
+
+// Limit returns the most messages that a guarded row may lose, and whether it is approved at all.
+func (a Approvals) Limit(id topology.ID, row Row) (limit int64, approved bool) {
+	if a.Destroy {
+		return AnyCost, row.Action == topology.Delete
+	}
+	limit, approved = a.Tokens[Token(id, row.Digest)]
+	return limit, approved
+}
+
+// Within reports whether an approved limit allows a cost.
+func Within(cost Cost, limit int64) bool {
+	if limit == AnyCost {
+		return cost != Cost{}
+	}
+	return cost.counted && limit >= 0 && cost.messages <= uint64(limit)
+}
+
+// Pass reports whether a row that writes may be written at a loss.
+func (a Approvals) Pass(id topology.ID, row Row, loss Loss) bool {
+	limit, approved := a.Limit(id, row)
+	return row.Verdict.Writes() && len(loss.Obstacles) == 0 && (row.Verdict != verdict.GuardRequired || approved && Within(loss.Total(), limit))
+}
+
+// Decision says whether an apply goes ahead. With any stale or refused row, nothing may be written.
+type Decision struct {
+	// Stale rows are not as the user reviewed them, and Refused ones may not be written.
+	Stale, Refused []topology.ID
+	// permitted is nil unless the apply goes ahead. Only Decide sets it.
+	permitted Review
+}
+
+// Decide is the one place that allows writing. It takes the rows that the user reviewed, the rows as they are now,
+// what those would cost now, and the approvals.
+func Decide(reviewed, fresh Review, losses map[topology.ID]Loss, approvals Approvals) Decision {
+	var d Decision
+	permitted := Review{}
+	for id, row := range fresh {
+		switch {
+		case row.Verdict.Refuses():
+			// Its own reasons say more than that it differs from the review.
+			d.Refused = append(d.Refused, id)
+		case row != reviewed[id]:
+			d.Stale = append(d.Stale, id)
+		case row.Verdict.Skips():
+		case approvals.Pass(id, row, losses[id]):
+			permitted[id] = row
+		default:
+			d.Refused = append(d.Refused, id)
+		}
+	}
+	slices.SortFunc(d.Stale, topology.ID.Compare)
+	slices.SortFunc(d.Refused, topology.ID.Compare)
+	if len(d.Stale)+len(d.Refused) == 0 {
+		d.permitted = permitted
+	}
+	return d
+}
+
+// Proceeds reports whether the apply goes ahead.
+func (d Decision) Proceeds() bool { return d.permitted != nil }
+
+// Permits reports whether a write belongs to a row that goes ahead. Such a row may take several steps, but only a
+// deletion may delete.
+func (d Decision) Permits(id topology.ID, action topology.Action) bool {
+	row, permitted := d.permitted[id]
+	return permitted && (action == topology.Delete) == (row.Action == topology.Delete)
+}

@@ -1,0 +1,155 @@
+package guard
+
+import (
+	"slices"
+
+	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
+)
+
+var stream, consumer = topology.OfStream, topology.OfConsumer
+
+// Table holds every guard, in the order in which a row names them.
+var Table = []*Guard{
+	{Code: "stream-deleted", Kind: Deletion, Risk: StoredMessages, Effect: "it is deleted with its messages and consumers",
+		When: func(c Change) bool { return c.Action == topology.Delete && c.ID.IsStream() }},
+	{Code: "consumer-deleted", Kind: Deletion, Risk: UnprocessedMessages, Effect: "the consumer and its position are deleted",
+		When: deletes(topology.KindConsumer)},
+	{Code: "interest-deleted", Kind: Deletion, Risk: UnwantedMessages, Effect: unwantedRemoved,
+		When: func(c Change) bool { return deletes(topology.KindConsumer)(c) && c.everHas(isInterest) }},
+	{Code: "key-deleted", Kind: Deletion, Risk: KeyValue, Effect: "the key is deleted", When: deletes(topology.KindKey)},
+	{Code: "remade-deleted", Kind: Deletion, Effect: "it is not the object that this topology applied, but a later one of the same name",
+		When: func(c Change) bool { return c.Action == topology.Delete && c.Remade }},
+
+	{Code: "vanished", Kind: Recreate, Effect: "it was applied before and has vanished, and a new one starts from nothing",
+		When: func(c Change) bool { return c.Vanished }},
+	{Code: "key-tombstoned", Kind: Recreate, Effect: "the key was deleted, or has expired", When: func(c Change) bool { return c.Tombstoned }},
+	{Code: "value-overwritten", Kind: KeyOverwrite, Effect: "it replaces a value that this provider did not last write",
+		When: func(c Change) bool { return c.Overwrites }},
+
+	{Code: "subjects-dropped", Kind: SubjectRemoval, Fields: on(stream.Subjects), When: Change.CapturesLess,
+		Effect: "messages on the dropped subjects are no longer stored here; those already stored stay"},
+	{Code: "interest-begins", Kind: RetentionChange, Fields: on(stream.Retention), When: func(c Change) bool { return isInterest(c.New) },
+		Risk: UnwantedMessages, Effect: "messages that no consumer still wants are removed"},
+
+	{Code: "replicas-lowered", Kind: ReplicaChange, Fields: on(stream.Replicas), When: func(c Change) bool { return c.New.Replicas < c.Old.Replicas },
+		Precondition: replicasCurrent, Effect: "fewer servers hold the messages"},
+	{Code: "stream-moved", Kind: ReplicaChange, Fields: on(stream.Placement), When: Change.Moves,
+		Precondition: replicasCurrent, Effect: "the stream moves to other servers"},
+	{Code: "consumer-replicas-lowered", Kind: ReplicaChange, Fields: on(consumer.Replicas),
+		When:         func(c Change) bool { before, after := c.ConsumerReplicas(); return after < before },
+		Precondition: replicasCurrent, Effect: "fewer servers hold the consumer's position"},
+
+	{Code: "max-consumers-lowered", Kind: LimitReduction, Fields: on(stream.MaxConsumers), When: Tightens(stream.MaxConsumers),
+		Effect: "consumers past the limit stay, but cannot be created again"},
+	{Code: "max-msg-size-lowered", Kind: LimitReduction, Fields: on(stream.MaxMsgSize), When: Tightens(stream.MaxMsgSize),
+		Effect: "larger messages are refused from now on; those already stored stay"},
+	{Code: "max-msgs-lowered", Kind: LimitReduction, Fields: on(stream.MaxMsgs), When: Tightens(stream.MaxMsgs), Risk: TrimmedMessages, Effect: keepsLess},
+	{Code: "max-bytes-lowered", Kind: LimitReduction, Fields: on(stream.MaxBytes), Risk: TrimmedMessages, Effect: keepsLess,
+		When: func(c Change) bool { return c.ID.Kind != topology.KindObjectStore && Tightens(stream.MaxBytes)(c) }},
+	{Code: "max-age-lowered", Kind: LimitReduction, Fields: on(stream.MaxAge), Risk: TrimmedMessages, Effect: keepsLess,
+		When: func(c Change) bool { return c.ID.Kind != topology.KindBucket && Tightens(stream.MaxAge)(c) }},
+	{Code: "history-lowered", Kind: LimitReduction, Fields: on(stream.MaxMsgsPerSubject), Risk: TrimmedMessages, Effect: keepsLess,
+		When: func(c Change) bool { return !c.Hardens() && Tightens(stream.MaxMsgsPerSubject)(c) }},
+	{Code: "discards-old", Kind: LimitReduction, Fields: on(stream.Discard), When: func(c Change) bool { return c.New.Discard == topology.DiscardOld },
+		Risk: TrimmedMessages, Effect: "a full stream removes old messages instead of refusing new ones"},
+	{Code: "subject-discards-old", Kind: LimitReduction, Fields: on(stream.DiscardNewPerSubject),
+		When:   func(c Change) bool { return !c.New.DiscardNewPerSubject && c.New.MaxMsgsPerSubject > 0 },
+		Effect: "a full subject loses its oldest message instead of refusing the next"},
+
+	{Code: "ttl-changed", Kind: TTLEnforcement, Fields: on(stream.MaxAge), When: func(c Change) bool { return c.ID.Kind == topology.KindBucket },
+		Risk: TrimmedMessages, Afterwards: ExpiryProof, Effect: "every key, stored ones too, expires by the new TTL"},
+	{Code: "cap-changed", Kind: ArtifactCap, Fields: on(stream.MaxBytes), When: func(c Change) bool { return c.ID.Kind == topology.KindObjectStore },
+		Risk: TrimmedMessages, Precondition: objectsFit, Effect: "the store's size cap changes, and uploads past it are refused"},
+	{Code: "becomes-write-once", Kind: ContractHardening, Fields: on(stream.MaxMsgsPerSubject, stream.DiscardNewPerSubject), When: Change.Hardens,
+		Precondition: nothingShadowed, Effect: "each subject takes one message and refuses a second"},
+
+	{Code: "mirror-promoted", Kind: OneWay, Fields: on(stream.Mirror), When: func(c Change) bool { return c.New.Mirror == nil },
+		Effect: "the stream stops following its origin and can never be a mirror again"},
+	{Code: "flag-turned-on", Kind: OneWay, Fields: oneWayFlags, Effect: "that can never be turned off again",
+		When: func(c Change) bool {
+			return slices.ContainsFunc(oneWayFlags, func(f *topology.Field) bool { return c.Alters(f) && !f.IsZero(c.New) })
+		}},
+	// Such messages arrive by copying, and a config does not show that a stream was once a copy.
+	{Code: "ttl-headers-honoured", Kind: OneWay, Fields: on(stream.AllowMsgTTL), When: func(c Change) bool { return c.New.AllowMsgTTL },
+		Risk: ExpiringMessages, Effect: "any stored message that carries a TTL header expires"},
+
+	{Code: "source-dropped", Kind: SourceChange, Fields: on(stream.Sources), When: func(c Change) bool { return len(c.DroppedOrigins()) > 0 },
+		Effect: "a source stops being copied as it was; what it brought stays"},
+	{Code: "source-evicts", Kind: SourceChange, Fields: on(stream.Sources), When: func(c Change) bool { return len(c.AddedOrigins()) > 0 && Evicts(c.New) },
+		Risk: EvictableMessages, Effect: "copies from a new source can push stored messages past the limits"},
+	{Code: "foreign-rollups", Kind: SourceChange, Links: foreignRollups,
+		Risk: EvictableMessages, Effect: "a rollup copied from {stream} erases the messages stored here"},
+	{Code: "workqueue-copied", Kind: SourceChange, Links: copyHazard(isWorkQueue),
+		Risk: DrainedMessages, Effect: "copying by {reader} drains the workqueue {stream}"},
+	{Code: "origin-copied-again", Kind: SourceChange, Risk: RepeatedMessages, Effect: "the server takes the entry for a new source, and copies {stream} again",
+		Links: func(c Change, estate Estate) []Link {
+			return linksTo(c, c.AddedOrigins(), func(s topology.Source) bool {
+				copied := c.Old != nil && slices.ContainsFunc(c.Old.Origins(), func(old topology.Source) bool { return old.Name == s.Name })
+				return copied && !isRemote(s) && !estate.Stream(s.Name).everHas(isWorkQueue)
+			})
+		}},
+	{Code: "interest-origin-dropped", Kind: SourceChange, Risk: DrainedMessages, Effect: "origin {stream} drops what it keeps only for this copy",
+		Links: func(c Change, estate Estate) []Link {
+			return linksTo(c, c.DroppedOrigins(), func(s topology.Source) bool { return !isRemote(s) && estate.Stream(s.Name).everHas(isInterest) })
+		}},
+	{Code: "remote-origin-added", Kind: SourceChange, Links: func(c Change, _ Estate) []Link { return linksTo(c, c.AddedOrigins(), isRemote) },
+		Risk: RemoteMessages, Effect: "origin {stream} is in another account or domain, and if it is a workqueue the copy drains it"},
+	{Code: "remote-origin-dropped", Kind: SourceChange, Links: func(c Change, _ Estate) []Link { return linksTo(c, c.DroppedOrigins(), isRemote) },
+		Risk: RemoteMessages, Effect: "origin {stream} is in another account or domain, and under interest retention it drops what it keeps only for this copy"},
+
+	{Code: "transform-decides-retention", Kind: DeliveryChange, Fields: on(stream.SubjectTransform),
+		When:   func(c Change) bool { return isInterest(c.New) || c.New.MaxMsgsPerSubject > 0 },
+		Effect: "new messages get other subjects, which decide what this stream keeps"},
+	{Code: "threshold-inherited", Kind: DeliveryChange, Fields: on(stream.ConsumerLimits), Risk: EveryConsumersMessages,
+		When: func(c Change) bool {
+			return topology.Tighter(c.Old.ConsumerLimits.InactiveThreshold, c.New.ConsumerLimits.InactiveThreshold)
+		},
+		Effect: "consumers inherit the threshold, and are then deleted when idle"},
+	{Code: "filter-narrowed", Kind: DeliveryChange, Fields: topology.FilterFields, When: Change.Narrows,
+		Risk: UnprocessedMessages, Effect: "waiting messages on the dropped subjects are never delivered"},
+	{Code: "filter-widened", Kind: DeliveryChange, Fields: topology.FilterFields, When: Change.Widens,
+		Risk: SkippedMessages, Effect: "the position is not rewound, so older messages on the added subjects are never delivered"},
+	// Any new filter makes the server sweep an interest stream.
+	{Code: "interest-refiltered", Kind: DeliveryChange, Fields: topology.FilterFields, When: func(c Change) bool { return c.everHas(isInterest) },
+		Risk: UnwantedMessages, Effect: unwantedRemoved},
+	{Code: "max-deliver-lowered", Kind: DeliveryChange, Fields: on(consumer.MaxDeliver), When: Tightens(consumer.MaxDeliver),
+		Risk: UnacknowledgedMessages, Effect: "messages already tried that often are given up"},
+	{Code: "expires-sooner", Kind: DeliveryChange, Fields: on(consumer.InactiveThreshold), When: Tightens(consumer.InactiveThreshold),
+		Risk: UnprocessedMessages, Effect: "the server deletes the consumer when it is idle that long"},
+	{Code: "interest-expires-sooner", Kind: DeliveryChange, Fields: on(consumer.InactiveThreshold), Risk: UnwantedMessages, Effect: unwantedRemoved,
+		When: func(c Change) bool {
+			return expires(c.OldConsumer) && Tightens(consumer.InactiveThreshold)(c) && c.everHas(isInterest)
+		}},
+	{Code: "interest-can-expire", Kind: DeliveryChange, Links: consumerHazard(isInterest, expires, false),
+		Risk: UnwantedMessages, Effect: "when {reader} is deleted for being idle, " + unwantedRemoved},
+	{Code: "interest-payloads-withheld", Kind: DeliveryChange, Links: consumerHazard(isInterest, headersOnly, false), Risk: UnprocessedMessages, Effect: payloadsWithheld},
+	{Code: "workqueue-payloads-withheld", Kind: DeliveryChange, Links: consumerHazard(isWorkQueue, headersOnly, true), Risk: UnprocessedMessages, Effect: payloadsWithheld},
+}
+
+const (
+	keepsLess        = "the stream keeps less"
+	unwantedRemoved  = "messages that no other consumer wants are removed"
+	payloadsWithheld = "{reader} acknowledges messages, which removes them, without getting their payloads"
+)
+
+var oneWayFlags = on(stream.Sealed, stream.DenyDelete, stream.DenyPurge, stream.AllowMsgTTL, stream.AllowMsgSchedules)
+
+func on(fields ...*topology.Field) []*topology.Field { return fields }
+
+func deletes(kind topology.Kind) func(Change) bool {
+	return func(c Change) bool { return c.Action == topology.Delete && c.ID.Kind == kind }
+}
+
+// Tightens returns the test of whether a limit shrinks.
+func Tightens(limit *topology.Field) func(Change) bool {
+	return func(c Change) bool {
+		if c.ID.IsStream() {
+			return topology.Tighter(limit.In(c.Old).Int(), limit.In(c.New).Int())
+		}
+		return topology.Tighter(limit.In(c.OldConsumer).Int(), limit.In(c.NewConsumer).Int())
+	}
+}
+
+func expires(c *topology.Consumer) bool { return c.InactiveThreshold > 0 }
+
+func headersOnly(c *topology.Consumer) bool { return c.HeadersOnly }

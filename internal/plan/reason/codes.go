@@ -1,0 +1,120 @@
+package reason
+
+import "github.com/natscontract/terraform-provider-natscontract/internal/plan/verdict"
+
+// All lists every reason, in the order of the docs.
+var All []Reason
+
+func define(v verdict.Verdict, code string) Reason {
+	All = append(All, Reason{Code: code, Verdict: v})
+	return All[len(All)-1]
+}
+
+// Reasons for a verdict.
+var (
+	Unread          = define(verdict.Unobserved, "unread")
+	StreamUnread    = define(verdict.Unobserved, "stream-unread")
+	ConsumersUnread = define(verdict.Unobserved, "consumers-unread")
+	CapturersUnread = define(verdict.Unobserved, "capturers-unread")
+	StreamsUnread   = define(verdict.Unobserved, "streams-unread")
+	AccountUnread   = define(verdict.Unobserved, "account-unread")
+
+	FieldFixed         = define(verdict.MigrationRequired, "field-fixed")
+	FixedOnThisServer  = define(verdict.MigrationRequired, "fixed-on-this-server")
+	CannotTurnOff      = define(verdict.MigrationRequired, "cannot-turn-off")
+	NoRule             = define(verdict.MigrationRequired, "no-rule")
+	WorkQueueRetention = define(verdict.MigrationRequired, "workqueue-retention")
+	FirstSeqRaised     = define(verdict.MigrationRequired, "first-seq-raised")
+	MirrorEdited       = define(verdict.MigrationRequired, "mirror-edited")
+	PushOrPull         = define(verdict.MigrationRequired, "push-or-pull")
+	GroupChanged       = define(verdict.MigrationRequired, "group-changed")
+
+	UnknownKind        = define(verdict.Blocked, "unknown-kind")
+	OtherOwner         = define(verdict.Blocked, "other-owner")
+	UndeclaredField    = define(verdict.Blocked, "undeclared-field")
+	UnknownSetting     = define(verdict.Blocked, "unknown-setting")
+	InvariantBroken    = define(verdict.Blocked, "invariant-broken")
+	InvariantWasBroken = define(verdict.Blocked, "invariant-was-broken")
+	InvalidConfig      = define(verdict.Blocked, "invalid-config")
+	RequestTooLarge    = define(verdict.Blocked, "request-too-large")
+	ServerTooOld       = define(verdict.Blocked, "server-too-old")
+	NoCluster          = define(verdict.Blocked, "no-cluster")
+	CreatedSealed      = define(verdict.Blocked, "created-sealed")
+	SealedWithMarkers  = define(verdict.Blocked, "sealed-with-markers")
+	MoveNotAlone       = define(verdict.Blocked, "move-not-alone")
+	StillMoving        = define(verdict.Blocked, "still-moving")
+	SubscriberBound    = define(verdict.Blocked, "subscriber-bound")
+	NoTier             = define(verdict.Blocked, "no-tier")
+	NoStorage          = define(verdict.Blocked, "no-storage")
+	MaxBytesRequired   = define(verdict.Blocked, "max-bytes-required")
+	AboveAccountLimit  = define(verdict.Blocked, "above-account-limit")
+	NoRoomForStream    = define(verdict.Blocked, "no-room-for-stream")
+	NoRoomForConsumer  = define(verdict.Blocked, "no-room-for-consumer")
+	SubjectsOverlap    = define(verdict.Blocked, "subjects-overlap")
+	FiltersOverlap     = define(verdict.Blocked, "filters-overlap")
+	CapturesDeliveries = define(verdict.Blocked, "captures-deliveries")
+	CannotInherit      = define(verdict.Blocked, "consumer-cannot-inherit")
+	AboveLimits        = define(verdict.Blocked, "consumer-above-limits")
+	LimitsIncomplete   = define(verdict.Blocked, "consumer-limits-incomplete")
+	StopsCopy          = define(verdict.Blocked, "stops-copy")
+	OriginUnreadable   = define(verdict.Blocked, "origin-unreadable")
+	SeedConflict       = define(verdict.Blocked, "seed-conflict")
+	BucketReadOnly     = define(verdict.Blocked, "bucket-read-only")
+	WrittenOnce        = define(verdict.Blocked, "written-once")
+	ValueTooLarge      = define(verdict.Blocked, "value-too-large")
+	NotOursToDelete    = define(verdict.Blocked, "not-ours-to-delete")
+	NotTheAppliedOne   = define(verdict.Blocked, "not-the-applied-object")
+	ContentHeld        = define(verdict.Blocked, "content-held")
+	ConsumerNotOurs    = define(verdict.Blocked, "consumer-not-ours")
+	CircularWait       = define(verdict.Blocked, "circular-wait")
+	NeedsUnobserved    = define(verdict.Blocked, "needs-unobserved")
+	NeedsAbsent        = define(verdict.Blocked, "needs-absent")
+	NeedsRefused       = define(verdict.Blocked, "needs-refused")
+
+	ExternalAbsent    = define(verdict.ExternalDrift, "external-absent")
+	ExternalDiffers   = define(verdict.ExternalDrift, "external-differs")
+	ExternalInvariant = define(verdict.ExternalDrift, "external-breaks-invariant")
+	ExternalSeed      = define(verdict.ExternalDrift, "external-lacks-seed")
+
+	Held      = define(verdict.Held, "held")
+	NeedsHeld = define(verdict.Held, "needs-held")
+
+	Released    = define(verdict.Release, "released")
+	DeletedWith = define(verdict.Release, "deleted-with-holder")
+)
+
+// Notes, inputs without effect, and what can stop an apply.
+var (
+	MemoryOnInterest = define("", "memory-consumer-on-interest")
+	InterestMirror   = define("", "interest-mirror")
+	OriginDeleted    = define("", "origin-deleted")
+	OriginAbsent     = define("", "origin-absent")
+	OriginUndeclared = define("", "origin-retention-unknown")
+	PinsMessages     = define("", "released-pins-messages")
+	PinsFilter       = define("", "released-pins-filter")
+
+	UnusedApproval = define("", "unused-approval")
+	UnusedHold     = define("", "unused-hold")
+	RetireDeclared = define("", "retire-still-declared")
+	RetireAbsent   = define("", "retire-absent")
+
+	NotCounted        = define("", "not-counted")
+	PreconditionUnmet = define("", "precondition-unmet")
+	ReadOnly          = define("", "read-only")
+	WriteDenied       = define("", "write-denied")
+	StillSubscribed   = define("", "still-subscribed")
+	LossGrew          = define("", "loss-grew")
+	Overtaken         = define("", "overtaken")
+	KeyOvertaken      = define("", "key-overtaken")
+	RequestFailed     = define("", "request-failed")
+	OutOfTime         = define("", "out-of-time")
+	Interrupted       = define("", "interrupted")
+	NotReadBack       = define("", "not-read-back")
+	StillThere        = define("", "still-there")
+	ReadsBackWrong    = define("", "reads-back-wrong")
+	ReplicasNotReady  = define("", "replicas-not-ready")
+	DefaultsNotNoted  = define("", "defaults-not-noted")
+	CanaryNotWritten  = define("", "canary-not-written")
+	CanaryNotAwaited  = define("", "canary-not-awaited")
+	CanaryStayed      = define("", "canary-stayed")
+)
