@@ -71,11 +71,13 @@ func Decide(reviewed, fresh Review, losses map[topology.ID]Loss, approvals Appro
 	var d Decision
 	permitted := Review{}
 	for id, row := range fresh {
-		switch {
+		switch shown, listed := reviewed[id]; {
+		case row.Verdict.Skips() && (!listed || shown.Action == topology.Delete):
+			// A destroy lists only its deletions, and an object that is gone already needs none.
 		case row.Verdict.Refuses():
 			// Its own reasons say more than that it differs from the review.
 			d.Refused = append(d.Refused, id)
-		case row != reviewed[id]:
+		case row != shown:
 			d.Stale = append(d.Stale, id)
 		case row.Verdict.Skips():
 		case approvals.Pass(id, row, losses[id]):

@@ -145,7 +145,7 @@ func TestRetiredStreamAndBucketTakeTheirContentsAlong(t *testing.T) {
 	s.declare(kept)
 	const retire = `retire = ["stream/ORDERS", "bucket/settings", "key/settings/defaults"]` + "\n"
 	s.inputs(retire + `hold = { "key/settings/defaults" = "in use" }`)
-	s.Plan().WantText("blocked: its key defaults is held")
+	s.Plan().WantText("blocked: key/settings/defaults is held")
 
 	s.inputs(retire)
 	plan := s.Plan().WantText("it is deleted with stream/ORDERS", "it is deleted with bucket/settings")
