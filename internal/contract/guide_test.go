@@ -2,11 +2,10 @@ package contract_test
 
 import (
 	"fmt"
-	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
-	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -14,9 +13,6 @@ import (
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/contract"
 	"github.com/natscontract/terraform-provider-natscontract/internal/contract/finding"
-	"github.com/natscontract/terraform-provider-natscontract/internal/contract/profile"
-	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
-	"github.com/natscontract/terraform-provider-natscontract/internal/topology/seed"
 )
 
 const (
@@ -58,36 +54,24 @@ while something that it depends on is wrong. An error stops the compilation, and
 func TestFindingsGuideListsEveryCodeOnce(t *testing.T) {
 	var page strings.Builder
 	page.WriteString(strings.ReplaceAll(findingsIntroduction, "~~~", "```"))
-	listed := map[finding.Code]bool{}
-	section := func(title string, rows []finding.Meaning) {
-		fmt.Fprintf(&page, "\n## %s\n\n| Code | Meaning |\n| --- | --- |\n", title)
-		for _, row := range rows {
-			if listed[row.Code] {
-				t.Errorf("%s is listed twice", row.Code)
+	// A code that the compiler shares with the server's rules is spelt among those, and explained among its own.
+	shared := strings.NewReplacer("Code(topology.CodeValue)", strconv.Quote(string(finding.FieldValue)),
+		"Code(topology.CodeServerVersion)", strconv.Quote(string(finding.ServerVersion)))
+	source := shared.Replace(readFile(t, "finding/codes.go")) + readFile(t, "../topology/problem.go") + readFile(t, "../topology/seed/check.go")
+	listed := map[string]bool{}
+	for _, block := range regexp.MustCompile(`(?m)^// (.+)\.\n(?:var|const) \(\n((?:.*"[A-Z_]+".*\n)+)\)`).FindAllStringSubmatch(source, -1) {
+		fmt.Fprintf(&page, "\n## %s\n\n| Code | Meaning |\n| --- | --- |\n", block[1])
+		for _, row := range regexp.MustCompile(`"([A-Z_]+)"\)?(?: +// (.+))?`).FindAllStringSubmatch(block[2], -1) {
+			switch code, meaning := row[1], row[2]; {
+			case listed[code] == (meaning != ""):
+				t.Errorf("%s must be explained exactly once", code)
+			case meaning != "":
+				listed[code] = true
+				fmt.Fprintf(&page, "| `%s` | %s |\n", code, meaning)
 			}
-			listed[row.Code] = true
-			fmt.Fprintf(&page, "| `%s` | %s |\n", row.Code, row.Text)
 		}
 	}
-	unlisted := func(docs map[topology.Code]string) (rows []finding.Meaning) {
-		for _, code := range slices.Sorted(maps.Keys(docs)) {
-			if !listed[finding.Code(code)] {
-				rows = append(rows, finding.Meaning{Code: finding.Code(code), Text: docs[code]})
-			}
-		}
-		return rows
-	}
-	for _, stage := range finding.Stages {
-		section(stage.Title, stage.Codes)
-	}
-	section("The server's own rules", unlisted(topology.CodeDocs()))
-	section("Seeds", unlisted(seed.CodeDocs()))
 	wantGolden(t, findingsGuide, page.String())
-	for _, constant := range regexp.MustCompile(`Code = "(\w+)"`).FindAllStringSubmatch(readFile(t, "finding/codes.go"), -1) {
-		if !listed[finding.Code(constant[1])] {
-			t.Errorf("%s has no row", constant[1])
-		}
-	}
 }
 
 // guideFiles returns the YAML blocks of the contract guide that start with their file's name.
@@ -109,11 +93,6 @@ func TestContractsInTheGuideAreValid(t *testing.T) {
 }
 
 func TestEditorSchemaTakesOurContractsAndRefusesSlips(t *testing.T) {
-	text, err := profile.EditorSchema()
-	if err != nil {
-		t.Fatal(err)
-	}
-	wantGolden(t, editorSchema, string(text))
 	schema, err := jsonschema.NewCompiler().Compile(editorSchema)
 	if err != nil {
 		t.Fatal(err)

@@ -6,52 +6,29 @@ import (
 	"strings"
 )
 
-// Code names a kind of Problem.
+// Code names a kind of Problem. The findings guide is made from the comment beside each.
 type Code string
 
-// The codes. CodeDocs explains each.
+// The server's own rules.
 const (
-	CodeName           Code = "OBJECT_NAME"
+	CodeName           Code = "OBJECT_NAME" // A stream, consumer or store has a name that the server refuses.
 	CodeValue          Code = "FIELD_VALUE"
-	CodeConflict       Code = "FIELD_CONFLICT"
-	CodeSubject        Code = "STREAM_SUBJECT"
-	CodeStreamOverlap  Code = "STREAM_OVERLAP"
-	CodeTransform      Code = "SUBJECT_TRANSFORM"
-	CodeOrigin         Code = "STREAM_ORIGIN"
-	CodeOriginCycle    Code = "ORIGIN_CYCLE"
-	CodeDeliveryCycle  Code = "DELIVERY_CYCLE"
-	CodeFilter         Code = "CONSUMER_FILTER"
-	CodeFilterStream   Code = "FILTER_STREAM"
-	CodePushPull       Code = "PUSH_PULL"
-	CodeConsumerStream Code = "CONSUMER_STREAM"
-	CodeWorkqueue      Code = "WORKQUEUE_CONSUMER"
+	CodeConflict       Code = "FIELD_CONFLICT"     // Two fields exclude each other, or one needs another.
+	CodeSubject        Code = "STREAM_SUBJECT"     // A stream's subject is invalid, overlaps another of its subjects, or captures the server's own API.
+	CodeStreamOverlap  Code = "STREAM_OVERLAP"     // Two streams would capture the same subject.
+	CodeTransform      Code = "SUBJECT_TRANSFORM"  // A subject transform or `republish` mapping is invalid.
+	CodeOrigin         Code = "STREAM_ORIGIN"      // A mirror or source is invalid, repeated, or takes smaller messages than its origin.
+	CodeOriginCycle    Code = "ORIGIN_CYCLE"       // Mirrors and sources lead back to a stream that was already passed.
+	CodeDeliveryCycle  Code = "DELIVERY_CYCLE"     // A stream would capture what it republishes, or what its consumer pushes.
+	CodeFilter         Code = "CONSUMER_FILTER"    // A consumer's filter is invalid or lies within another of its filters.
+	CodeFilterStream   Code = "FILTER_STREAM"      // A consumer's filter matches no subject of its stream.
+	CodePushPull       Code = "PUSH_PULL"          // A push consumer has a pull-only field, or the reverse.
+	CodeConsumerStream Code = "CONSUMER_STREAM"    // A consumer exceeds its stream's replicas, `consumer_limits` or `max_consumers`.
+	CodeWorkqueue      Code = "WORKQUEUE_CONSUMER" // A workqueue's consumers must acknowledge explicitly, deliver all and have disjoint filters.
 	CodeServerVersion  Code = "SERVER_VERSION"
-	CodeStoreOption    Code = "STORE_OPTION"
-	CodeInvariant      Code = "INVARIANT"
+	CodeStoreOption    Code = "STORE_OPTION" // An option of a bucket or object store cannot be mapped to its backing stream.
+	CodeInvariant      Code = "INVARIANT"    // A config breaks one of its `invariants`.
 )
-
-// CodeDocs says, in Markdown, what each code means.
-func CodeDocs() map[Code]string {
-	return map[Code]string{
-		CodeName:           "A stream, consumer or store has a name that the server refuses.",
-		CodeValue:          "A field's value is outside the range that the server takes.",
-		CodeConflict:       "Two fields exclude each other, or one needs another.",
-		CodeSubject:        "A stream's subject is invalid, overlaps another of its subjects, or captures the server's own API.",
-		CodeStreamOverlap:  "Two streams would capture the same subject.",
-		CodeTransform:      "A subject transform or `republish` mapping is invalid.",
-		CodeOrigin:         "A mirror or source is invalid, repeated, or takes smaller messages than its origin.",
-		CodeOriginCycle:    "Mirrors and sources lead back to a stream that was already passed.",
-		CodeDeliveryCycle:  "A stream would capture what it republishes, or what its consumer pushes.",
-		CodeFilter:         "A consumer's filter is invalid or lies within another of its filters.",
-		CodeFilterStream:   "A consumer's filter matches no subject of its stream.",
-		CodePushPull:       "A push consumer has a pull-only field, or the reverse.",
-		CodeConsumerStream: "A consumer exceeds its stream's replicas, `consumer_limits` or `max_consumers`.",
-		CodeWorkqueue:      "A workqueue's consumers must acknowledge explicitly, deliver all and have disjoint filters.",
-		CodeServerVersion:  "A field or value is newer than the server version in force.",
-		CodeStoreOption:    "An option of a bucket or object store cannot be mapped to its backing stream.",
-		CodeInvariant:      "A config breaks one of its `invariants`.",
-	}
-}
 
 // Severity says how the server treats a problem.
 type Severity int

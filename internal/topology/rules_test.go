@@ -122,11 +122,6 @@ func TestOnlyTheValueOfAProblemHoldsAnythingOfTheConfig(t *testing.T) {
 			}
 		}
 	}
-	for code := range seen {
-		if topology.CodeDocs()[code] == "" {
-			t.Errorf("%s is not documented", code)
-		}
-	}
 	if len(seen) < 12 {
 		t.Errorf("only %v came up", seen)
 	}

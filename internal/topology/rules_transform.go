@@ -148,6 +148,10 @@ func (ps *problems) checkTransform(where place, t Transform) bool {
 	return fault == ""
 }
 
+// Filters returns the filter of the subjects that a valid transform applies to, and one that matches
+// whatever it can make of them.
+func (t Transform) Filters() (in, out string) { return t.source(), t.output() }
+
 // output returns a filter that matches whatever the transform can produce.
 func (t Transform) output() string {
 	if t.Dest == "" {

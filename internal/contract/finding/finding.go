@@ -119,7 +119,7 @@ func (l List) Failed() bool {
 // Sort puts causes before their effects: by the stage of the code, and then by position.
 func (l List) Sort() {
 	slices.SortStableFunc(l, func(a, b *Finding) int {
-		return cmp.Or(cmp.Compare(a.Code.stage(), b.Code.stage()), cmp.Compare(a.File, b.File), a.Line-b.Line, a.Column-b.Column)
+		return cmp.Or(cmp.Compare(stageOf[a.Code], stageOf[b.Code]), cmp.Compare(a.File, b.File), a.Line-b.Line, a.Column-b.Column)
 	})
 }
 

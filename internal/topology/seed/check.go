@@ -13,26 +13,19 @@ import (
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology/subject"
 )
 
-// The codes of the problems that Check finds.
+// Seeds.
 const (
-	CodeKey    topology.Code = "SEED_KEY"
-	CodeValue  topology.Code = "SEED_VALUE"
-	CodeSchema topology.Code = "SEED_SCHEMA"
-	CodeBucket topology.Code = "SEED_BUCKET"
+	CodeKey    topology.Code = "SEED_KEY"    // A seed's key is not one concrete key that clients can read.
+	CodeValue  topology.Code = "SEED_VALUE"  // A seed's `set` and `fill` are not objects or one plain string, or the value is too large.
+	CodeSchema topology.Code = "SEED_SCHEMA" // A bucket's `schema` is invalid, or a seed does not fit it.
+	CodeBucket topology.Code = "SEED_BUCKET" // A bucket has too many seeds, or is of a kind that cannot be seeded.
 )
 
-// CodeDocs says, in Markdown, what each code means.
-func CodeDocs() map[topology.Code]string {
-	return map[topology.Code]string{
-		CodeKey:    "A seed's key is not one concrete key that clients can read.",
-		CodeValue:  "A seed's `set` and `fill` are not objects or one plain string, or the value is too large.",
-		CodeSchema: "A bucket's `schema` is invalid, or a seed does not fit it.",
-		CodeBucket: "A bucket has too many seeds, or is of a kind that cannot be seeded.",
-	}
-}
-
-// ReservedPrefix starts the keys that the provider writes for itself.
-const ReservedPrefix = "_natscontract"
+// ReservedPrefix starts the keys that the provider writes for itself. An apply writes CanaryKey to prove a bucket's TTL.
+const (
+	ReservedPrefix = "_natscontract"
+	CanaryKey      = ReservedPrefix + "_canary"
+)
 
 // A key has to fit, with its bucket and a reply subject, in the server's 4 KiB protocol line.
 const maxKeyBytes = 1024

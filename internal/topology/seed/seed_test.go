@@ -138,7 +138,7 @@ func TestCheckFindsEachMistakeWithoutShowingValues(t *testing.T) {
 		var got []string
 		for _, p := range seed.Check(bucket) {
 			got = append(got, string(p.Code)+" "+strings.Join(p.Path, "/"))
-			if strings.Contains(p.Text()+p.Fix, "SECRET") || seed.CodeDocs()[p.Code] == "" {
+			if strings.Contains(p.Text()+p.Fix, "SECRET") {
 				t.Errorf("case %d: %+v", i, p)
 			}
 		}

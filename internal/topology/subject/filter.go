@@ -91,9 +91,6 @@ func HasWildcard(filter string) bool {
 
 func isWildcard(token string) bool { return token == anyToken || token == anyTail }
 
-// Match reports whether filter selects the literal subject.
-func Match(filter, subject string) bool { return Contains(filter, subject) }
-
 // Overlap reports whether some subject matches both filters.
 func Overlap(a, b string) bool {
 	for a != "" && b != "" {

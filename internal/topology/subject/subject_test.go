@@ -93,8 +93,8 @@ func TestFiltersAgreeWithBruteForceAndTheServer(t *testing.T) {
 	filters, universe := allFilters(), allSubjects()
 	sets := subscribed(t, filters)
 	for _, a := range filters {
-		if !slices.Equal(sets[a], setOf(universe, func(s string) bool { return subject.Match(a, s) })) {
-			t.Errorf("Match(%q) differs from the server", a)
+		if !slices.Equal(sets[a], setOf(universe, func(s string) bool { return subject.Contains(a, s) })) {
+			t.Errorf("Contains(%q, subject) differs from the server", a)
 		}
 		for _, b := range filters {
 			if got := subject.Overlap(a, b); got != sets[a].meets(sets[b]) || got != server.SubjectsCollide(a, b) {
@@ -132,7 +132,7 @@ func TestFiltersCoverTogether(t *testing.T) {
 func TestFilterFunctionsDoNotAllocate(t *testing.T) {
 	filters := []string{"a.*", "a.*.>"}
 	allocations := testing.AllocsPerRun(10, func() {
-		_ = subject.ValidSubject("a.b.c") && subject.Overlap("a.*.c", "a.>") && subject.Match("a.>", "a.b") && subject.Covers(filters, "a.>")
+		_ = subject.ValidSubject("a.b.c") && subject.Overlap("a.*.c", "a.>") && subject.Contains("a.>", "a.b") && subject.Covers(filters, "a.>")
 	})
 	if allocations != 0 {
 		t.Errorf("%v allocations", allocations)

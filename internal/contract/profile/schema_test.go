@@ -1,17 +1,34 @@
 package profile
 
 import (
+	"bytes"
 	"encoding/json"
+	"os"
 	"strings"
+	"testing"
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
 )
 
 type object = map[string]any
 
-// EditorSchema returns a JSON Schema (draft 7) of a contract, for completion and hints in editors. It accepts
+func TestEditorSchemaIsUpToDate(t *testing.T) {
+	const name = "../../../examples/natscontract.schema.json"
+	want, err := editorSchema()
+	if err == nil && os.Getenv("UPDATE_GOLDEN") == "1" {
+		err = os.WriteFile(name, want, 0o644)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	if have, err := os.ReadFile(name); err != nil || !bytes.Equal(have, want) {
+		t.Errorf("%s is out of date (%v); run this test with UPDATE_GOLDEN=1", name, err)
+	}
+}
+
+// editorSchema returns a JSON Schema (draft 7) of a contract, for completion and hints in editors. It accepts
 // both versions, and leaves the rules between keys to the compiler.
-func EditorSchema() ([]byte, error) {
+func editorSchema() ([]byte, error) {
 	w := schemaWriter{definitions: object{}, names: map[*topology.Table]string{
 		topology.StreamTable: "stream", topology.ConsumerTable: "consumer", topology.BucketTable: "bucket", topology.ObjectStoreTable: "objectStore",
 	}}
