@@ -1,31 +1,26 @@
 package contract
 
 import (
-	"bytes"
 	"regexp"
 	"strings"
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
+
+	"github.com/natscontract/terraform-provider-natscontract/internal/topology/schema"
 )
 
 // accepts validates a value as draft 7 does. A schema that cannot be used for that refuses nothing.
 func (s *Schema) accepts(value *node) bool {
 	text, problem := s.canonical()
-	schema, err := jsonschema.UnmarshalJSON(bytes.NewReader(text))
+	decoded, err := schema.Decode(text)
 	if problem != nil || err != nil || s.Format != "" {
 		return true
 	}
-	const location = "urn:natscontract:payload"
-	compiler := jsonschema.NewCompiler()
-	compiler.DefaultDraft(jsonschema.Draft7)
-	compiler.UseLoader(jsonschema.SchemeURLLoader{})
-	compiler.UseRegexpEngine(compilePattern)
-	_ = compiler.AddResource(location, schema) // Compile fails if this did.
-	compiled, err := compiler.Compile(location)
+	compiled, err := schema.Compile(decoded, compilePattern)
 	if err != nil {
 		return true
 	}
-	instance, err := jsonschema.UnmarshalJSON(bytes.NewReader(value.JSON()))
+	instance, err := schema.Decode(value.JSON())
 	return err == nil && compiled.Validate(instance) == nil
 }
 

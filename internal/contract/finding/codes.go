@@ -33,7 +33,7 @@ var (
 	FileEncoding      = reading.code("FILE_ENCODING")       // A file is neither UTF-8 nor UTF-16 with a byte order mark.
 	Syntax            = reading.code("SYNTAX")              // A file is not well-formed YAML or JSON, or holds more than one document.
 	DuplicateKey      = reading.code("DUPLICATE_KEY")       // A key appears twice in one mapping.
-	LimitExceeded     = reading.code("LIMIT_EXCEEDED")      // A file is past a limit on size, nesting, or alias or reference expansion.
+	LimitExceeded     = reading.code("LIMIT_EXCEEDED")      // A file is past a limit on size, nesting, the digits of a number, or alias or reference expansion.
 	BundlePath        = reading.code("BUNDLE_PATH")         // A path is absolute or holds a backslash; in a locked bundle, it leaves the folder or passes a symbolic link.
 	NetworkReference  = reading.code("NETWORK_REFERENCE")   // A `$ref` is a URL. Compiling opens no connection.
 	InvalidPointer    = reading.code("INVALID_POINTER")     // What follows `#` is not a JSON Pointer.

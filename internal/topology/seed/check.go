@@ -1,15 +1,14 @@
 package seed
 
 import (
-	"bytes"
 	"fmt"
 	"slices"
 	"strings"
 
-	"github.com/santhosh-tekuri/jsonschema/v6"
 	"github.com/tidwall/gjson"
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
+	"github.com/natscontract/terraform-provider-natscontract/internal/topology/schema"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology/subject"
 )
 
@@ -100,6 +99,7 @@ func (c *checker) checkValue(s topology.Seed) {
 	fresh, err := Merge(s, nil, false, nil)
 	// The server counts the header that guards the write toward the value's size.
 	const guardHeader = len("NATS/1.0\r\nNats-Expected-Last-Subject-Sequence: 0\r\n\r\n")
+	value, unreadable := schema.Decode(fresh.Value)
 	switch limit := c.bucket.Stream().MaxMsgSize; {
 	case err != nil || len(fresh.Value) > MaxValueBytes:
 		c.add(CodeValue, "the seeded value is larger than 64 KiB", "Keep large content in an object store.", "seeds", s.Key)
@@ -107,8 +107,9 @@ func (c *checker) checkValue(s topology.Seed) {
 		c.add(CodeValue, fmt.Sprintf("the seeded value, with %d bytes of headers, is larger than the bucket's max_value_size", guardHeader), "Raise max_value_size.", "seeds", s.Key)
 	case c.schema != nil && plain:
 		c.validate(s, string(fresh.Value))
+	case !plain && unreadable != nil:
+		c.add(CodeValue, "in the seeded value, "+unreadable.Error(), "Write it as a string.", "seeds", s.Key)
 	case c.schema != nil:
-		value, _ := jsonschema.UnmarshalJSON(bytes.NewReader(fresh.Value))
 		c.validate(s, value)
 	}
 }

@@ -1,7 +1,6 @@
 package seed
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -10,6 +9,8 @@ import (
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
 	"github.com/santhosh-tekuri/jsonschema/v6/kind"
+
+	"github.com/natscontract/terraform-provider-natscontract/internal/topology/schema"
 )
 
 // Schema is a bucket's JSON Schema. The fields that it names at its top level are the only ones known,
@@ -23,21 +24,14 @@ func CompileSchema(text json.RawMessage) (*Schema, error) {
 	if len(text) == 0 {
 		return nil, nil
 	}
-	document, err := jsonschema.UnmarshalJSON(bytes.NewReader(text))
+	decoded, err := schema.Decode(text)
 	if err != nil {
-		return nil, fmt.Errorf("the schema is not JSON: %w", err)
+		return nil, fmt.Errorf("the schema cannot be read: %w", err)
 	}
-	const location = "bucket:///schema"
-	compiler := jsonschema.NewCompiler()
-	compiler.DefaultDraft(jsonschema.Draft7)
-	compiler.UseLoader(jsonschema.SchemeURLLoader{})
-	if err := compiler.AddResource(location, document); err != nil {
-		return nil, fmt.Errorf("the schema is invalid: %w", err)
-	}
-	compiled, err := compiler.Compile(location)
+	compiled, err := schema.Compile(decoded, nil)
 	if invalid, ok := errors.AsType[*jsonschema.SchemaValidationError](err); ok {
 		if cause, ok := errors.AsType[*jsonschema.ValidationError](invalid.Err); ok {
-			return nil, fmt.Errorf("the schema is invalid: %w", leaves(cause)[0])
+			err = leaves(cause)[0]
 		}
 	}
 	if err != nil {

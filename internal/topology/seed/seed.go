@@ -16,6 +16,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
+	"github.com/natscontract/terraform-provider-natscontract/internal/topology/schema"
 )
 
 // The limits on seeds.
@@ -44,9 +45,9 @@ type Result struct {
 }
 
 // Merge applies a seed that passed Check to a key. Exists is false for a key that is missing or deleted.
-// Set overwrites, then Fill adds what is still absent, and every other byte of the value is kept. The
-// schema may be nil.
-func Merge(s topology.Seed, stored []byte, exists bool, schema *Schema) (Result, error) {
+// Set overwrites, then Fill adds what is still absent, and every other byte of the value is kept. Fields is
+// the bucket's schema, or nil.
+func Merge(s topology.Seed, stored []byte, exists bool, fields *Schema) (Result, error) {
 	set, fill := gjson.ParseBytes(s.Set), gjson.ParseBytes(s.Fill)
 	switch {
 	case set.Type == gjson.String:
@@ -65,7 +66,7 @@ func Merge(s topology.Seed, stored []byte, exists bool, schema *Schema) (Result,
 	}
 	wantSet, _ := parseObject(s.Set)
 	wantFill, _ := parseObject(s.Fill)
-	if count := schema.unmodelled(have.names()); count > 0 {
+	if count := fields.unmodelled(have.names()); count > 0 {
 		return Result{}, fmt.Errorf("%w (%d)", ErrUnmodelled, count)
 	}
 	result := mergeFields(stored, have, wantSet, wantFill)
@@ -173,8 +174,11 @@ func sameValue(a, b gjson.Result) bool {
 	return a.Str == b.Str
 }
 
-// Floats cannot tell large integers apart.
+// sameNumber compares exactly, because floats cannot tell large integers apart.
 func sameNumber(a, b string) bool {
+	if schema.Extreme(a) || schema.Extreme(b) {
+		return false
+	}
 	x, okX := new(big.Rat).SetString(a)
 	y, okY := new(big.Rat).SetString(b)
 	return okX && okY && x.Cmp(y) == 0

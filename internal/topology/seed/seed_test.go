@@ -127,6 +127,8 @@ func TestCheckFindsEachMistakeWithoutShowingValues(t *testing.T) {
 		{with(`{"retries":1,"limits":{"rate":"SECRET"}}`, ``), "SEED_SCHEMA seeds/k/set/limits/rate"},
 		{with(`{"mode":"fast"}`, ``), "SEED_SCHEMA seeds/k"},
 		{with(`"SECRET"`, ``), "SEED_SCHEMA seeds/k"},
+		{schema(`{"properties":{"retries":{"multipleOf":1e-9999999}}}`), "SEED_SCHEMA schema"},
+		{func(o *topology.Object) { o.Seeds[0] = seedOf(`{"retries":1e-9999999}`, ``) }, "SEED_VALUE seeds/k"},
 		{schema(`{"type":"thing"}`), "SEED_SCHEMA schema"},
 		{schema(`{"$ref":"other.json"}`), "SEED_SCHEMA schema"},
 		{func(o *topology.Object) { o.Authority = topology.External }, "SEED_BUCKET seeds"},
@@ -145,5 +147,12 @@ func TestCheckFindsEachMistakeWithoutShowingValues(t *testing.T) {
 		if strings.Join(got, "; ") != c.want {
 			t.Errorf("case %d: got %q, want %q", i, got, c.want)
 		}
+	}
+}
+
+func TestAnExtremeStoredNumberDiffersFromTheSeed(t *testing.T) {
+	result, err := seed.Merge(seedOf(`{"a":0}`, ``), []byte(`{"a":1e-999999,"b":1e9999999}`), true, nil)
+	if err != nil || !result.Overwrites || string(result.Value) != `{"a":0,"b":1e9999999}` {
+		t.Errorf("%s, %v", result.Value, err)
 	}
 }

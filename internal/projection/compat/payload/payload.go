@@ -3,7 +3,6 @@
 package payload
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -12,6 +11,8 @@ import (
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
 	"github.com/santhosh-tekuri/jsonschema/v6/kind"
+
+	"github.com/natscontract/terraform-provider-natscontract/internal/topology/schema"
 )
 
 // Outcome is the answer of Fits. A greater one is worse.
@@ -37,8 +38,8 @@ type Result struct {
 
 // Fits reports whether a reader accepts everything that a writer may send. Both schemas are self-contained.
 func Fits(writer, reader json.RawMessage) Result {
-	w, errW := jsonschema.UnmarshalJSON(bytes.NewReader(writer))
-	r, errR := jsonschema.UnmarshalJSON(bytes.NewReader(reader))
+	w, errW := schema.Decode(writer)
+	r, errR := schema.Decode(reader)
 	if errW != nil || errR != nil {
 		return Result{Outcome: Unproven}
 	}
@@ -53,8 +54,8 @@ func Fits(writer, reader json.RawMessage) Result {
 }
 
 func refute(writer, reader any) (Result, bool) {
-	allows, errW := compile(writer)
-	accepts, errR := compile(reader)
+	allows, errW := schema.Compile(writer, nil)
+	accepts, errR := schema.Compile(reader, nil)
 	if errW != nil || errR != nil {
 		return Result{}, false
 	}
@@ -87,16 +88,4 @@ func cause(e *jsonschema.ValidationError) (keyword, at string) {
 		at += "/" + step
 	}
 	return keyword, at
-}
-
-func compile(schema any) (*jsonschema.Schema, error) {
-	const location = "payload:///schema"
-	compiler := jsonschema.NewCompiler()
-	compiler.DefaultDraft(jsonschema.Draft7)
-	compiler.AssertFormat()
-	compiler.UseLoader(jsonschema.SchemeURLLoader{})
-	if err := compiler.AddResource(location, schema); err != nil {
-		return nil, err
-	}
-	return compiler.Compile(location)
 }

@@ -9,6 +9,8 @@ import (
 	"testing"
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
+
+	"github.com/natscontract/terraform-provider-natscontract/internal/topology/schema"
 )
 
 func TestFits(t *testing.T) {
@@ -79,8 +81,8 @@ func TestNoValueRefutesAProof(t *testing.T) {
 		if counts[outcome]++; outcome != Proven {
 			continue
 		}
-		allows, errW := compile(decode(t, writer))
-		accepts, errR := compile(decode(t, reader))
+		allows, errW := schema.Compile(decode(t, writer), nil)
+		accepts, errR := schema.Compile(decode(t, reader), nil)
 		if errW != nil || errR != nil {
 			t.Fatal(errW, errR)
 		}
@@ -149,4 +151,11 @@ func (g generator) keywords(depth int) []string {
 		)
 	}
 	return keywords
+}
+
+func TestAnExtremeNumberLeavesTheAnswerUnproven(t *testing.T) {
+	plain, extreme := []byte(`{"enum": [1]}`), []byte(`{"multipleOf": 1e-9999999}`)
+	if a, b := Fits(plain, extreme), Fits(extreme, plain); a.Outcome != Unproven || b.Outcome != Unproven {
+		t.Errorf("%+v and %+v", a, b)
+	}
 }

@@ -5,6 +5,8 @@ import (
 	"math/big"
 	"reflect"
 	"slices"
+
+	"github.com/natscontract/terraform-provider-natscontract/internal/topology/schema"
 )
 
 // gap is a keyword of the reader that the writer was not shown to satisfy.
@@ -81,14 +83,14 @@ func (p *prover) inside(step string, a, b any) *gap {
 }
 
 func acceptsAll(w node, values []any, b any) *gap {
-	reader, err := compile(b)
+	reader, err := schema.Compile(b, nil)
 	refused := func(value any) bool { return reader.Validate(value) != nil }
-	return unless(err == nil && unknownAlike(w, nodeOf(b)) == nil && !slices.ContainsFunc(values, refused), "enum")
+	return unless(err == nil && unknownKeywordGap(w, nodeOf(b)) == nil && !slices.ContainsFunc(values, refused), "enum")
 }
 
 // byBranches proves it from the writer's combinators alone.
 func (p *prover) byBranches(w node, b any) bool {
-	if unknownAlike(w, nodeOf(b)) != nil {
+	if unknownKeywordGap(w, nodeOf(b)) != nil {
 		return false
 	}
 	fails := func(branch any) bool { return p.within(branch, b) != nil }
@@ -101,7 +103,7 @@ func (p *prover) byBranches(w node, b any) bool {
 }
 
 func (p *prover) byKeywords(w, r node) *gap {
-	if g := unknownAlike(w, r); g != nil {
+	if g := unknownKeywordGap(w, r); g != nil {
 		return g
 	}
 	for _, keyword := range slices.Sorted(maps.Keys(r)) {
@@ -114,8 +116,8 @@ func (p *prover) byKeywords(w, r node) *gap {
 	return nil
 }
 
-// unknownAlike insists that keywords from outside draft 7, such as nullable, do not change. Other tools may give them a meaning.
-func unknownAlike(w, r node) *gap {
+// unknownKeywordGap insists that keywords from outside draft 7, such as nullable, do not change. Other tools may give them a meaning.
+func unknownKeywordGap(w, r node) *gap {
 	for _, n := range []node{w, r} {
 		for _, keyword := range slices.Sorted(maps.Keys(n)) {
 			_, known := ruleFor(keyword)
@@ -162,7 +164,7 @@ func ruleFor(keyword string) (rule, bool) {
 	case "format":
 		return rule{text | number, unchanged()}, true
 	case "const", "enum", "not":
-		return rule{anyType, listedAlike}, true
+		return rule{anyType, unchangedEvenIfNull}, true
 	case "if", "then", "else":
 		return rule{anyType, unchanged("if")}, true
 	case "uniqueItems":
@@ -224,8 +226,8 @@ func unchanged(also ...string) func(*prover, string, node, node) *gap {
 	}
 }
 
-// listedAlike is unchanged for keywords whose value may be null.
-func listedAlike(_ *prover, keyword string, w, r node) *gap {
+// unchangedEvenIfNull is unchanged for keywords whose value may be null.
+func unchangedEvenIfNull(_ *prover, keyword string, w, r node) *gap {
 	return unless(w.has(keyword) && w.sameAs(r, keyword), keyword)
 }
 
@@ -293,7 +295,7 @@ func (p *prover) allOf(keyword string, w, r node) *gap {
 // union finds a branch of the reader for the writer, or for each of the writer's own branches.
 func (p *prover) union(keyword string, w, r node) *gap {
 	branches := r.list(keyword)
-	homeless := func(a any) bool {
+	fitsNoBranch := func(a any) bool {
 		for i, branch := range branches {
 			others := slices.Delete(slices.Clone(branches), i, i+1)
 			if p.within(a, branch) == nil && (keyword == "anyOf" || !slices.ContainsFunc(others, func(o any) bool { return !disjoint(a, o) })) {
@@ -302,9 +304,9 @@ func (p *prover) union(keyword string, w, r node) *gap {
 		}
 		return true
 	}
-	proven := w.sameAs(r, keyword) || !homeless(w.schema())
+	proven := w.sameAs(r, keyword) || !fitsNoBranch(w.schema())
 	for _, own := range []string{"anyOf", "oneOf"} {
-		proven = proven || len(w.list(own)) > 0 && !slices.ContainsFunc(w.list(own), homeless)
+		proven = proven || len(w.list(own)) > 0 && !slices.ContainsFunc(w.list(own), fitsNoBranch)
 	}
 	return unless(proven, keyword)
 }
@@ -316,7 +318,7 @@ func disjoint(a, b any) bool {
 		return false
 	}
 	if values, listed := x.values(); listed && !refers(b) {
-		other, err := compile(b)
+		other, err := schema.Compile(b, nil)
 		return err == nil && !slices.ContainsFunc(values, func(value any) bool { return other.Validate(value) == nil })
 	}
 	shared := x.types() & y.types()

@@ -25,16 +25,16 @@ type sampler struct {
 // guesses returns values to try, the smallest first.
 func guesses(writer, reader any) []any {
 	s := &sampler{writer: writer, reader: reader}
-	values := slices.DeleteFunc(s.samples(writer, reader, 0), func(value any) bool { return weigh(value, 0) > 2*longestSample })
-	slices.SortStableFunc(values, func(a, b any) int { return weigh(a, 0) - weigh(b, 0) })
+	values := slices.DeleteFunc(s.samples(writer, reader, 0), func(value any) bool { return countParts(value, 0) > 2*longestSample })
+	slices.SortStableFunc(values, func(a, b any) int { return countParts(a, 0) - countParts(b, 0) })
 	return values
 }
 
-// weigh adds the parts of a value to a count. It gives up on a heavy one, since nested minimum sizes multiply.
-func weigh(value any, count int) int {
+// countParts adds the parts of a value to a count. It gives up on a heavy one, since nested minimum sizes multiply.
+func countParts(value any, count int) int {
 	parts, _ := value.([]any)
 	for _, part := range slices.AppendSeq(slices.Clip(parts), maps.Values(nodeOf(value))) {
-		if count = weigh(part, count); count > 2*longestSample {
+		if count = countParts(part, count); count > 2*longestSample {
 			break
 		}
 	}
