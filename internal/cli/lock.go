@@ -4,9 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
-	"path/filepath"
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/contract"
 )
@@ -21,29 +18,11 @@ func runLock(_ context.Context, in *invocation) (int, error) {
 		return exitError, errors.New("nothing was written")
 	}
 	for _, rewrite := range locking.Rewrites {
-		if err := replaceFile(rewrite.Path, rewrite.Content); err != nil {
+		if err := rewrite.Write(); err != nil {
 			return exitError, fmt.Errorf("writing %s: %w", rewrite.Path, err)
 		}
 		fmt.Fprintln(in.stdout, "Wrote", rewrite.Path)
 	}
 	fmt.Fprintf(in.stdout, "Locked %s. To pin them:\n\n  lock_sha256 = %q\n", counted(locking.Files, "file"), locking.Digest)
 	return exitClean, nil
-}
-
-// replaceFile keeps the file's permissions, and leaves it whole if the write fails.
-func replaceFile(name string, content []byte) error {
-	mode := fs.FileMode(0o644)
-	if info, err := os.Stat(name); err == nil {
-		mode = info.Mode().Perm()
-	}
-	temporary, err := os.CreateTemp(filepath.Dir(name), ".lock-*")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(temporary.Name())
-	_, err = temporary.Write(content)
-	if err := errors.Join(err, temporary.Close(), os.Chmod(temporary.Name(), mode)); err != nil {
-		return err
-	}
-	return os.Rename(temporary.Name(), name)
 }

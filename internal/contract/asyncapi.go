@@ -139,8 +139,8 @@ type operation struct {
 	channel         *channel
 	// stream is the entry of the stream that it publishes to or reads, once that is known.
 	stream *object
-	// unsettled is set where a mistake in the profile leaves its transport unknown.
-	unsettled bool
+	// transportUnknown is set where a mistake in the profile leaves its transport unknown.
+	transportUnknown bool
 }
 
 func (c *compiler) readOperations(u *unit) {

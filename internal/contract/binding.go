@@ -53,7 +53,7 @@ func (c *compiler) descend(schema *Schema, pointer string, at *node) *Schema {
 func (c *compiler) checkBindings(site bindingSite) {
 	c.checkSubjectBindings(site)
 	sources := site.bindings.Get("payload")
-	if !c.checkTargetsApart(sources) {
+	if !c.checkTargetsDisjoint(sources) {
 		return
 	}
 	for _, payload := range c.payloads(site.op, site.at) {
@@ -70,7 +70,7 @@ func (c *compiler) checkBindings(site bindingSite) {
 	}
 }
 
-func (c *compiler) checkTargetsApart(sources *node) bool {
+func (c *compiler) checkTargetsDisjoint(sources *node) bool {
 	before := c.log.Errors()
 	for key := range c.entries(sources) {
 		for outer := key.Text(); outer != ""; {
@@ -171,5 +171,5 @@ func (c *compiler) fitsDomain(site bindingSite, source *node, domain subject.Dom
 	}
 	enum := from.node.Get("enum").Items()
 	refused := func(value *node) bool { return value.Kind() != document.String || !domain.Accepts(value.Text()) }
-	return len(enum) > 0 && !slices.ContainsFunc(enum, refused) || c.identical(from, c.madeSchema(domainSchema(domain)))
+	return len(enum) > 0 && !slices.ContainsFunc(enum, refused) || c.identical(from, c.syntheticSchema(domainSchema(domain)))
 }

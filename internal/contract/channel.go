@@ -8,6 +8,7 @@ import (
 	"github.com/natscontract/terraform-provider-natscontract/internal/contract/document"
 	"github.com/natscontract/terraform-provider-natscontract/internal/contract/finding"
 	"github.com/natscontract/terraform-provider-natscontract/internal/contract/native"
+	"github.com/natscontract/terraform-provider-natscontract/internal/report/text"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology/subject"
 )
 
@@ -61,13 +62,13 @@ type profileEntry struct {
 
 func (p profileEntry) invalid() bool { return p.holder.invalid[p.entry] }
 
-// offerChannels lets a contract that refers to a channel take its token types and filters with it. The
+// shareProfileEntries lets a contract that refers to a channel take its token types and filters with it. The
 // entry of the contract that defines the channel wins over those of others that refer to it.
-func (c *compiler) offerChannels(u *unit) {
+func (c *compiler) shareProfileEntries(u *unit) {
 	for key, entry := range u.profile.Get("channels").Entries() {
 		definition := c.follow(c.follow(u.root.Get("channels")).Get(key.Text()))
-		if _, taken := c.offered[definition]; definition != nil && (!taken || definition.File() == u.file) {
-			c.offered[definition] = profileEntry{entry, u}
+		if _, taken := c.sharedEntries[definition]; definition != nil && (!taken || definition.File() == u.file) {
+			c.sharedEntries[definition] = profileEntry{entry, u}
 		}
 	}
 }
@@ -133,7 +134,7 @@ func (c *compiler) readChannel(u *unit, name string, key, definition *node) *cha
 	ch := &channel{unit: u, key: key, at: cmp.Or(address, key), profileEntry: profileEntry{u.profile.Get("channels", name), u}, Channel: &Channel{
 		Contract: u.Contract, Key: name, Title: c.text(definition, "title"), Description: c.description(layers{definition}), Position: key.Position(),
 	}}
-	if shared, ok := c.offered[definition]; ok && ch.entry == nil && u.Profile == V1 && address != nil {
+	if shared, ok := c.sharedEntries[definition]; ok && ch.entry == nil && u.Profile == V1 && address != nil {
 		ch.profileEntry = shared
 	}
 	if address != nil {
@@ -246,19 +247,9 @@ func (c *compiler) readFamily(ch *channel) {
 	case ch.at.IsBareFold():
 		c.report(finding.SubjectGrammar, ch.at, "YAML reads a bare > as empty text.").WithFix("Write '>'.")
 	default:
-		c.report(finding.SubjectGrammar, ch.at, "%s", sentence(err.Error())).WithFix("Write tokens with single dots between them, as in orders.{region}.created.")
+		c.report(finding.SubjectGrammar, ch.at, "%s", text.Sentence(err.Error())).WithFix("Write tokens with single dots between them, as in orders.{region}.created.")
 	}
 	ch.broken = true
-}
-
-// sentence turns a clause into a sentence. One that starts with a field's name keeps its spelling.
-func sentence(clause string) string {
-	for _, word := range []string{"a ", "an ", "the ", "in ", "no ", "two ", "its ", "it ", "this ", "keys ", "only "} {
-		if strings.HasPrefix(clause, word) {
-			return strings.ToUpper(clause[:1]) + clause[1:] + "."
-		}
-	}
-	return clause + "."
 }
 
 // bindOpen binds the parameters that have a value, and leaves the others open.

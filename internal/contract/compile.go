@@ -72,8 +72,8 @@ type compiler struct {
 	unitOf  map[*source]*unit
 	// used holds the parameters that something names.
 	used map[string]bool
-	// offered holds profile entries by the definition of their channel.
-	offered map[*node]profileEntry
+	// sharedEntries holds profile entries by the definition of their channel.
+	sharedEntries map[*node]profileEntry
 	// messages keeps what several channels or operations refer to from being read again.
 	messages map[*node][]*Message
 	// fingerprints holds the digest of each schema that has been compared.
@@ -103,7 +103,7 @@ type unit struct {
 func (l *loader) compile(options Options) (*Bundle, Findings) {
 	c := &compiler{
 		loader: l, options: options, byID: map[string]*unit{}, unitOf: map[*source]*unit{},
-		used: map[string]bool{}, offered: map[*node]profileEntry{}, messages: map[*node][]*Message{}, fingerprints: map[*node]string{},
+		used: map[string]bool{}, sharedEntries: map[*node]profileEntry{}, messages: map[*node][]*Message{}, fingerprints: map[*node]string{},
 	}
 	c.log.Add(l.log.List()...)
 	if len(l.sources) == 0 || !c.checkParameterValues() {
@@ -115,8 +115,8 @@ func (l *loader) compile(options Options) (*Bundle, Findings) {
 	}
 	c.checkEnvironment()
 	binding, chosen := c.chooseBinding()
-	// Each step needs the one before it done in every contract, as they refer to each other.
-	c.each(c.readImports, c.readTokenTypes, c.offerChannels, c.readChannels, c.readOperations, c.readStreams, c.readConsumers)
+	// Contracts refer to each other, so each step runs on all of them before the next starts.
+	c.each(c.readImports, c.readTokenTypes, c.shareProfileEntries, c.readChannels, c.readOperations, c.readStreams, c.readConsumers)
 	bundle.Deployments = c.deploy()
 	c.each(c.readTransports, c.readAdapters, c.readInteractions, c.readPipelines, c.readWorkflows)
 	c.checkChannelOverlaps(c.readLinks())

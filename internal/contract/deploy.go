@@ -78,7 +78,7 @@ func (c *compiler) reconcile(entries []*object) *object {
 			c.report(finding.OwnerConflict, o.key, "%s is already owned by %s, at %s.", o.ID, main.unit.ID, main.Position).
 				WithFix("Give one of the two another name, or authority: external.")
 		case !o.incomplete && !main.incomplete:
-			c.agree(main, o)
+			c.checkAgreement(main, o)
 		}
 	}
 	for _, o := range entries {
@@ -89,8 +89,8 @@ func (c *compiler) reconcile(entries []*object) *object {
 	return main
 }
 
-// agree checks an external entry against the main one. Where that is external too, it gains what the other adds.
-func (c *compiler) agree(main, other *object) {
+// checkAgreement checks an external entry against the main one. Where that is external too, it gains what the other adds.
+func (c *compiler) checkAgreement(main, other *object) {
 	known, table := main.own, main.own.Config.Table()
 	claimed := other.stated &^ other.own.Ignore
 	compared := claimed &^ known.Ignore
@@ -145,8 +145,8 @@ func (c *compiler) checkOriginsAreNames(o *object, declared map[topology.ID][]*o
 	}
 }
 
-// checkAlone checks a consumer whose stream is not known.
-func (c *compiler) checkAlone(o *object) {
+// checkConsumerAlone checks a consumer whose stream is not known.
+func (c *compiler) checkConsumerAlone(o *object) {
 	o.ID = topology.ID{Kind: topology.KindConsumer, Name: o.own.Consumer().DurableName}
 	c.reportProblems(o, topology.CheckConsumer(o.own.Consumer(), nil))
 }
@@ -174,15 +174,17 @@ func (c *compiler) reportProblem(o *object, p topology.Problem, other *object) {
 	} else if p.Code == topology.CodeInvariant {
 		fallback = o.entry.Key("invariants")
 	}
-	text := p.Text()
+	at, written := deepest(o.config, cmp.Or(fallback, o.key), p.Path)
+	text := p.AsWritten(written.Text()).Text()
 	if other != nil && other != o {
 		text += "; see " + other.ID.String() + " at " + other.Position.String()
 	}
-	c.report(finding.Code(p.Code), deepest(o.config, cmp.Or(fallback, o.key), p.Path), "In %s, %s.", o.ID, text).WithFix("%s", fix)
+	c.report(finding.Code(p.Code), at, "In %s, %s.", o.ID, text).WithFix("%s", fix)
 }
 
-// deepest returns the last place on a path of keys and indexes that is written under n, or else fallback.
-func deepest(n, fallback *node, path []string) *node {
+// deepest returns the last place on a path of keys and indexes that is written under n, or else fallback. Value
+// is what stands at the end of the path, if all of it is written.
+func deepest(n, fallback *node, path []string) (at, value *node) {
 	for _, step := range path {
 		if i, err := strconv.Atoi(step); err == nil && 0 <= i && i < len(n.Items()) {
 			n = n.Items()[i]
@@ -190,10 +192,10 @@ func deepest(n, fallback *node, path []string) *node {
 		} else if key := n.Key(step); key != nil {
 			n, fallback = n.Get(step), key
 		} else {
-			break
+			return fallback, nil
 		}
 	}
-	return fallback
+	return fallback, n
 }
 
 // releaseUnselected comes last, so that a contract is checked, and its invariants applied, alike whoever compiles it.

@@ -111,7 +111,9 @@ func lock(t testing.TB, dir string) []string {
 	}
 	var written []string
 	for _, r := range locking.Rewrites {
-		writeFile(t, r.Path, string(r.Content))
+		if err := r.Write(); err != nil {
+			t.Fatal(err)
+		}
 		written = append(written, filepath.Base(r.Path))
 	}
 	return written

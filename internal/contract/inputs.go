@@ -35,8 +35,8 @@ func (c *compiler) parameter(name string) (string, bool) {
 	return value, ok
 }
 
-// bind returns a name or subject of an object with its parameters bound. It must have none left open,
-// unless its contract is not selected: a template for tenants may lie beside the contract that is.
+// bind returns a name or subject of an object with its parameters bound. An unbound parameter is an error
+// only in a selected contract, because a template for tenants may share the folder.
 func (c *compiler) bind(o *object, n *node) string {
 	return native.Bind(n.Text(), func(name string) (string, bool) {
 		value, ok := c.parameter(name)

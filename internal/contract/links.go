@@ -61,7 +61,7 @@ func (c *compiler) findOperation(u *unit, reference *node, action Action, code f
 	}
 	op := find(c, holder.operations, key, finding.ReferenceNotFound, "operation", "the document's operations")
 	switch {
-	case op == nil || op.unsettled:
+	case op == nil || op.transportUnknown:
 		return nil
 	case op.Action != action:
 		c.report(code, key, "The operation %q has the action %s, and one to %s is needed here.", op.Key, op.Action, action).WithFix("Name another operation.")
@@ -81,7 +81,7 @@ func (c *compiler) readLinks() map[[2]*channel]bool {
 				receive = c.findOperation(u, entry.Get("receive"), Receive, finding.LinkDirection)
 			}
 			if send == nil || receive == nil {
-				linked[[2]*channel{}] = true // Some link is unknown, so none can be called missing.
+				linked[[2]*channel{}] = true // The zero pair marks a broken link, which may be the one that seems to be missing.
 				continue
 			}
 			linked[[2]*channel{send.channel, receive.channel}], linked[[2]*channel{receive.channel, send.channel}] = true, true
@@ -96,7 +96,7 @@ func (c *compiler) checkLink(u *unit, at *node, send, receive *operation) {
 	from, to := send.channel, receive.channel
 	switch {
 	case from.broken || to.broken:
-	case from.Family != nil && to.Family != nil && (from.Family.Equal(*to.Family) || u.Profile == V1 && to.isFilter() && to.Family.Contains(*from.Family)):
+	case from.Family != nil && to.Family != nil && (from.Family.Equal(*to.Family) || u.Profile == V1 && to.isWildcardListener() && to.Family.Contains(*from.Family)):
 	default:
 		c.report(finding.LinkLanguage, at, "%q sends on %q and %q receives on %q, which are not the same subjects.", send.Key, from.Address, receive.Key, to.Address).
 			WithFix("Give both channels one address and equal domains, or share one through $ref.")
@@ -128,25 +128,25 @@ func (c *compiler) fingerprint(s *Schema) string {
 	return digest
 }
 
-// isFilter reports whether the channel only listens, with wildcards. It may then span others.
-func (ch *channel) isFilter() bool { return !ch.sent && ch.Family.HasWildcard() }
+// isWildcardListener reports whether the channel only listens, with wildcards. It may then span others.
+func (ch *channel) isWildcardListener() bool { return !ch.sent && ch.Family.HasWildcard() }
 
 func (c *compiler) checkChannelOverlaps(linked map[[2]*channel]bool) {
 	byBinding := map[string][]*channel{}
 	var bindings []string
-	// Equal channels of natscontract/v1 never clash, so one stands for all.
+	// Channels of natscontract/v1 with equal subjects never clash, so only the first of them is compared.
 	seen := map[[2]string]bool{}
 	for _, u := range c.units {
 		for _, ch := range u.channelList {
-			if u.Profile == Plain || ch.Family == nil || ch.isFilter() {
+			if u.Profile == Plain || ch.Family == nil || ch.isWildcardListener() {
 				continue
 			}
 			if u.Profile == V1 {
-				language := [2]string{u.Binding, ch.language()}
-				if seen[language] {
+				key := [2]string{u.Binding, ch.subjectsKey()}
+				if seen[key] {
 					continue
 				}
-				seen[language] = true
+				seen[key] = true
 			}
 			if byBinding[u.Binding] == nil {
 				bindings = append(bindings, u.Binding)
@@ -159,8 +159,8 @@ func (c *compiler) checkChannelOverlaps(linked map[[2]*channel]bool) {
 	}
 }
 
-// language returns text that is equal for channels with the same tokens and domains.
-func (ch *channel) language() string {
+// subjectsKey returns text that is equal for channels with the same tokens and domains.
+func (ch *channel) subjectsKey() string {
 	parts := []string{ch.Family.Filter()}
 	for _, part := range ch.Family.Parts {
 		if !part.IsLiteral() {

@@ -13,6 +13,7 @@ import (
 	"github.com/natscontract/terraform-provider-natscontract/internal/contract/document"
 	"github.com/natscontract/terraform-provider-natscontract/internal/contract/finding"
 	"github.com/natscontract/terraform-provider-natscontract/internal/contract/profile"
+	"github.com/natscontract/terraform-provider-natscontract/internal/topology/schema"
 )
 
 type node = document.Node
@@ -43,8 +44,8 @@ type loader struct {
 	sources []*source
 	byFile  map[*document.File]*source
 	pins    []pin
-	// passedOver holds the folder's YAML and JSON files that are not contracts.
-	passedOver []*document.File
+	// nonContracts holds the folder's YAML and JSON files that are not contracts.
+	nonContracts []*document.File
 	// partial is set when a contract could not be read, so that others may name things that are not here.
 	partial bool
 }
@@ -117,7 +118,7 @@ func (l *loader) checkPinnedLock(lock *document.Lock, options Options) {
 func (l *loader) discover() []*document.File {
 	files, others, findings := l.files.Discover("asyncapi", profile.Key)
 	l.log.Add(findings...)
-	l.passedOver = others
+	l.nonContracts = others
 	return files
 }
 
@@ -163,8 +164,9 @@ func (l *loader) read(contracts []*document.File) {
 			}
 		}
 	}
+	l.checkNumbers()
 	l.checkImportCycles()
-	l.checkPassedOver()
+	l.checkNonContracts()
 	l.log.Add(sweep.Findings...)
 	l.log.Add(l.files.Findings()...)
 	if len(l.sources) == 0 && l.log.Errors() == 0 {
@@ -173,6 +175,17 @@ func (l *loader) read(contracts []*document.File) {
 	}
 	if found := l.log.List(); found.Full() || slices.ContainsFunc(found, func(f *finding.Finding) bool { return f.Code == finding.LimitExceeded }) {
 		l.sources = nil
+	}
+}
+
+func (l *loader) checkNumbers() {
+	for _, f := range l.files.Files() {
+		for _, n := range f.Numbers {
+			if schema.Extreme(n.Text()) {
+				l.log.Report(finding.LimitExceeded, n.Position(), "This number has more than %d digits, or an exponent beyond that.", schema.MaxDigits).
+					WithFix("Write a shorter number or, if it is text, put it in quotes.")
+			}
+		}
 	}
 }
 

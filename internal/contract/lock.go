@@ -16,7 +16,17 @@ type Rewrite struct {
 	Content []byte
 }
 
-// Locking is what locking a bundle comes to.
+// Write gives the file its new content.
+func (r Rewrite) Write() error {
+	root, err := os.OpenRoot(filepath.Dir(r.Path))
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	return document.WriteFile(root, filepath.Base(r.Path), r.Content)
+}
+
+// Locking is the result of Lock.
 type Locking struct {
 	// Rewrites holds the files that change: contracts whose digests of other files are stale, and last the lock.
 	Rewrites []Rewrite
@@ -45,8 +55,8 @@ func Lock(path string) (*Locking, Findings) {
 	})
 	for _, name := range names {
 		f, problem := l.files.Open(".", name, old.Digest(name))
-		if l.log.Add(problem); slices.Contains(old.Entrypoints, name) && slices.Contains(l.passedOver, f) {
-			l.checkNotALostContract(f)
+		if l.log.Add(problem); slices.Contains(old.Entrypoints, name) && slices.Contains(l.nonContracts, f) {
+			l.checkDamagedContract(f)
 		}
 	}
 	l.read(contracts)
@@ -59,7 +69,7 @@ func Lock(path string) (*Locking, Findings) {
 	if findings.Failed() {
 		return nil, findings
 	}
-	r := refresher{pins: map[*document.File][]pin{}, contents: map[*document.File][]byte{}}
+	r := digestUpdater{pins: map[*document.File][]pin{}, contents: map[*document.File][]byte{}}
 	for _, p := range l.pins {
 		r.pins[p.digest.File()] = append(r.pins[p.digest.File()], p)
 	}
@@ -111,15 +121,15 @@ func keepLayout(old *document.Lock, lock []byte) []byte {
 	return lock
 }
 
-// refresher rewrites the digests in a file after those in the files that it pins.
-type refresher struct {
+// digestUpdater rewrites the digests in a file after those in the files that it pins.
+type digestUpdater struct {
 	pins     map[*document.File][]pin
 	contents map[*document.File][]byte
 	rewrites []Rewrite
 	findings Findings
 }
 
-func (r *refresher) content(f *document.File) []byte {
+func (r *digestUpdater) content(f *document.File) []byte {
 	if content, ok := r.contents[f]; ok {
 		return content
 	}

@@ -127,7 +127,7 @@ func (c *compiler) readObject(u *unit, s section, key, entry *node) *object {
 	o.own.ID, o.Definition = o.ID, o.own
 	o.own.Harden()
 	if s.kind == topology.KindConsumer && o.stream == nil {
-		c.checkAlone(o)
+		c.checkConsumerAlone(o)
 		return nil
 	}
 	o.incomplete = o.incomplete || c.log.Errors() > before
@@ -309,12 +309,12 @@ func (c *compiler) readIgnore(o *object, s section) {
 	if topology.NewStoreOptions(s.kind) != nil {
 		ignored = topology.StreamFields(s.kind, ignored)
 	}
-	o.own.Ignore = ignored | o.leftToOwner(s)
+	o.own.Ignore = ignored | o.undescribedFields(s)
 }
 
-// leftToOwner returns what a description of an external object does not claim to know. A name alone asks
+// undescribedFields returns what a description of an external object does not claim to know. A name alone asks
 // only that the object exists; subjects that are not given are not taken for their default.
-func (o *object) leftToOwner(s section) topology.FieldSet {
+func (o *object) undescribedFields(s section) topology.FieldSet {
 	if o.Authority != topology.External || o.entry.Get("artifact") != nil {
 		return 0
 	}

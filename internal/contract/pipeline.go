@@ -87,8 +87,8 @@ func (c *compiler) reportNoOutput(at *node) {
 	c.report(finding.PipelineOutputUnsupported, at, "The step before this one declares no output.").WithFix("Only an interaction with an aggregation has one.")
 }
 
-// madeSchema returns a schema that no file holds. Its references, if any, must be local.
-func (c *compiler) madeSchema(text []byte) *Schema {
+// syntheticSchema returns a schema that no file holds. Its references, if any, must be local.
+func (c *compiler) syntheticSchema(text []byte) *Schema {
 	root, _ := document.Parse("schema.json", text)
 	return &Schema{node: root, files: c.files}
 }
@@ -103,14 +103,14 @@ func (c *compiler) argumentSchema(in *Interaction) *Schema {
 		}
 		schema := input.Schema
 		if input.TokenType != nil {
-			schema = c.madeSchema(domainSchema(input.TokenType.Domain))
+			schema = c.syntheticSchema(domainSchema(input.TokenType.Domain))
 		}
 		if schema == nil {
 			return nil
 		}
 		properties, required = properties.With(input.Name, schema.node), append(required, input.Name)
 	}
-	s := c.madeSchema(marshal(map[string]any{"type": "object", "properties": struct{}{}, "required": required, "additionalProperties": false}))
+	s := c.syntheticSchema(marshal(map[string]any{"type": "object", "properties": struct{}{}, "required": required, "additionalProperties": false}))
 	if properties != nil {
 		s.node = s.node.With("properties", properties)
 	}
@@ -156,5 +156,5 @@ func (c *compiler) contextSchema(property string) *Schema {
 		"nowMs":          milliseconds,
 		"deadlineMs":     `{"anyOf": [` + milliseconds + `, {"type": "null"}]}`,
 	}
-	return c.madeSchema([]byte(cmp.Or(special[property], `{"type": "string", "minLength": 1}`)))
+	return c.syntheticSchema([]byte(cmp.Or(special[property], `{"type": "string", "minLength": 1}`)))
 }

@@ -85,6 +85,7 @@ func (c *compiler) readSeeds(o *object) {
 		if len(path) > 1 {
 			path[1] = keys[path[1]]
 		}
-		c.report(finding.Code(p.Code), deepest(o.entry, o.key, path), "In %s, %s.", o.ID, p.Cause).WithFix("%s", p.Fix)
+		at, _ := deepest(o.entry, o.key, path)
+		c.report(finding.Code(p.Code), at, "In %s, %s.", o.ID, p.Cause).WithFix("%s", p.Fix)
 	}
 }

@@ -16,19 +16,19 @@ import (
 
 // The checks in this file keep a damaged contract from reading as an unrelated file, or as one with no topology.
 
-// checkPassedOver waits for a bundle whose references could all be followed: only then is it known what is unused.
-func (l *loader) checkPassedOver() {
+// checkNonContracts looks at the files that nothing refers to. Those are known only if every contract could be read.
+func (l *loader) checkNonContracts() {
 	if l.partial {
 		return
 	}
-	for _, f := range l.passedOver {
+	for _, f := range l.nonContracts {
 		if l.files.File(f.Name) == nil {
-			l.checkNotALostContract(f)
+			l.checkDamagedContract(f)
 		}
 	}
 }
 
-func (l *loader) checkNotALostContract(f *document.File) {
+func (l *loader) checkDamagedContract(f *document.File) {
 	const fix = "If it is a contract, restore it, with asyncapi: 3.1.0 and " + profile.Key + " at its top level. If not, move it out of the folder."
 	sign := signOfContract(f)
 	if sign == "" {
@@ -108,15 +108,15 @@ func search(key, value *node, matches func(key, value *node) bool) *node {
 	return nil
 }
 
-// swallowed matches a profile that is indented into the text above it.
-var swallowed = sync.OnceValue(func() *regexp.Regexp {
+// profileInText matches a profile that is indented into the text above it.
+var profileInText = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(profile.Key + `:\s+version: *['"]?(` + string(V1) + `|` + string(Draft) + `)`)
 })
 
 // checkNoStrayProfile reports a profile that is misspelt, indented or put on a part of the document.
 func (l *loader) checkNoStrayProfile(root *node) bool {
 	matches := func(key, value *node) bool {
-		return key.Text() == profile.Key || isProfile(key, value) || strings.Contains(value.Text(), profile.Key) && swallowed().MatchString(value.Text())
+		return key.Text() == profile.Key || isProfile(key, value) || strings.Contains(value.Text(), profile.Key) && profileInText().MatchString(value.Text())
 	}
 	if written := root.Get(profile.Key); written != nil {
 		// Other keys may hold the profile, or anchors for it.

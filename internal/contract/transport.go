@@ -1,10 +1,11 @@
 package contract
 
 import (
+	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/contract/finding"
+	"github.com/natscontract/terraform-provider-natscontract/internal/report/text"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology/subject"
 )
@@ -13,7 +14,7 @@ import (
 func (c *compiler) readTransports(u *unit) {
 	for key, entry := range c.entries(u.profile.Get("operations")) {
 		if op := find(c, u.operations, key, finding.OperationReference, "AsyncAPI operation", "the document's operations"); op != nil {
-			op.unsettled = u.invalid[entry] || !c.readTransport(op, entry)
+			op.transportUnknown = u.invalid[entry] || !c.readTransport(op, entry)
 		}
 	}
 }
@@ -112,14 +113,7 @@ func (o *object) near(filters []string, family *subject.Family) []string {
 }
 
 func listed(filters []string) string {
-	const shown = 5
-	switch {
-	case len(filters) == 0:
-		return "nothing"
-	case len(filters) > shown:
-		return strings.Join(filters[:shown], ", ") + " and more"
-	}
-	return strings.Join(filters, ", ")
+	return cmp.Or(text.Shorten(filters, 5, ", "), "nothing")
 }
 
 // checkDelivers asks only for an overlap: a consumer may take one peer's share of a channel.

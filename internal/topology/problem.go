@@ -1,9 +1,11 @@
 package topology
 
 import (
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 )
 
 // Code names a kind of Problem. The findings guide is made from the comment beside each.
@@ -59,17 +61,32 @@ type Problem struct {
 	Value string
 	// Fix is a sentence.
 	Fix string
+
+	// ofField is set where Value is that of the field at Path.
+	ofField bool
 }
 
 // Text returns the cause with the offending value. Use Cause alone where values may have been observed.
 func (p Problem) Text() string {
-	if p.Value == "" {
+	switch {
+	case p.Value == "":
 		return p.Cause
+	case p.ofField:
+		return p.Cause + " (" + place(p.Path).String() + " is " + p.Value + ")"
 	}
 	return p.Cause + " (" + p.Value + ")"
 }
 
-// For words a problem of a backing stream in the option names of its kind of store.
+// AsWritten shows an amount as its author spelt it at Path, such as 1w for 7d. Empty text changes nothing.
+func (p Problem) AsWritten(text string) Problem {
+	if p.ofField && text != "" && p.Value != "" && p.Value[0] != '"' {
+		p.Value = text
+	}
+	return p
+}
+
+// For words a problem of a backing stream in the option names of its kind of store. Value is the user's
+// own text, and stays.
 func (p Problem) For(kind Kind) Problem {
 	var pairs []string
 	for _, r := range renamedOptions(kind) {
@@ -79,7 +96,7 @@ func (p Problem) For(kind Kind) Problem {
 		return p
 	}
 	names := strings.NewReplacer(pairs...)
-	p.Cause, p.Value, p.Fix = names.Replace(p.Cause), names.Replace(p.Value), names.Replace(p.Fix)
+	p.Cause, p.Fix = names.Replace(p.Cause), names.Replace(p.Fix)
 	p.Path = append([]string{OptionName(kind, p.Field)}, p.Path[1:]...)
 	return p
 }
@@ -120,29 +137,41 @@ func (ps *problems) add(code Code, severity Severity, where place, cause, value,
 	*ps = append(*ps, Problem{Code: code, Severity: severity, Field: where[0], Path: where, Cause: cause, Value: value, Fix: fix})
 }
 
-// applyRules checks subject, and shows each broken rule's field as record holds it.
-func applyRules[T any](ps *problems, rules []rule[T], subject T, table *Table, record any, under place) {
+// addField adds a problem that shows the value of the field at fault.
+func (ps *problems) addField(code Code, severity Severity, where place, cause, value, fix string) {
+	ps.add(code, severity, where, cause, value, fix)
+	(*ps)[len(*ps)-1].ofField = true
+}
+
+// applyRules checks a value against rules, and shows each broken rule's field as config holds it.
+func applyRules[T any](ps *problems, rules []rule[T], checked T, table *Table, config any, under place) {
 	for _, r := range rules {
-		if r.broken(subject) {
-			ps.add(r.code, r.severity, under.key(r.field), r.cause, show(table.Field(r.field), record), r.fix)
+		if r.broken(checked) {
+			f := table.Field(r.field)
+			ps.addField(r.code, r.severity, under.key(r.field), r.cause, show(&f.Type, f.In(config)), r.fix)
 		}
 	}
 }
 
-const longestShown = 120
-
-func show(f *Field, record any) string {
-	if f.IsZero(record) || f.Type.Form == Bool {
+// show writes a value as a contract would. It leaves out one that says nothing, or is too long for a line.
+func show(t *Type, v reflect.Value) string {
+	const longest = 120
+	switch value := string(marshal(v.Interface())); {
+	case v.IsZero() || t.Form == Bool || len(value) > longest:
 		return ""
+	case t.Form == Duration:
+		return FormatDuration(time.Duration(v.Int()))
+	case t.Form == Size:
+		return FormatSize(v.Int())
+	case t.Form == List && t.Elem.Form == Duration:
+		items := make([]string, v.Len())
+		for i := range items {
+			items[i] = FormatDuration(time.Duration(v.Index(i).Int()))
+		}
+		return "[" + strings.Join(items, ", ") + "]"
+	default:
+		return value
 	}
-	value := string(f.JSON(record))
-	if f.Type.Form == Duration {
-		value = f.In(record).Interface().(interface{ String() string }).String()
-	}
-	if len(value) > longestShown {
-		return ""
-	}
-	return f.Name + " is " + value
 }
 
 func quotePair(a, b string) string { return strconv.Quote(a) + " and " + strconv.Quote(b) }

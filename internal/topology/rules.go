@@ -1,6 +1,9 @@
 package topology
 
-import "slices"
+import (
+	"slices"
+	"strconv"
+)
 
 // ObjectProblem is a problem of one object of a topology.
 type ObjectProblem struct {
@@ -32,8 +35,8 @@ func (d *Definitions) Check() []ObjectProblem {
 		c.reportClashes(own, CheckWorkqueue(o.Stream(), configsOf(own, (*Object).Consumer)))
 		if limit := o.Stream().MaxConsumers; limit > 0 && int64(len(own)) > limit {
 			var ps problems
-			ps.add(CodeConsumerStream, RefusedOnWrite, at("max_consumers"), "max_consumers is below the number of consumers declared on the stream",
-				show(StreamTable.Field("max_consumers"), o.Config), "Raise it.")
+			ps.addField(CodeConsumerStream, RefusedOnWrite, at("max_consumers"), "max_consumers is below the number of consumers declared on the stream",
+				strconv.FormatInt(limit, 10), "Raise it.")
 			c.report(o, ps)
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	wording "github.com/natscontract/terraform-provider-natscontract/internal/report/text"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology/subject"
 )
 
@@ -183,17 +184,9 @@ func (ps *problems) checkConsumerFilters(c *Consumer, stream *Stream) {
 	for i, filter := range filters {
 		if !overlapsAny(stored, filter) {
 			ps.add(CodeFilterStream, Tolerated, c.filterPlace(i), c.filterPlace(i).String()+" matches no subject of the stream",
-				strconv.Quote(filter)+"; "+stream.Name+" stores "+listed(stored), "Correct the filter, or add the subject to the stream.")
+				strconv.Quote(filter)+"; "+stream.Name+" stores "+wording.Shorten(stored, 5, ", "), "Correct the filter, or add the subject to the stream.")
 		}
 	}
-}
-
-func listed(items []string) string {
-	const most = 5
-	if len(items) > most {
-		return strings.Join(items[:most], ", ") + " and " + strconv.Itoa(len(items)-most) + " more"
-	}
-	return strings.Join(items, ", ")
 }
 
 // CheckWorkqueue returns, for each consumer of a workqueue that shares a subject with an earlier one,
@@ -204,12 +197,8 @@ func CheckWorkqueue(stream *Stream, consumers []*Consumer) []Clash {
 	}
 	filters := make([][]string, len(consumers))
 	for i, c := range consumers {
-		switch {
-		case c.Direct || c.Sourcing:
-		case len(c.Filters()) == 0:
-			filters[i] = []string{">"}
-		default:
-			filters[i] = c.Filters()
+		if !c.ServerOwned() {
+			filters[i] = c.Delivers()
 		}
 	}
 	var found []Clash

@@ -185,7 +185,7 @@ func CheckCycles(streams []*Stream) []Clash {
 
 func (ps *problems) checkAgainstOrigin(s, origin *Stream) {
 	if s.MaxMsgSize > 0 && s.MaxMsgSize < origin.MaxMsgSize {
-		ps.add(CodeOrigin, RefusedOnWrite, at("max_msg_size"), "max_msg_size is below that of an origin", origin.Name+" takes "+strconv.FormatInt(origin.MaxMsgSize, 10), "Raise it to the origin's, or leave it out.")
+		ps.add(CodeOrigin, RefusedOnWrite, at("max_msg_size"), "max_msg_size is below that of an origin", origin.Name+" takes "+FormatSize(origin.MaxMsgSize), "Raise it to the origin's, or leave it out.")
 	}
 	for _, other := range s.Sources {
 		if e := other.External; e != nil && e.Deliver != "" &&
@@ -248,7 +248,8 @@ func (g *originGraph) revisit(start int) (first originEdge, again int, found boo
 					return from.first, e.origin, true
 				}
 			case g.queuedTwice[e.origin] != search:
-				// The server queues a stream once for each route to it, which can be exponential. Twice shows the effect.
+				// The server queues a stream once for each route to it, which can be exponential. Its false cycle needs
+				// only a stream that is searched a second time, so no stream is queued more than twice here.
 				g.queuedTwice[e.origin], g.queued[e.origin] = g.queued[e.origin], search
 				queue = append(queue, step{e.origin, from.first})
 			}

@@ -45,7 +45,7 @@ func walk(t *Table, record reflect.Value, under place, visit func(place, *Field,
 func (ps *problems) checkValues(t *Table, record any) {
 	walk(t, reflect.ValueOf(record).Elem(), nil, func(where place, f *Field, typ *Type, v reflect.Value) {
 		refuse := func(severity Severity, cause, fix string) {
-			ps.add(CodeValue, severity, where, where.String()+" "+cause, fmt.Sprintf("it is %v", v), fix)
+			ps.addField(CodeValue, severity, where, where.String()+" "+cause, show(typ, v), fix)
 		}
 		switch {
 		case f.Internal:
@@ -58,7 +58,7 @@ func (ps *problems) checkValues(t *Table, record any) {
 		case !typ.Limit && v.Int() < 0:
 			refuse(RefusedOnWrite, "is negative", "Leave it out to get the default.")
 		case typ.Max > 0 && v.Int() > typ.Max:
-			refuse(Refused, "is too large", "Use at most "+strconv.FormatInt(typ.Max, 10)+".")
+			refuse(Refused, "is too large", "Use at most "+show(typ, reflect.ValueOf(typ.Max))+".")
 		}
 	})
 }

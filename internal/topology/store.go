@@ -159,7 +159,7 @@ func (s BucketSource) into(bucket string) Source {
 
 func (b *Bucket) check(ps *problems) {
 	if b.History < 0 || b.History > maxHistory {
-		ps.add(CodeStoreOption, Refused, at("history"), "history is not between 1 and 64", show(BucketTable.Field("history"), b), "Use a stream where more is needed.")
+		ps.addField(CodeStoreOption, Refused, at("history"), "history is not between 1 and 64", strconv.FormatInt(b.History, 10), "Use a stream where more is needed.")
 	}
 	if b.Mirror != nil {
 		b.Mirror.check(ps, at("mirror"))

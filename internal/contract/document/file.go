@@ -1,6 +1,7 @@
 package document
 
 import (
+	"crypto/rand"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
@@ -24,6 +25,8 @@ type File struct {
 	Digest string
 	// Root is nil for a file that could not be parsed.
 	Root *Node
+	// Numbers holds the nodes of that kind, in document order.
+	Numbers []*Node
 
 	raw      []byte
 	text     string
@@ -78,6 +81,23 @@ func readFile(name string) ([]byte, *finding.Finding) {
 		return nil, unreadable(name, err)
 	}
 	return content, nil
+}
+
+// WriteFile replaces a file in one step, so that a failure never leaves half of it. It keeps the file's permissions.
+func WriteFile(root *os.Root, name string, content []byte) error {
+	if err := root.MkdirAll(path.Dir(name), 0o755); err != nil {
+		return err
+	}
+	scratch := path.Join(path.Dir(name), "."+rand.Text()+".tmp")
+	defer func() { _ = root.Remove(scratch) }() // It is gone once the rename has worked.
+	err := root.WriteFile(scratch, content, 0o644)
+	if old, absent := root.Stat(name); err == nil && absent == nil {
+		err = root.Chmod(scratch, old.Mode().Perm())
+	}
+	if err != nil {
+		return err
+	}
+	return root.Rename(scratch, name)
 }
 
 func unreadable(name string, err error) *finding.Finding {
@@ -171,6 +191,9 @@ func (b *builder) node(kind Kind, text string, line, column int32) *Node {
 	n := &b.free[0]
 	b.free, b.made = b.free[1:], b.made+1
 	*n = Node{file: b.file, kind: kind, text: text, line: line, column: column}
+	if kind == Number {
+		b.file.Numbers = append(b.file.Numbers, n)
+	}
 	return n
 }
 

@@ -94,7 +94,7 @@ func Steps(pointer string) []string {
 // Follow returns n, or where it leads if it is a reference. The node is nil if there is a finding.
 func (s *Set) Follow(n *Node) (*Node, *finding.Finding) {
 	first := n.Ref()
-	// The mark moves up at each power of two, so a cycle comes round to it.
+	// Brent's cycle detection: the mark moves to the current node whenever hops is a power of two.
 	for hops, mark := 1, n; n.Ref() != nil; hops++ {
 		var problem *finding.Finding
 		switch n, problem = s.Resolve(n.Ref()); {

@@ -26,15 +26,15 @@ type Set struct {
 
 	mutex sync.Mutex
 	files map[string]*File
-	// spare holds what Discover parsed and passed over, in case something refers to it.
-	spare map[string]*File
+	// unreferenced holds what Discover parsed and passed over, in case something refers to it.
+	unreferenced map[string]*File
 	// targets remembers where each reference text of a file leads.
 	targets map[reference]*Node
 }
 
 // NewSet returns a set with no file read yet.
 func NewSet(dir string) *Set {
-	return &Set{Dir: dir, files: map[string]*File{}, spare: map[string]*File{}, targets: map[reference]*Node{}}
+	return &Set{Dir: dir, files: map[string]*File{}, unreferenced: map[string]*File{}, targets: map[reference]*Node{}}
 }
 
 func (s *Set) newFile(name string) *File {
@@ -109,8 +109,8 @@ func (s *Set) Open(base, relative string, at *Node) (*File, *finding.Finding) {
 		return nil, finding.New(finding.UnlockedReference, at.Position(), "%s is not in %s.", name, LockName).WithFix("Check the path, and run the lock command.")
 	}
 	f := s.File(name)
-	if f == nil && s.spare[name] != nil {
-		f = s.spare[name]
+	if f == nil && s.unreferenced[name] != nil {
+		f = s.unreferenced[name]
 		s.keep(f)
 	} else if f == nil {
 		f = s.newFile(name)
@@ -166,7 +166,7 @@ func (s *Set) Discover(keys ...string) (found, others []*File, findings finding.
 	if s.Lock == nil {
 		s.keep(found...)
 		for _, f := range others {
-			s.spare[f.Name] = f
+			s.unreferenced[f.Name] = f
 		}
 	}
 	return found, others, w.findings

@@ -5,11 +5,11 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
-	"unicode"
 
 	"github.com/agext/levenshtein"
+
+	"github.com/natscontract/terraform-provider-natscontract/internal/report/text"
 )
 
 // Position is a place in a file. Line and Column count from 1, and are 0 for the file as a whole.
@@ -70,23 +70,13 @@ func (f *Finding) String() string {
 	return fmt.Sprintf("%s: %s[%s] %s %s", printable(f.Position.String()), warning, f.Code, f.Problem, f.Fix)
 }
 
-// maxSentence keeps a huge key or value from flooding a terminal.
-const maxSentence = 1000
-
-// printable keeps users' text from starting a line of its own or steering a terminal.
-func printable(text string) string {
-	var out strings.Builder
-	for _, r := range text {
-		switch {
-		case out.Len() >= maxSentence:
-			return out.String() + "..."
-		case unicode.IsPrint(r):
-			out.WriteRune(r)
-		default:
-			out.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
-		}
+// printable keeps users' text from starting a line of its own, steering a terminal or flooding it.
+func printable(sentence string) string {
+	const longest = 1000
+	if len(sentence) > longest {
+		sentence = strings.ToValidUTF8(sentence[:longest], "") + "..."
 	}
-	return out.String()
+	return text.Printable(sentence)
 }
 
 // Max is the most findings that a List holds.

@@ -196,10 +196,10 @@ func (r Reader) number(f *topology.Field, t *topology.Type, n *document.Node) in
 	ok, want, fix := false, "a whole number from 0 to 2^63-1", "Write digits only, with no leading zero, as in 1000000 or 1_000_000"
 	switch t.Form {
 	case topology.Duration:
-		number, ok = parseDuration(text)
+		number, ok = topology.ParseDuration(text)
 		want, fix = "a duration of up to 292 years", "Write it as 30s, 1h30m or 7d, with the units ns, us, ms, s, m, h, d and w"
 	case topology.Size:
-		number, ok = parseSize(text)
+		number, ok = topology.ParseSize(text)
 		want, fix = "a size", "Write bytes, or one number and a unit: KB, MB, GB, TB for powers of 1000, or KiB, MiB, GiB, TiB for powers of 1024"
 	default:
 	}

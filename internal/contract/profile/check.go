@@ -248,7 +248,7 @@ func (c *checker) record(s *shape, n, key *document.Node) *document.Node {
 			c.report(key, "%s lacks %s.", nameOf(key), f.name).WithFix("Add %s%s.", f.name, f.shape.hint())
 		}
 	}
-	// Rules speak of values, so they wait until the values are right.
+	// The rules compare values, so they run only if every value is valid.
 	if c.log.Errors() == before {
 		for _, r := range s.rules {
 			if c.log.Errors() == before && r.applies(n) {

@@ -18,39 +18,41 @@ const (
 const maxSafe = 1<<53 - 1
 
 var (
-	draftShape = sync.OnceValue(dialect{}.profile)
-	v1Shape    = sync.OnceValue(dialect{v1: true}.profile)
+	draftShape = sync.OnceValue(tableBuilder{}.profile)
+	v1Shape    = sync.OnceValue(tableBuilder{v1: true}.profile)
 )
 
-// dialect builds the table of one version. Version 1 is a superset: it adds keys and requires fewer.
-type dialect struct{ v1 bool }
+// tableBuilder builds the table of one version. Version 1 is a superset: it adds keys and requires fewer.
+type tableBuilder struct{ v1 bool }
 
-// expected makes a field that only the draft requires.
-func (d dialect) expected(name string, s *shape, doc string) field { return field{name, s, doc, !d.v1} }
+// requiredInDraft makes a field that only the draft requires.
+func (d tableBuilder) requiredInDraft(name string, s *shape, doc string) field {
+	return field{name, s, doc, !d.v1}
+}
 
-func (d dialect) either(draft, v1 *shape) *shape {
+func (d tableBuilder) either(draft, v1 *shape) *shape {
 	if d.v1 {
 		return v1
 	}
 	return draft
 }
 
-func (d dialect) profile() *shape {
+func (d tableBuilder) profile() *shape {
 	var least int64
 	if !d.v1 {
 		least = 1
 	}
 	root := record(
 		required("version", d.either(oneOf(DraftVersion), oneOf(Version1)), "Version of the profile."),
-		d.expected("deployment", d.deployment(), "Where the contract's objects live."),
+		d.requiredInDraft("deployment", d.deployment(), "Where the contract's objects live."),
 		optional("imports", dictOf(d.importEntry(), 0), "Other contracts, by alias."),
 		optional("links", listOf(record(
 			required("send", d.reference("operation"), "The sending operation."),
 			required("receive", d.reference("operation"), "The receiving operation."),
 		), 0), "Operations that talk to each other. Their subjects and payloads must agree."),
-		d.expected("tokenTypes", dictOf(d.tokenType(), least), "Named domains for the parameters of addresses."),
-		d.expected("channels", dictOf(d.channel(), least), "NATS details of the document's channels, by the same keys."),
-		d.expected("operations", dictOf(d.operation(), least), "NATS details of the document's operations, by the same keys."),
+		d.requiredInDraft("tokenTypes", dictOf(d.tokenType(), least), "Named domains for the parameters of addresses."),
+		d.requiredInDraft("channels", dictOf(d.channel(), least), "NATS details of the document's channels, by the same keys."),
+		d.requiredInDraft("operations", dictOf(d.operation(), least), "NATS details of the document's operations, by the same keys."),
 		optional("streams", dictOf(d.stream(), 0), "Streams, by a key that is also their default name."),
 		optional("consumers", dictOf(d.consumer(), 0), "Durable consumers, by a key that is also their default name."),
 		optional("adapters", dictOf(adapter(), 0), "Typed interfaces that the application implements."),
@@ -75,14 +77,14 @@ func (d dialect) profile() *shape {
 	)
 }
 
-func (d dialect) deployment() *shape {
+func (d tableBuilder) deployment() *shape {
 	return record(
-		d.expected("binding", text(), "Name of the system, account and domain. Contracts with one binding share a topology."),
-		d.expected("minimumServerVersion", matching(`^[0-9]+\.[0-9]+\.[0-9]+$`, "a version such as 2.11.0"), "Oldest server to support. Newer fields are refused."),
+		d.requiredInDraft("binding", text(), "Name of the system, account and domain. Contracts with one binding share a topology."),
+		d.requiredInDraft("minimumServerVersion", matching(`^[0-9]+\.[0-9]+\.[0-9]+$`, "a version such as 2.11.0"), "Oldest server to support. Newer fields are refused."),
 	)
 }
 
-func (d dialect) path() *shape {
+func (d tableBuilder) path() *shape {
 	const segment = `(?:\.?|\.?[A-Za-z0-9_-][A-Za-z0-9._-]*|\.\.[A-Za-z0-9._-]+)` // anything but ".."
 	inside := matching(`^(?:\.|\.?[A-Za-z0-9_-][A-Za-z0-9._-]*|\.\.[A-Za-z0-9._-]+)(?:/`+segment+`)*$`, "a path inside the bundle, of letters, digits and . _ - /")
 	return d.either(inside, text())
@@ -92,26 +94,26 @@ func digest() *shape {
 	return matching(`^[0-9a-f]{64}$`, "64 hexadecimal digits in lower case, or '' for the lock command to fill in")
 }
 
-func (d dialect) importEntry() *shape {
+func (d tableBuilder) importEntry() *shape {
 	return record(
-		d.expected("contract", text(), "The id that the file must have."),
-		d.expected("version", text(), "The info.version that the file must have."),
+		d.requiredInDraft("contract", text(), "The id that the file must have."),
+		d.requiredInDraft("version", text(), "The info.version that the file must have."),
 		required("path", d.path(), "Path of the file, from this one."),
-		d.expected("sha256", digest(), "Digest that the file must have."),
+		d.requiredInDraft("sha256", digest(), "Digest that the file must have."),
 	)
 }
 
-func (d dialect) artifact() *shape {
+func (d tableBuilder) artifact() *shape {
 	s := record(
 		required("path", d.path(), "Path of the file, from this one."),
-		d.expected("sha256", digest(), "Digest that the file must have."),
+		d.requiredInDraft("sha256", digest(), "Digest that the file must have."),
 	)
 	s.orText = d.v1
 	return s
 }
 
 // reference makes the shape of a key of this contract, or of another's.
-func (d dialect) reference(what string) *shape {
+func (d tableBuilder) reference(what string) *shape {
 	if !d.v1 && what != "operation" {
 		return text()
 	}
@@ -123,11 +125,11 @@ func (d dialect) reference(what string) *shape {
 	return s
 }
 
-func (d dialect) tokenType() *shape {
+func (d tableBuilder) tokenType() *shape {
 	length := integer(1, subject.MaxTokenLength)
 	pattern := []string{"alphabet", "first", "minLength", "maxLength", "prefix"}
 	s := record(
-		d.expected("kind", oneOf("token", "enum"), "Whether the type is a pattern or a list of values."),
+		d.requiredInDraft("kind", oneOf("token", "enum"), "Whether the type is a pattern or a list of values."),
 		optional("values", setOf(d.either(matching(`^[A-Za-z0-9_-]{1,128}$`, "up to 128 letters, digits, _ and -"), text()), 1), "The tokens of an enum."),
 		optional("alphabet", oneOf("lower", "ascii", "hex"), "Characters after the prefix; ascii by default."),
 		optional("first", oneOf("letter", "any"), "The first character after the prefix; any by default."),
@@ -141,23 +143,23 @@ func (d dialect) tokenType() *shape {
 	return s.where(when("kind", "token").need(pattern...))
 }
 
-func (d dialect) channel() *shape {
+func (d tableBuilder) channel() *shape {
 	return record(
-		d.expected("parameters", dictOf(text(), 0), "Token type of each parameter."),
+		d.requiredInDraft("parameters", dictOf(text(), 0), "Token type of each parameter."),
 		optional("filters", dictOf(text(), 0), "Named subscriptions to parts of the channel."),
 		optional("publisherIdentity", record(
-			d.expected("kind", oneOf("subject-permission"), "How the identity is enforced."),
+			d.requiredInDraft("kind", oneOf("subject-permission"), "How the identity is enforced."),
 			required("peerParameter", text(), "The parameter that holds the publisher's identity."),
 		), "Ties a parameter to whoever publishes."),
 	)
 }
 
-func (d dialect) operation() *shape {
-	api := d.expected("api", oneOf("core", "jetstream"), "Core NATS or JetStream; jetstream by default where a stream or consumer is named.")
+func (d tableBuilder) operation() *shape {
+	api := d.requiredInDraft("api", oneOf("core", "jetstream"), "Core NATS or JetStream; jetstream by default where a stream or consumer is named.")
 	return record(
 		optional("publish", record(
 			api,
-			d.expected("confirmation", oneOf("none", "stream-ack"), "What the publisher waits for."),
+			d.requiredInDraft("confirmation", oneOf("none", "stream-ack"), "What the publisher waits for."),
 			optional("stream", d.reference("stream"), "The stream that acknowledges."),
 		).where(
 			when("api", "core").fix("confirmation", "none").forbid("stream"),
@@ -170,18 +172,18 @@ func (d dialect) operation() *shape {
 			optional("consumer", d.reference("consumer"), "The consumer to read through."),
 		).where(when("api", "core").forbid("consumer"), when("api", "jetstream").need("consumer")), "How a receive subscribes."),
 		optional("requestReply", record(
-			d.expected("routing", oneOf("native-inbox"), "Where the reply goes."),
-			d.expected("completion", oneOf("first-response"), "When the request is over."),
-			d.expected("timeoutMs", integer(1, maxSafe), "How long to wait."),
+			d.requiredInDraft("routing", oneOf("native-inbox"), "Where the reply goes."),
+			d.requiredInDraft("completion", oneOf("first-response"), "When the request is over."),
+			d.requiredInDraft("timeoutMs", integer(1, maxSafe), "How long to wait."),
 		), "Makes a Core send a request."),
 	).where(always().one("publish", "subscribe"), when("requestReply").need("publish").forbid("publish.stream"))
 }
 
 func config(table *topology.Table) *shape { return &shape{form: configForm, table: table} }
 
-func (d dialect) object(config *shape) *shape {
+func (d tableBuilder) object(config *shape) *shape {
 	s := record(
-		d.expected("authority", oneOf(string(topology.ByContract), string(topology.External)), "Who owns the config; contract by default. An external object is compared and never written."),
+		d.requiredInDraft("authority", oneOf(string(topology.ByContract), string(topology.External)), "Who owns the config; contract by default. An external object is compared and never written."),
 		optional("config", config, "Native fields."),
 		optional("artifact", d.artifact(), "File that holds an external object's config."),
 		optional("pointer", matching(`^#(?:/(?:[^~]|~[01])*)?$`, "a pointer such as '#/streams/orders', in quotes"), "Where in the artifact the config is."),
@@ -200,7 +202,7 @@ func invariants() field {
 	return optional("invariants", setOf(oneOf(names...), 0), "Properties that it has from its creation on.")
 }
 
-func (d dialect) stream() *shape {
+func (d tableBuilder) stream() *shape {
 	if d.v1 {
 		return d.object(config(topology.StreamTable)).and(
 			optional("channels", setOf(d.reference("channel"), 1), "Channels to store. They give the subjects, unless config has them."), invariants())
@@ -213,7 +215,7 @@ func (d dialect) stream() *shape {
 	}, topology.StreamTable))
 }
 
-func (d dialect) consumer() *shape {
+func (d tableBuilder) consumer() *shape {
 	stream := required("stream", d.reference("stream"), "The stream or store to read.")
 	if d.v1 {
 		return d.object(config(topology.ConsumerTable)).and(stream,
@@ -237,12 +239,12 @@ func allRequired(shapes map[string]*shape, table *topology.Table) *shape {
 	return s
 }
 
-func (d dialect) store(table *topology.Table) *shape {
+func (d tableBuilder) store(table *topology.Table) *shape {
 	return d.object(config(table)).and(invariants(),
 		optional("access", oneOf("none", "read", "write"), "What the application does with the contents; write by default, and read where external."))
 }
 
-func (d dialect) bucket() *shape {
+func (d tableBuilder) bucket() *shape {
 	data := &shape{form: dataForm}
 	return d.store(topology.BucketTable).and(
 		optional("seeds", dictOf(record(

@@ -23,7 +23,7 @@ func adapter() *shape {
 	)
 }
 
-func (d dialect) bindings(sources ...field) *shape {
+func (d tableBuilder) bindings(sources ...field) *shape {
 	source := record(sources...).and(
 		optional("context", oneOf("contractId", "contractVersion", "contractDigest", "operationId", "principalId", "senderPeerId", "scopeId",
 			"systemId", "accountId", "jetstreamDomain", "nowMs", "deadlineMs", "policyRevision"), "A property of the runtime context."),
@@ -33,12 +33,12 @@ func (d dialect) bindings(sources ...field) *shape {
 	payload := dictOf(source, 0)
 	payload.key = jsonPointer()
 	return record(
-		d.expected("subject", dictOf(source, 0), "Source of each parameter of the address."),
-		d.expected("payload", payload, "Source of each location in the payload."),
+		d.requiredInDraft("subject", dictOf(source, 0), "Source of each parameter of the address."),
+		d.requiredInDraft("payload", payload, "Source of each location in the payload."),
 	)
 }
 
-func (d dialect) interaction() *shape {
+func (d tableBuilder) interaction() *shape {
 	return record(
 		optional("requestOperation", text(), "The operation that sends requests."),
 		optional("resultOperation", text(), "The operation that receives results."),
@@ -163,20 +163,20 @@ func completion() *shape {
 	)
 }
 
-func (d dialect) pipeline() *shape {
+func (d tableBuilder) pipeline() *shape {
 	step := record(
 		optional("interaction", text(), "The interaction to run."),
 		optional("operation", text(), "The operation to send on."),
 		optional("inputAdapter", text(), "Adapter that transforms the output of the step before."),
-		d.expected("bindings", d.bindings(optional("stageInput", jsonPointer(), "A location in the step's input.")), "How an operation's message is built."),
+		d.requiredInDraft("bindings", d.bindings(optional("stageInput", jsonPointer(), "A location in the step's input.")), "How an operation's message is built."),
 	).where(always().one("interaction", "operation"), when("interaction").empty("bindings.subject", "bindings.payload"))
 	return record(
 		required("steps", listOf(step, 1), "The steps, in order."),
-		d.expected("onFailure", oneOf("stop"), "What a failed step does."),
+		d.requiredInDraft("onFailure", oneOf("stop"), "What a failed step does."),
 	)
 }
 
-func (d dialect) workflow() *shape {
+func (d tableBuilder) workflow() *shape {
 	return record(
 		required("artifact", d.artifact(), "File that defines the workflow."),
 		required("adapter", text(), "Adapter that runs it."),

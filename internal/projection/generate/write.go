@@ -1,16 +1,16 @@
 package generate
 
 import (
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"io/fs"
 	"maps"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
-	"strings"
+
+	"github.com/natscontract/terraform-provider-natscontract/internal/contract/document"
+	"github.com/natscontract/terraform-provider-natscontract/internal/report/text"
 )
 
 // Changes lists, by path, what Write did. The manifest is in none of the lists.
@@ -33,9 +33,9 @@ func (o *Output) Write(dir string) (*Changes, error) {
 	defer root.Close()
 
 	var earlier manifest
-	text, err := root.ReadFile(o.manifest)
+	recorded, err := root.ReadFile(o.manifest)
 	if err == nil {
-		earlier, err = decodeManifest(text)
+		earlier, err = decodeManifest(recorded)
 	}
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("%s does not say which files were generated (%w); restore it, or delete it together with the generated files",
@@ -51,15 +51,15 @@ func (o *Output) Write(dir string) (*Changes, error) {
 		}
 	}
 	for _, name := range changes.Written {
-		if err := replace(root, name, o.Files[name]); err != nil {
+		if err := document.WriteFile(root, name, []byte(o.Files[name])); err != nil {
 			return nil, err
 		}
 	}
 	// The manifest goes last, so that an interrupted run can be repeated.
-	if fingerprint(string(text)) == fingerprint(o.Files[o.manifest]) {
+	if fingerprint(string(recorded)) == fingerprint(o.Files[o.manifest]) {
 		return changes, nil
 	}
-	return changes, replace(root, o.manifest, o.Files[o.manifest])
+	return changes, document.WriteFile(root, o.manifest, []byte(o.Files[o.manifest]))
 }
 
 // mostListed keeps the list of files in the way readable.
@@ -88,12 +88,9 @@ func (o *Output) compare(root *os.Root, earlier manifest) (*Changes, error) {
 			inTheWay = append(inTheWay, shown+" is not on record as generated for this target")
 		}
 	}
-	if more := len(inTheWay) - mostListed; more > 0 {
-		inTheWay = append(inTheWay[:mostListed], fmt.Sprintf("and %d more", more))
-	}
 	if len(inTheWay) > 0 {
 		return nil, fmt.Errorf("nothing was written, because these files are in the way; move or delete them, or choose another folder:\n  %s",
-			strings.Join(inTheWay, "\n  "))
+			text.Shorten(inTheWay, mostListed, "\n  "))
 	}
 	for _, name := range slices.Sorted(maps.Keys(earlier.Files)) {
 		if _, wanted := o.Files[name]; wanted {
@@ -118,20 +115,4 @@ func fingerprintOf(root *os.Root, name string) (string, error) {
 	}
 	content, err := root.ReadFile(name)
 	return fingerprint(string(content)), err
-}
-
-// replace never leaves half a file, which the next run would take for an edited one.
-func replace(root *os.Root, name, content string) error {
-	if err := root.MkdirAll(path.Dir(name), 0o755); err != nil {
-		return err
-	}
-	scratch := path.Join(path.Dir(name), "."+rand.Text()+".tmp")
-	err := root.WriteFile(scratch, []byte(content), 0o644)
-	if err == nil {
-		err = root.Rename(scratch, name)
-	}
-	if err != nil {
-		_ = root.Remove(scratch) // The first error is the one to report.
-	}
-	return err
 }

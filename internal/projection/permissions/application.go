@@ -130,7 +130,7 @@ func (g applicationGrants) subscribeTo(channel *contract.Channel, queue string) 
 		return err
 	}
 	filters := []string{family.Filter()}
-	if other := g.channels.neighbour(*channel.Family, filters[0]); other != nil {
+	if other := g.channels.unrelatedChannel(*channel.Family, filters[0]); other != nil {
 		if filters = g.narrowest(channel, family); filters[0] != family.Filter() {
 			g.note("Subscribe to each value of %s, since %s would also take in %s.", channel.Address, family.Filter(), describe(other))
 		}
@@ -143,9 +143,9 @@ func (g applicationGrants) subscribeTo(channel *contract.Channel, queue string) 
 
 // narrowest returns the filters closest to a part of a channel, and notes where they reach another.
 func (g applicationGrants) narrowest(channel *contract.Channel, family subject.Family) []string {
-	filters := spellOut(family)
+	filters := expandEnums(family)
 	for _, filter := range filters {
-		if other := g.channels.neighbour(*channel.Family, filter); other != nil {
+		if other := g.channels.unrelatedChannel(*channel.Family, filter); other != nil {
 			g.note("%s, for %s, also allows %s: a permission cannot tell their tokens apart.", filter, channel.Address, describe(other))
 		}
 	}

@@ -9,8 +9,8 @@ import (
 // mostFilters bounds the entries for one channel, since a user's JWT has to fit the server's max_control_line.
 const mostFilters = 64
 
-// spellOut returns a filter for each combination of a family's enums. An enum that would make too many becomes *.
-func spellOut(family subject.Family) []string {
+// expandEnums returns a filter for each combination of a family's enums. An enum that would make too many becomes *.
+func expandEnums(family subject.Family) []string {
 	families := []subject.Family{family}
 	seen := map[string]bool{"": true}
 	for _, part := range family.Parts {
@@ -54,8 +54,8 @@ func newChannelIndex(bundle *contract.Bundle, binding string) channelIndex {
 	return channelIndex{channels, subject.NewIndex(filters)}
 }
 
-// neighbour returns a channel that a filter reaches although it shares no subject with a family, or nil.
-func (x channelIndex) neighbour(family subject.Family, filter string) *contract.Channel {
+// unrelatedChannel returns a channel that a filter reaches although it shares no subject with a family, or nil.
+func (x channelIndex) unrelatedChannel(family subject.Family, filter string) *contract.Channel {
 	for _, i := range x.index.Overlapping(filter) {
 		if other := x.channels[i]; other.Family.OverlapsFilter(filter) && !other.Family.Overlaps(family) {
 			return other
