@@ -1,38 +1,30 @@
 package seed
 
 import (
-	"bytes"
 	"fmt"
 	"slices"
 	"strings"
 
-	"github.com/santhosh-tekuri/jsonschema/v6"
 	"github.com/tidwall/gjson"
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
+	"github.com/natscontract/terraform-provider-natscontract/internal/topology/schema"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology/subject"
 )
 
-// The codes of the problems that Check finds.
+// Seeds.
 const (
-	CodeKey    topology.Code = "SEED_KEY"
-	CodeValue  topology.Code = "SEED_VALUE"
-	CodeSchema topology.Code = "SEED_SCHEMA"
-	CodeBucket topology.Code = "SEED_BUCKET"
+	CodeKey    topology.Code = "SEED_KEY"    // A seed's key is not one concrete key that clients can read.
+	CodeValue  topology.Code = "SEED_VALUE"  // A seed's `set` and `fill` are not objects or one plain string, or the value is too large.
+	CodeSchema topology.Code = "SEED_SCHEMA" // A bucket's `schema` is invalid, or a seed does not fit it.
+	CodeBucket topology.Code = "SEED_BUCKET" // A bucket has too many seeds, or is of a kind that cannot be seeded.
 )
 
-// CodeDocs says, in Markdown, what each code means.
-func CodeDocs() map[topology.Code]string {
-	return map[topology.Code]string{
-		CodeKey:    "A seed's key is not one concrete key that clients can read.",
-		CodeValue:  "A seed's `set` and `fill` are not objects or one plain string, or the value is too large.",
-		CodeSchema: "A bucket's `schema` is invalid, or a seed does not fit it.",
-		CodeBucket: "A bucket has too many seeds, or is of a kind that cannot be seeded.",
-	}
-}
-
-// ReservedPrefix starts the keys that the provider writes for itself.
-const ReservedPrefix = "_natscontract"
+// ReservedPrefix starts the keys that the provider writes for itself. An apply writes CanaryKey to prove a bucket's TTL.
+const (
+	ReservedPrefix = "_natscontract"
+	CanaryKey      = ReservedPrefix + "_canary"
+)
 
 // A key has to fit, with its bucket and a reply subject, in the server's 4 KiB protocol line.
 const maxKeyBytes = 1024
@@ -107,6 +99,7 @@ func (c *checker) checkValue(s topology.Seed) {
 	fresh, err := Merge(s, nil, false, nil)
 	// The server counts the header that guards the write toward the value's size.
 	const guardHeader = len("NATS/1.0\r\nNats-Expected-Last-Subject-Sequence: 0\r\n\r\n")
+	value, unreadable := schema.Decode(fresh.Value)
 	switch limit := c.bucket.Stream().MaxMsgSize; {
 	case err != nil || len(fresh.Value) > MaxValueBytes:
 		c.add(CodeValue, "the seeded value is larger than 64 KiB", "Keep large content in an object store.", "seeds", s.Key)
@@ -114,8 +107,9 @@ func (c *checker) checkValue(s topology.Seed) {
 		c.add(CodeValue, fmt.Sprintf("the seeded value, with %d bytes of headers, is larger than the bucket's max_value_size", guardHeader), "Raise max_value_size.", "seeds", s.Key)
 	case c.schema != nil && plain:
 		c.validate(s, string(fresh.Value))
+	case !plain && unreadable != nil:
+		c.add(CodeValue, "in the seeded value, "+unreadable.Error(), "Write it as a string.", "seeds", s.Key)
 	case c.schema != nil:
-		value, _ := jsonschema.UnmarshalJSON(bytes.NewReader(fresh.Value))
 		c.validate(s, value)
 	}
 }
