@@ -1,12 +1,13 @@
 package provider_test
 
 import (
-	"encoding/json"
+	"fmt"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
-
-	"github.com/natscontract/terraform-provider-natscontract/internal/dev/tfcli/tftest"
+	"github.com/hashicorp/terraform-plugin-testing/helper/resource"
+	"github.com/hashicorp/terraform-plugin-testing/knownvalue"
+	"github.com/hashicorp/terraform-plugin-testing/statecheck"
+	"github.com/hashicorp/terraform-plugin-testing/tfjsonpath"
 )
 
 const bundledOrders = `asyncapi: 3.1.0
@@ -35,61 +36,62 @@ x-nats-contract:
 
 func TestBundleDescribesContractsWithNoBroker(t *testing.T) {
 	t.Parallel()
-	w := tftest.New(t)
-	w.Write("contracts/orders.yaml", bundledOrders)
-	w.Write("contracts/billing.yaml", bundledBilling)
-	w.Write("main.tf", `
-data "natscontract_bundle" "b" {
-  for_each    = { acme = "urn:orders", globex = "urn:billing" }
-  path        = "${path.module}/contracts"
+	dir := tempFolder(t, map[string]string{"orders.yaml": bundledOrders, "billing.yaml": bundledBilling})
+	bundle := func(tenant, contract string) string {
+		return fmt.Sprintf(`
+data "natscontract_bundle" %[1]q {
+  path        = %[2]q
   environment = "prod"
-  select      = [each.value]
-  parameters  = { tenant = each.key }
-}
-locals {
-  acme   = data.natscontract_bundle.b["acme"]
-  globex = data.natscontract_bundle.b["globex"]
-}
-output "seen" {
-  value = {
-    stream    = local.acme.streams["ORDERS_acme"]
-    owners    = [local.globex.streams["ORDERS_globex"].authority, local.globex.object_stores["invoices"].authority]
-    filters   = local.globex.consumers["ORDERS_globex/billing"].filters
-    backing   = local.acme.buckets["settings"].stream
-    channels  = keys(local.acme.channels)
-    channel   = local.acme.channels["urn:orders#events"]
-    subject   = provider::natscontract::render_subject(local.acme.channels["urn:orders#events"], { region = "eu" })
-    file      = local.acme.contracts["urn:billing"].file
-    sensitive = issensitive(local.acme.definitions)
-  }
-}
-output "maps" { value = [local.acme.buckets, local.acme.contracts] }`)
-	w.Apply().WantNoText("hunter2")
-	var got, want any
-	w.Output("seen", &got)
-	if err := json.Unmarshal([]byte(`{
-		"stream": {"name": "ORDERS_acme", "subjects": ["acme.*"], "authority": "contract", "contract": "urn:orders", "config_json":
-			"{\"name\":\"ORDERS_acme\",\"subjects\":[\"acme.*\"],\"retention\":\"limits\",\"storage\":\"file\",\"num_replicas\":3,\"max_consumers\":-1,\"max_msgs\":-1,\"max_bytes\":-1,\"max_age\":34560000000000000,\"max_msgs_per_subject\":-1,\"max_msg_size\":-1,\"discard\":\"old\"}"},
-		"owners": ["external", "contract"], "filters": ["globex.*"], "backing": "KV_settings",
-		"channels": ["reply", "urn:billing#events", "urn:orders#events"],
-		"channel": {"address": "acme.{region}", "filter": "acme.*", "parameters": {"region": "enum eu us"}},
-		"subject": "acme.eu", "file": "billing.yaml", "sensitive": true}`), &want); err != nil {
-		t.Fatal(err)
+  select      = [%[3]q]
+  parameters  = { tenant = %[1]q }
+}`, tenant, dir, contract)
 	}
-	if diff := cmp.Diff(want, got); diff != "" {
-		t.Error(diff)
-	}
-	w.WantEmptyPlan()
+	const acme, globex = "data.natscontract_bundle.acme", "data.natscontract_bundle.globex"
+	at := func(attribute, key string) tfjsonpath.Path { return tfjsonpath.New(attribute).AtMapKey(key) }
+	runSteps(t, resource.TestStep{
+		Config: bundle("acme", "urn:orders") + bundle("globex", "urn:billing") + `
+output "subject" { value = provider::natscontract::render_subject(data.natscontract_bundle.acme.channels["urn:orders#events"], { region = "eu" }) }`,
+		ConfigStateChecks: []statecheck.StateCheck{
+			statecheck.ExpectKnownValue(acme, at("streams", "ORDERS_acme"), knownvalue.ObjectExact(map[string]knownvalue.Check{
+				"name":      knownvalue.StringExact("ORDERS_acme"),
+				"subjects":  knownStrings("acme.*"),
+				"authority": knownvalue.StringExact("contract"),
+				"contract":  knownvalue.StringExact("urn:orders"),
+				"config_json": knownvalue.StringExact(`{"name":"ORDERS_acme","subjects":["acme.*"],"retention":"limits","storage":"file","num_replicas":3,` +
+					`"max_consumers":-1,"max_msgs":-1,"max_bytes":-1,"max_age":34560000000000000,"max_msgs_per_subject":-1,"max_msg_size":-1,"discard":"old"}`),
+			})),
+			statecheck.ExpectKnownValue(globex, at("streams", "ORDERS_globex").AtMapKey("authority"), knownvalue.StringExact("external")),
+			statecheck.ExpectKnownValue(globex, at("object_stores", "invoices").AtMapKey("authority"), knownvalue.StringExact("contract")),
+			statecheck.ExpectKnownValue(globex, at("consumers", "ORDERS_globex/billing").AtMapKey("filters"), knownStrings("globex.*")),
+			statecheck.ExpectKnownValue(acme, at("buckets", "settings").AtMapKey("stream"), knownvalue.StringExact("KV_settings")),
+			statecheck.ExpectKnownValue(acme, tfjsonpath.New("channels"), knownvalue.MapExact(map[string]knownvalue.Check{
+				"reply":              knownvalue.NotNull(),
+				"urn:billing#events": knownvalue.NotNull(),
+				"urn:orders#events": knownvalue.ObjectExact(map[string]knownvalue.Check{
+					"address":    knownvalue.StringExact("acme.{region}"),
+					"filter":     knownvalue.StringExact("acme.*"),
+					"parameters": knownvalue.MapExact(map[string]knownvalue.Check{"region": knownvalue.StringExact("enum eu us")}),
+				}),
+			})),
+			statecheck.ExpectKnownValue(acme, at("contracts", "urn:billing").AtMapKey("file"), knownvalue.StringExact("billing.yaml")),
+			statecheck.ExpectKnownOutputValue("subject", knownvalue.StringExact("acme.eu")),
+			statecheck.ExpectSensitiveValue(acme, tfjsonpath.New("definitions")),
+			expectNoSecrets("hunter2"),
+		},
+	})
 }
 
 func TestBundleReportsEveryMistakeWithItsPlace(t *testing.T) {
 	t.Parallel()
-	w := tftest.New(t)
-	w.Write("a.yaml", "asyncapi: 3.1.0\nx-nats-contract:\n  version: natscontract/v1\n  streams:\n    s:\n      config: {max_age: 86400, storge: file}\n")
-	w.Write("main.tf", `data "natscontract_bundle" "b" { path = "a.yaml" }`)
-	w.Run("plan").WantExit(1).WantText("Invalid contracts", "a.yaml:6:25: [AMBIGUOUS_DURATION]", "write 1d", "a.yaml:6:32: [UNKNOWN_FIELD]", `Did you mean "storage"?`)
-
-	// An empty selection must not come to mean every contract.
-	w.Write("main.tf", "data \"natscontract_bundle\" \"b\" {\n  path = \"a.yaml\"\n  select = []\n}")
-	w.Run("plan").WantExit(1).WantText("at least 1")
+	dir := tempFolder(t, map[string]string{
+		"a.yaml": "asyncapi: 3.1.0\nx-nats-contract:\n  version: natscontract/v1\n  streams:\n    s:\n      config: {max_age: 86400, storge: file}\n",
+	})
+	bundle := func(arguments string) string {
+		return fmt.Sprintf("data \"natscontract_bundle\" \"b\" {\n  path = \"%s/a.yaml\"\n  %s\n}", dir, arguments)
+	}
+	runSteps(t,
+		failingPlan(bundle(""), "Invalid contracts", "a.yaml:6:25: [AMBIGUOUS_DURATION]", "write 1d", "a.yaml:6:32: [UNKNOWN_FIELD]", `Did you mean "storage"?`),
+		// An empty selection must not come to mean every contract.
+		failingPlan(bundle("select = []"), "at least 1"),
+	)
 }

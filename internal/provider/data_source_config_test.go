@@ -3,18 +3,27 @@ package provider_test
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
-	"github.com/tidwall/gjson"
+	tfjson "github.com/hashicorp/terraform-json"
+	"github.com/hashicorp/terraform-plugin-testing/helper/resource"
+	"github.com/hashicorp/terraform-plugin-testing/knownvalue"
+	"github.com/hashicorp/terraform-plugin-testing/statecheck"
 
-	"github.com/natscontract/terraform-provider-natscontract/internal/dev/tfcli/tftest"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology/topologytest"
 )
 
+// definitionsLocal gives configBlock its definitions.
+func definitionsLocal(t *testing.T, d *topology.Definitions) string {
+	t.Helper()
+	return fmt.Sprintf("locals { definitions = file(\"%s/definitions\") }\n", tempFolder(t, map[string]string{"definitions": d.Encode()}))
+}
+
 func configBlock(kind, label, arguments string) string {
-	return fmt.Sprintf("data \"natscontract_%s\" %q {\n  definitions = file(\"definitions\")\n  %s\n}\n", kind, label, arguments)
+	return fmt.Sprintf("data \"natscontract_%s\" %q {\n  definitions = local.definitions\n  %s\n}\n", kind, label, arguments)
 }
 
 func TestTypedAttributesEqualTheNativeConfig(t *testing.T) {
@@ -31,28 +40,39 @@ func TestTypedAttributesEqualTheNativeConfig(t *testing.T) {
 		config.WriteString(configBlock("consumer", s.Name, fmt.Sprintf("stream = %q\n  name = \"c\"", s.Name)))
 	}
 	d.Sort()
-	w := tftest.New(t)
-	w.Write("definitions", d.Encode())
-	w.Write("main.tf", config.String())
-	w.Apply()
+	runSteps(t, resource.TestStep{
+		Config: definitionsLocal(t, d) + config.String(),
+		ConfigStateChecks: []statecheck.StateCheck{stateFunc(func(state *tfjson.StateValues) error {
+			if read := len(state.RootModule.Resources); read != len(d.Objects) {
+				return fmt.Errorf("%d of %d objects were read", read, len(d.Objects))
+			}
+			for _, r := range state.RootModule.Resources {
+				if err := compareWithNative(d, r.AttributeValues); err != nil {
+					return fmt.Errorf("%s: %w", r.Address, err)
+				}
+			}
+			return nil
+		})},
+	})
+}
 
-	resources := gjson.Get(w.Read("terraform.tfstate"), "resources.#.instances.0.attributes").Array()
-	if len(resources) != len(d.Objects) {
-		t.Fatalf("%d of %d objects were read", len(resources), len(d.Objects))
+func compareWithNative(d *topology.Definitions, attributes map[string]any) error {
+	id, err := topology.ParseID(attributes["id"].(string))
+	if err != nil {
+		return err
 	}
-	for _, attributes := range resources {
-		id, err := topology.ParseID(attributes.Get("id").Str)
-		if err != nil {
-			t.Fatal(err)
-		}
-		typed, want := topology.NewConfig(id.Kind), topology.Encode(d.Object(id).Native())
-		if _, err := topology.Decode(attributes.Raw, typed); err != nil {
-			t.Fatal(err)
-		}
-		if got := topology.Encode(topology.Normal(typed)); string(got) != string(want) || attributes.Get("config_json").Str != string(want) {
-			t.Errorf("%s reads as %s, want %s", id, got, want)
-		}
+	encoded, err := json.Marshal(attributes)
+	if err != nil {
+		return err
 	}
+	typed, want := topology.NewConfig(id.Kind), string(topology.Encode(d.Object(id).Native()))
+	if _, err := topology.Decode(string(encoded), typed); err != nil {
+		return err
+	}
+	if got := string(topology.Encode(topology.Normal(typed))); got != want || attributes["config_json"] != want {
+		return fmt.Errorf("it reads as %s with the config_json %s, want %s", got, attributes["config_json"], want)
+	}
+	return nil
 }
 
 func TestConfigDataSourcesFindStoresAndNameTheClosestObject(t *testing.T) {
@@ -62,34 +82,36 @@ func TestConfigDataSourcesFindStoresAndNameTheClosestObject(t *testing.T) {
 		{ID: topology.ID{Kind: topology.KindBucket, Name: "settings"}, Authority: topology.External, Contract: "urn:a", Config: bucket},
 		{ID: topology.ConsumerID("KV_settings", "watch"), Contract: "urn:a", Config: &topology.Consumer{DurableName: "watch", FilterSubject: "$KV.settings.a"}},
 	}}
-	w := tftest.New(t)
-	w.Write("definitions", d.Encode())
-	w.Write("main.tf", configBlock("stream", "s", `name = "KV_settings"`)+configBlock("consumer", "c", "stream = \"KV_settings\"\n  name = \"watch\"")+`
-locals {
-  s = data.natscontract_stream.s
-  c = data.natscontract_consumer.c
-}
-output "read" {
-  value = [local.s.id, local.s.authority, local.s.contract, local.s.max_msgs_per_subject, local.s.mirror, local.c.max_ack_pending, local.c.filter_subjects]
-}`)
-	w.Apply()
-	var read []any
-	w.Output("read", &read)
-	if got, _ := json.Marshal(read); string(got) != `["bucket/settings","external","urn:a",5,null,null,["$KV.settings.a"]]` {
-		t.Errorf("read %s", got)
+	definitions := definitionsLocal(t, d)
+	stream := func(name string) string { return configBlock("stream", "s", fmt.Sprintf("name = %q", name)) }
+	consumer := func(name string) string {
+		return configBlock("consumer", "c", fmt.Sprintf("stream = \"KV_settings\"\n  name = %q", name))
 	}
-
-	w.Write("main.tf", configBlock("stream", "s", `name = "settings"`)+configBlock("consumer", "c", "stream = \"KV_settings\"\n  name = \"wach\""))
-	w.Run("plan").WantExit(1).WantText(`no stream "settings". The closest is "KV_settings"`, `The closest is "watch" on the stream "KV_settings"`)
+	runSteps(t,
+		failingPlan(definitions+stream("settings"), `no stream "settings". The closest is "KV_settings"`),
+		failingPlan(definitions+consumer("wach"), `The closest is "watch" on the stream "KV_settings"`),
+		resource.TestStep{
+			Config: definitions + stream("KV_settings") + consumer("watch"),
+			ConfigStateChecks: slices.Concat(
+				expectAttributes("data.natscontract_stream.s", map[string]knownvalue.Check{
+					"id":                   knownvalue.StringExact("bucket/settings"),
+					"authority":            knownvalue.StringExact("external"),
+					"contract":             knownvalue.StringExact("urn:a"),
+					"max_msgs_per_subject": knownvalue.Int64Exact(5),
+					"mirror":               knownvalue.Null(),
+				}),
+				expectAttributes("data.natscontract_consumer.c", map[string]knownvalue.Check{
+					"max_ack_pending": knownvalue.Null(),
+					"filter_subjects": knownStrings("$KV.settings.a"),
+				}),
+			),
+		},
+	)
 }
 
 func TestConfigExamplesAndFunctionsReadACompiledContract(t *testing.T) {
 	t.Parallel()
-	w := tftest.New(t)
-	for _, kind := range []string{"stream", "consumer"} {
-		w.Copy(kind, "../../examples/data-sources/natscontract_"+kind)
-		w.Write(kind+"/versions.tf", w.Read("versions.tf"))
-		w.Write(kind+"/contracts/orders.yaml", `asyncapi: 3.1.0
+	dir := tempFolder(t, map[string]string{"contracts/orders.yaml": `asyncapi: 3.1.0
 info: {title: Orders, version: 1.0.0}
 channels:
   orderEvents:
@@ -101,25 +123,19 @@ x-nats-contract:
     orders: {channels: [orderEvents], config: {name: ORDERS, max_age: 7d}}
   consumers:
     billing: {stream: orders, config: {ack_wait: 45s}}
-`)
-	}
-	w.Write("stream/channel.tf", `output "channel" { value = data.natscontract_bundle.shop.channels["orderEvents"] }`)
-	w.Write("main.tf", `
-module "stream" { source = "./stream" }
-module "consumer" { source = "./consumer" }
-output "read" {
-  value = [
-    module.stream.retention_days,
-    module.consumer.ack_wait_seconds,
-    provider::natscontract::render_subject(module.stream.channel, { region = "eu", event = "paid" }),
-    provider::natscontract::subject_matches(module.stream.channel, "orders.uk.paid"),
-  ]
-}`)
-	w.Run("get").WantExit(0)
-	w.Apply()
-	var read []any
-	w.Output("read", &read)
-	if got, _ := json.Marshal(read); string(got) != `[7,45,"orders.eu.paid",false]` {
-		t.Errorf("read %s", got)
-	}
+`})
+	runSteps(t, resource.TestStep{
+		Config: exampleConfig(t, "data-sources/natscontract_stream/data-source.tf", dir) + `
+locals { channel = data.natscontract_bundle.shop.channels["orderEvents"] }
+output "subject" { value = provider::natscontract::render_subject(local.channel, { region = "eu", event = "paid" }) }
+output "matches" { value = provider::natscontract::subject_matches(local.channel, "orders.uk.paid") }`,
+		ConfigStateChecks: []statecheck.StateCheck{
+			statecheck.ExpectKnownOutputValue("retention_days", knownvalue.Int64Exact(7)),
+			statecheck.ExpectKnownOutputValue("subject", knownvalue.StringExact("orders.eu.paid")),
+			statecheck.ExpectKnownOutputValue("matches", knownvalue.Bool(false)),
+		},
+	}, resource.TestStep{
+		Config:            exampleConfig(t, "data-sources/natscontract_consumer/data-source.tf", dir),
+		ConfigStateChecks: []statecheck.StateCheck{statecheck.ExpectKnownOutputValue("ack_wait_seconds", knownvalue.Int64Exact(45))},
+	})
 }

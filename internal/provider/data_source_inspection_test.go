@@ -1,48 +1,60 @@
 package provider_test
 
 import (
-	"encoding/json"
-	"strings"
+	"fmt"
 	"testing"
 
-	"github.com/tidwall/gjson"
+	"github.com/hashicorp/terraform-plugin-testing/helper/resource"
+	"github.com/hashicorp/terraform-plugin-testing/knownvalue"
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/dev/testbroker"
 	"github.com/natscontract/terraform-provider-natscontract/internal/dev/tfcli/tftest"
 )
 
+const (
+	topologyBlock   = `resource "natscontract_topology" "shop" { definitions = data.natscontract_bundle.shop.definitions }`
+	inspectionBlock = `data "natscontract_inspection" "shop" { definitions = data.natscontract_bundle.shop.definitions }`
+)
+
+// stepConfig returns the site's provider, with the settings, and its bundle, followed by the blocks.
+func (s *site) stepConfig(settings, blocks string) string {
+	return fmt.Sprintf(`
+provider "natscontract" {
+  servers = [%q]
+  %s
+}
+data "natscontract_bundle" "shop" { path = %q }
+%s`, s.tap.URL(), settings, s.Path("contracts"), blocks)
+}
+
 func TestInspectionReportsDriftAndUndeclaredObjectsWithoutValues(t *testing.T) {
 	s := newSite(t, siteOrders)
-	s.Apply()
-	s.byHand("ORDERS", "max_msgs", 54321)
-	s.broker.Must(t, "STREAM.CREATE.KV_stray", `{"name":"KV_stray"}`)
-	s.broker.Must(t, "CONSUMER.CREATE.ORDERS.extra", `{"stream_name":"ORDERS","config":{"durable_name":"extra"}}`)
-	s.broker.Must(t, "CONSUMER.CREATE.ORDERS.passing", `{"stream_name":"ORDERS","config":{"name":"passing","inactive_threshold":600000000000}}`)
-	s.Write("topology.tf", `data "natscontract_inspection" "shop" { definitions = data.natscontract_bundle.shop.definitions }
-		output "inspection" { value = { for name, value in data.natscontract_inspection.shop : name => value if name != "definitions" } }`)
-	s.provider("read_only = true")
-	s.tap.Reset()
-	s.Apply().WantNoText("54321", "lowered to")
+	runSteps(t, resource.TestStep{Config: s.stepConfig("", topologyBlock)}, resource.TestStep{
+		PreConfig: func() {
+			s.byHand("ORDERS", "max_msgs", 54321)
+			s.broker.Must(t, "STREAM.CREATE.KV_stray", `{"name":"KV_stray"}`)
+			s.broker.Must(t, "CONSUMER.CREATE.ORDERS.extra", `{"stream_name":"ORDERS","config":{"durable_name":"extra"}}`)
+			s.broker.Must(t, "CONSUMER.CREATE.ORDERS.passing", `{"stream_name":"ORDERS","config":{"name":"passing","inactive_threshold":600000000000}}`)
+			s.tap.Reset()
+		},
+		Config: s.stepConfig("read_only = true", inspectionBlock),
+		ConfigStateChecks: append(expectAttributes("data.natscontract_inspection.shop", map[string]knownvalue.Check{
+			"in_sync":  knownvalue.Bool(false),
+			"complete": knownvalue.Bool(true),
+			"account":  knownvalue.StringExact(""),
+			"counts": knownvalue.MapPartial(map[string]knownvalue.Check{
+				"in-sync": knownvalue.Int64Exact(1), "guard-required": knownvalue.Int64Exact(1), "create": knownvalue.Int64Exact(0),
+			}),
+			"rows": knownvalue.MapExact(map[string]knownvalue.Check{
+				"stream/ORDERS": knownvalue.ObjectPartial(map[string]knownvalue.Check{
+					"observation": knownvalue.StringExact("present"), "guards": knownStrings("limit-reduction"), "fields": knownStrings("max_msgs"),
+				}),
+			}),
+			"undeclared": knownStrings("bucket/stray", "consumer/ORDERS/extra"),
+			"summary":    knownPhrases("| stream/ORDERS | guard-required | limit-reduction: max_msgs lowered |", "Reads are not atomic"),
+		}), expectNoSecrets("54321", "lowered to")),
+	})
 	s.wantNoWrites()
-
-	var raw json.RawMessage
-	s.Output("inspection", &raw)
-	for path, want := range map[string]string{
-		"in_sync": "false", "complete": "true", "counts.in-sync": "1", "counts.guard-required": "1", "counts.create": "0",
-		"rows.@keys": `["stream/ORDERS"]`, "rows.stream/ORDERS.observation": "present",
-		"rows.stream/ORDERS.guards|@ugly": `["limit-reduction"]`, "rows.stream/ORDERS.fields|@ugly": `["max_msgs"]`,
-		"undeclared|@ugly": `["bucket/stray","consumer/ORDERS/extra"]`, "account": "",
-	} {
-		if got := gjson.GetBytes(raw, path).String(); got != want {
-			t.Errorf("%s is %s, want %s", path, got, want)
-		}
-	}
-	summary := gjson.GetBytes(raw, "summary").Str
-	for _, want := range []string{"| stream/ORDERS | guard-required | limit-reduction: max_msgs lowered |", "Reads are not atomic"} {
-		if !strings.Contains(summary, want) {
-			t.Errorf("the summary lacks %q:\n%s", want, summary)
-		}
-	}
 }
 
 func TestInspectCommandExitCodesAndFormats(t *testing.T) {
@@ -51,7 +63,7 @@ func TestInspectCommandExitCodesAndFormats(t *testing.T) {
 		return s.Command(append([]string{"inspect", "contracts", "--server", s.tap.URL()}, flags...)...)
 	}
 	inspect().WantExit(2).WantText("stream/ORDERS create", "Differences: 2 create")
-	s.Apply()
+	runSteps(t, resource.TestStep{Config: s.stepConfig("", topologyBlock)}) // The destroy at its end leaves the objects.
 	inspect("--markdown").WantExit(0).WantText("**No differences: 2 in-sync.**")
 	s.byHand("ORDERS", "description", "secret plans")
 	inspect("--json").WantExit(2).WantText(`"verdict": "update"`).WantNoText("secret plans", "to Orders")

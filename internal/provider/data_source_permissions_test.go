@@ -1,12 +1,16 @@
 package provider_test
 
 import (
+	"fmt"
 	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/hashicorp/terraform-plugin-testing/helper/resource"
+	"github.com/hashicorp/terraform-plugin-testing/knownvalue"
 	"github.com/nats-io/nats-server/v2/conf"
 	"github.com/nats-io/nats.go"
 
@@ -47,33 +51,28 @@ func guideList(t *testing.T, roles, role, list string) []string {
 	return slices.Sorted(slices.Values(subjects))
 }
 
+func permissionsBlock(label string, arguments ...string) string {
+	return fmt.Sprintf("data \"natscontract_permissions\" %q {\n%s\n}\n", label, strings.Join(arguments, "\n"))
+}
+
 func TestPermissionsGuideListsWhatIsGenerated(t *testing.T) {
 	t.Parallel()
 	contract, roles := permissionsGuide(t)
-	w := tftest.New(t)
-	w.Write("shop.yaml", contract)
-	w.Write("main.tf", `
-data "natscontract_permissions" "role" {
-  for_each     = { PLAN = "plan", APPLY = "apply", ACCOUNT_PLAN = "plan", ACCOUNT_APPLY = "apply" }
-  role         = each.value
-  path         = startswith(each.key, "ACCOUNT") ? null : "shop.yaml"
-  account_wide = startswith(each.key, "ACCOUNT")
-}
-output "roles" {
-  value = { for name, role in data.natscontract_permissions.role : name => { publish = role.publish, subscribe = role.subscribe } }
-}`)
-	w.Apply()
-	var generated map[string]map[string][]string
-	if w.Output("roles", &generated); len(generated) != 4 {
-		t.Fatalf("got %v", generated)
+	path := fmt.Sprintf("path = %q", tempFolder(t, map[string]string{"shop.yaml": contract}))
+	var step resource.TestStep
+	for name, arguments := range map[string][]string{
+		"PLAN":          {`role = "plan"`, path, "account_wide = false"},
+		"APPLY":         {`role = "apply"`, path, "account_wide = false"},
+		"ACCOUNT_PLAN":  {`role = "plan"`, "account_wide = true"},
+		"ACCOUNT_APPLY": {`role = "apply"`, "account_wide = true"},
+	} {
+		step.Config += permissionsBlock(name, arguments...)
+		step.ConfigStateChecks = append(step.ConfigStateChecks, expectAttributes("data.natscontract_permissions."+name, map[string]knownvalue.Check{
+			"publish":   knownStrings(guideList(t, roles, name, "publish")...),
+			"subscribe": knownStrings(guideList(t, roles, name, "subscribe")...),
+		})...)
 	}
-	for role, lists := range generated {
-		for list, got := range lists {
-			if want := guideList(t, roles, role, list); !slices.Equal(got, want) {
-				t.Errorf("%s of %s is\n%q, and the guide has\n%q", list, role, got, want)
-			}
-		}
-	}
+	runSteps(t, step)
 }
 
 func TestPermissionsGuideUsersPlanAndApply(t *testing.T) {
@@ -132,26 +131,31 @@ func TestPermissionsGuideUsersPlanAndApply(t *testing.T) {
 	}
 }
 
+const permissionsContracts = "../projection/permissions/testdata/apps"
+
 func TestPermissionsRefuseInputsThatMislead(t *testing.T) {
 	t.Parallel()
-	w := tftest.New(t)
-	w.Copy("contracts", "../projection/permissions/testdata/apps")
-	var config strings.Builder
-	for name, inputs := range map[string]string{
-		"several":   `path = "contracts"`,
-		"anonymous": `path = "contracts"` + "\n" + `contract = "urn:shop"`,
-		"wildcard":  `path = "contracts"` + "\n" + `contract = "urn:shop"` + "\n" + `publisher = "*"`,
-		"inbox":     `path = "contracts"` + "\n" + `inbox_prefix = "*"`,
-		"no_path":   `role = "apply"`,
-		"misplaced": `path = "contracts"` + "\n" + `role = "apply"` + "\n" + `contract = "urn:shop"`,
-		"both":      `path = "contracts"` + "\n" + `role = "apply"` + "\n" + `account_wide = true`,
-		"noted":     `path = "contracts"` + "\n" + `select = ["urn:shop"]` + "\n" + `publisher = "alice"`,
-	} {
-		config.WriteString(`data "natscontract_permissions" "` + name + "\" {\n" + inputs + "\n}\n")
+	contracts, err := filepath.Abs(permissionsContracts)
+	if err != nil {
+		t.Fatal(err)
 	}
-	w.Write("main.tf", config.String())
-	w.Run("plan").WantExit(1).WantText(
-		`Set contract to one of ["urn:neighbour" "urn:shop"]`, "set publisher to this user's value", "publisher does not fit", "inbox_prefix must be",
-		"Set path to", "contract does not apply to the apply role", "path does not apply with account_wide", "Subscribe to each value of shop.prices.{currency}",
+	path, shop, apply := fmt.Sprintf("path = %q", contracts), `contract = "urn:shop"`, `role = "apply"`
+	runSteps(t,
+		failingPlan(permissionsBlock("several", path), `Set contract to one of ["urn:neighbour" "urn:shop"]`),
+		failingPlan(permissionsBlock("anonymous", path, shop), "set publisher to this user's value"),
+		failingPlan(permissionsBlock("wildcard", path, shop, `publisher = "*"`), "publisher does not fit"),
+		failingPlan(permissionsBlock("inbox", path, `inbox_prefix = "*"`), "inbox_prefix must be"),
+		failingPlan(permissionsBlock("no_path", apply), "Set path to"),
+		failingPlan(permissionsBlock("misplaced", path, apply, shop), "contract does not apply to the apply role"),
+		failingPlan(permissionsBlock("both", path, apply, "account_wide = true"), "path does not apply with account_wide"),
 	)
+}
+
+// terraform-plugin-testing cannot see a warning.
+func TestPermissionsWarnOfASubscriptionThatNeedsEachValue(t *testing.T) {
+	t.Parallel()
+	w := tftest.New(t)
+	w.Copy("contracts", permissionsContracts)
+	w.Write("main.tf", permissionsBlock("noted", `path = "contracts"`, `select = ["urn:shop"]`, `publisher = "alice"`))
+	w.Plan().WantText("Subscribe to each value of shop.prices.{currency}")
 }

@@ -1,13 +1,12 @@
 package provider_test
 
 import (
-	"fmt"
 	"strings"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
-
-	"github.com/natscontract/terraform-provider-natscontract/internal/dev/tfcli/tftest"
+	"github.com/hashicorp/terraform-plugin-testing/helper/resource"
+	"github.com/hashicorp/terraform-plugin-testing/knownvalue"
+	"github.com/hashicorp/terraform-plugin-testing/statecheck"
 )
 
 const functionsChannel = `
@@ -18,12 +17,12 @@ locals {
 
 func TestSubjectFunctionsFollowAChannelsDomains(t *testing.T) {
 	t.Parallel()
-	w := tftest.New(t)
+	var examples strings.Builder
 	for _, name := range []string{"render_subject", "parse_subject", "subject_matches", "subjects_overlap"} {
-		w.Copy(name, "../../examples/functions/"+name)
-		w.Write(name+".tf", w.Read(name+"/function.tf"))
+		examples.WriteString(exampleConfig(t, "functions/"+name+"/function.tf", "."))
 	}
-	w.Write("main.tf", functionsChannel+strings.ReplaceAll(`
+	runSteps(t, resource.TestStep{
+		Config: examples.String() + functionsChannel + strings.ReplaceAll(`
 resource "terraform_data" "later" { input = "us" }
 output "results" {
   value = [
@@ -36,22 +35,31 @@ output "results" {
     ::subjects_overlap(local.orders, "*.eu.>"),
     ::subjects_overlap("orders.*.xyz", local.orders),
   ]
-}`, " ::", " provider::natscontract::"))
-	w.Apply()
-	for name, want := range map[string]any{
-		"subject": "orders.eu.created", "parameters": map[string]any{"region": "eu", "event": "created"}, "matches": true, "overlap": true,
-		"results": []any{"orders.eu.42", "orders.us.ff", "a.us", map[string]any{"region": "us", "id": "beef"}, true, false, true, false},
-	} {
-		var got any
-		if w.Output(name, &got); !cmp.Equal(got, want) {
-			t.Errorf("%s is %v, want %v", name, got, want)
-		}
-	}
+}`, " ::", " provider::natscontract::"),
+		ConfigStateChecks: []statecheck.StateCheck{
+			statecheck.ExpectKnownOutputValue("subject", knownvalue.StringExact("orders.eu.created")),
+			statecheck.ExpectKnownOutputValue("parameters", knownvalue.MapExact(map[string]knownvalue.Check{
+				"region": knownvalue.StringExact("eu"), "event": knownvalue.StringExact("created"),
+			})),
+			statecheck.ExpectKnownOutputValue("matches", knownvalue.Bool(true)),
+			statecheck.ExpectKnownOutputValue("overlap", knownvalue.Bool(true)),
+			statecheck.ExpectKnownOutputValue("results", knownvalue.TupleExact([]knownvalue.Check{
+				knownvalue.StringExact("orders.eu.42"),
+				knownvalue.StringExact("orders.us.ff"),
+				knownvalue.StringExact("a.us"),
+				knownvalue.MapExact(map[string]knownvalue.Check{"region": knownvalue.StringExact("us"), "id": knownvalue.StringExact("beef")}),
+				knownvalue.Bool(true),
+				knownvalue.Bool(false),
+				knownvalue.Bool(true),
+				knownvalue.Bool(false),
+			})),
+		},
+	})
 }
 
 func TestSubjectFunctionsExplainBadArguments(t *testing.T) {
 	t.Parallel()
-	var outputs, phrases []string
+	var steps []resource.TestStep
 	for call, phrase := range map[string]string{
 		`render_subject(local.orders, { region = "uk", id = "ff" })`: `"uk" is not a value of the parameter "region", which must be one of eu, us`,
 		`render_subject("a.{b}", { b = "x.>" })`:                     `"x.>" is not a value of the parameter "b", which must be one subject token`,
@@ -64,10 +72,7 @@ func TestSubjectFunctionsExplainBadArguments(t *testing.T) {
 		`subjects_overlap("a..b", "a")`:                              `has an empty token`,
 		`subjects_overlap("a", local.orders.address)`:                `pass the whole entry of channels`,
 	} {
-		outputs = append(outputs, fmt.Sprintf("output \"o%d\" { value = provider::natscontract::%s }\n", len(phrases), call))
-		phrases = append(phrases, phrase)
+		steps = append(steps, failingPlan(functionsChannel+`output "o" { value = provider::natscontract::`+call+` }`, phrase))
 	}
-	w := tftest.New(t)
-	w.Write("main.tf", functionsChannel+strings.Join(outputs, ""))
-	w.Run("plan").WantExit(1).WantText(phrases...)
+	runSteps(t, steps...)
 }
