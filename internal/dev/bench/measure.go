@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -122,7 +123,7 @@ func (j job) run(ctx context.Context, observed bool) (tfcli.Result, error) {
 	}
 	url := j.site.route(observed || j.tapped, j.roundTrip)
 	j.site.MeasureMemory = observed
-	r, err := j.execute(ctx)
+	r, err := j.site.RunProgram(ctx, cmp.Or(j.program, j.site.CLI), j.args...)
 	if err != nil {
 		return r, fmt.Errorf("%s: %w", j.name, err)
 	}
@@ -135,15 +136,4 @@ func (j job) run(ctx context.Context, observed bool) (tfcli.Result, error) {
 		r.Wall += time.Since(started)
 	}
 	return r, err
-}
-
-func (j job) execute(ctx context.Context) (tfcli.Result, error) {
-	if j.program == "" {
-		return j.site.Run(ctx, j.args...)
-	}
-	p, err := j.site.StartProgram(ctx, j.program, j.args...)
-	if err != nil {
-		return tfcli.Result{}, err
-	}
-	return p.Wait()
 }

@@ -70,7 +70,7 @@ func (b *bench) describeSetting(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	version, err := s.Succeed(ctx, "version")
+	version, err := job{name: "version", site: s, args: []string{"version"}}.run(ctx, false)
 	if err != nil {
 		return err
 	}

@@ -16,10 +16,12 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 	"github.com/tidwall/gjson"
+
+	"github.com/natscontract/terraform-provider-natscontract/internal/broker"
 )
 
-// patience bounds every wait. It is generous because only a failing test ever uses it up.
-const patience = 60 * time.Second
+// waitTimeout bounds every wait. It is generous because only a failing test ever uses it up.
+const waitTimeout = 60 * time.Second
 
 // T is the part of testing.TB that this package needs.
 type T interface {
@@ -103,14 +105,14 @@ func (b *Broker) start(s setup) error {
 func (b *Broker) connect() error {
 	options := append([]nats.Option{
 		nats.MaxReconnects(-1), nats.ReconnectWait(10 * time.Millisecond), nats.ReconnectJitter(0, 0),
-		nats.Timeout(patience), nats.DontRandomize(), nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {}),
+		nats.Timeout(waitTimeout), nats.DontRandomize(), nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {}),
 		func(o *nats.Options) error { o.Servers = b.URLs(); return nil },
 	}, b.admin...)
 	var err error
 	if b.Conn, err = nats.Connect("", options...); err != nil {
 		return err
 	}
-	b.JS, err = jetstream.New(b.Conn, jetstream.WithDefaultTimeout(patience))
+	b.JS, err = jetstream.New(b.Conn, jetstream.WithDefaultTimeout(waitTimeout))
 	return err
 }
 
@@ -120,7 +122,7 @@ func (b *Broker) WaitReady() error {
 	const notEnabledForAccount = 10039
 	return eventually("JetStream to be ready", func() error {
 		info, err := b.request(250*time.Millisecond, "INFO", nil)
-		if refusal := (*jetstream.APIError)(nil); errors.As(err, &refusal) && refusal.ErrorCode == notEnabledForAccount {
+		if refusal, ok := errors.AsType[*jetstream.APIError](err); ok && refusal.ErrorCode == notEnabledForAccount {
 			return nil
 		}
 		if err != nil {
@@ -159,7 +161,7 @@ func (b *Broker) Server(name string) *Server {
 // Request sends body to $JS.API.<api> as the administrator. A string or []byte is sent as it is, nil as nothing, and
 // anything else as JSON. A refusal is a *jetstream.APIError.
 func (b *Broker) Request(api string, body any) (gjson.Result, error) {
-	return b.request(patience, api, body)
+	return b.request(waitTimeout, api, body)
 }
 
 // Must is Request for a request that has to succeed.
@@ -191,12 +193,9 @@ func (b *Broker) request(timeout time.Duration, api string, body any) (gjson.Res
 		return gjson.Result{}, err
 	}
 	reply := gjson.ParseBytes(msg.Data)
-	if e := reply.Get("error"); e.Exists() {
-		return reply, &jetstream.APIError{
-			Code:        int(e.Get("code").Int()),
-			ErrorCode:   jetstream.ErrorCode(e.Get("err_code").Uint()),
-			Description: e.Get("description").String(),
-		}
+	var response struct{ Error *jetstream.APIError }
+	if json.Unmarshal(msg.Data, &response) == nil && response.Error != nil {
+		return reply, response.Error
 	}
 	return reply, nil
 }
@@ -239,15 +238,10 @@ func Eventually(t T, what string, check func() error) {
 }
 
 func eventually(what string, check func() error) error {
-	deadline := time.Now().Add(patience)
-	for pause := time.Millisecond; ; pause = min(2*pause, 50*time.Millisecond) {
-		err := check()
-		if err == nil {
-			return nil
-		}
-		if time.Now().After(deadline) {
-			return fmt.Errorf("waiting for %s: %w", what, err)
-		}
-		time.Sleep(pause)
+	ctx, cancel := context.WithTimeout(context.Background(), waitTimeout)
+	defer cancel()
+	if err := broker.Poll(ctx, func() (bool, error) { err := check(); return err == nil, err }); err != nil {
+		return fmt.Errorf("waiting for %s: %w", what, err)
 	}
+	return nil
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-// probeCluster checks what an elected leader does not imply.
+// probeCluster checks routes and placement, both of which can lag behind the election of a leader.
 func (b *Broker) probeCluster() error {
 	running := slices.DeleteFunc(slices.Clone(b.Servers), func(s *Server) bool { return !s.Running() })
 	if err := b.probeRoutes(running); err != nil {
@@ -24,16 +24,12 @@ func (b *Broker) probeCluster() error {
 func (b *Broker) probeRoutes(servers []*Server) error {
 	subject := nats.NewInbox() + "."
 	var conns []*nats.Conn
-	defer func() {
-		for _, nc := range conns {
-			nc.Close()
-		}
-	}()
 	for _, server := range servers {
 		nc, err := nats.Connect(server.URL(), b.admin...)
 		if err != nil {
 			return err
 		}
+		defer nc.Close()
 		conns = append(conns, nc)
 		if _, err := nc.Subscribe(subject+server.Name, func(m *nats.Msg) { _ = m.Respond(nil) }); err != nil {
 			return err

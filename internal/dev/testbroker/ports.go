@@ -38,7 +38,7 @@ func bindable(port int) bool {
 		syscall.Bind(socket, &syscall.SockaddrInet4{Port: port, Addr: [4]byte{127, 0, 0, 1}}) == nil
 }
 
-// awaitRelease waits out such a copy of a stopped server's listener.
+// awaitRelease waits until no starting process holds a copy of a stopped server's listener.
 func awaitRelease(port int) {
 	for deadline := time.Now().Add(2 * time.Second); !bindable(port) && time.Now().Before(deadline); {
 		time.Sleep(time.Millisecond)

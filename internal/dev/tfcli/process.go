@@ -21,12 +21,7 @@ type Process struct {
 	stopMeasuring  func() Memory
 }
 
-// Start starts a command of the CLI. When ctx ends, the command and its providers are killed.
-func (w *Workspace) Start(ctx context.Context, args ...string) (*Process, error) {
-	return w.StartProgram(ctx, w.cli, args...)
-}
-
-// StartProgram is Start for another program, such as the provider's own command line.
+// StartProgram starts a program in the workspace. When ctx ends, it is killed with its providers.
 func (w *Workspace) StartProgram(ctx context.Context, program string, args ...string) (*Process, error) {
 	p := &Process{cmd: exec.CommandContext(ctx, program, args...), stopMeasuring: func() Memory { return Memory{} }}
 	p.cmd.Dir, p.cmd.Env = w.Dir, w.Environ()

@@ -25,14 +25,9 @@ func (r Result) Output() string {
 	return r.Stdout + r.Stderr
 }
 
-// Text returns Output on one line, fit for matching: see Unwrap.
-func (r Result) Text() string {
-	return Unwrap(r.Output())
-}
-
 // Contains reports whether the command printed phrase, however either is wrapped or aligned.
 func (r Result) Contains(phrase string) bool {
-	return strings.Contains(r.Text(), Unwrap(phrase))
+	return strings.Contains(Unwrap(r.Output()), Unwrap(phrase))
 }
 
 func (r Result) String() string {

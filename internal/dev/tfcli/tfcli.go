@@ -1,6 +1,9 @@
 // Package tfcli drives a real Terraform or OpenTofu process against a built provider, in a scratch
 // workspace that nothing in the caller's environment can redirect. The demo and the benchmark use it
 // directly; tests use it through package tftest. It needs Linux or macOS.
+//
+// It serves what terraform-plugin-testing cannot do: saved plans, warnings, kills and measurements. It does not
+// use terraform-exec, which hides the process that is to be killed or measured.
 package tfcli
 
 import (

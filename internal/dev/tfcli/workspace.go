@@ -2,15 +2,12 @@ package tfcli
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"os"
 	"path"
 	"path/filepath"
 	"slices"
 	"strings"
-
-	tfjson "github.com/hashicorp/terraform-json"
 )
 
 // Requirements is the block that every module using the provider needs.
@@ -23,6 +20,8 @@ const Requirements = `terraform {
 
 // Workspace is one root module with its own state, home folder and CLI configuration.
 type Workspace struct {
+	// CLI is the path of Terraform or OpenTofu.
+	CLI string
 	// Dir is the root module.
 	Dir string
 	// Home is the home folder that the CLI and the provider see.
@@ -31,8 +30,6 @@ type Workspace struct {
 	Env []string
 	// MeasureMemory fills in the peak memory of each Result, on Linux. It costs a little CPU time.
 	MeasureMemory bool
-
-	cli string
 }
 
 // New lays out an empty workspace in the folder scratch, which the caller removes afterwards.
@@ -45,7 +42,7 @@ func New(scratch, cli string, providers map[string]string) (*Workspace, error) {
 	if err != nil {
 		return nil, err
 	}
-	w := &Workspace{Dir: filepath.Join(scratch, "work"), Home: filepath.Join(scratch, "home"), cli: cli}
+	w := &Workspace{CLI: cli, Dir: filepath.Join(scratch, "work"), Home: filepath.Join(scratch, "home")}
 	mirror := filepath.Join(w.Home, ".terraform.d", "plugins")
 	for _, dir := range []string{w.Dir, mirror} {
 		if err := os.MkdirAll(dir, 0o750); err != nil {
@@ -90,50 +87,24 @@ func (w *Workspace) Copy(name, from string) error {
 	return os.CopyFS(w.Path(name), os.DirFS(from))
 }
 
-// Run runs one command to its end. An exit code other than zero is part of the result, not an error.
+// Run runs one command of the CLI to its end. An exit code other than zero is part of the result, not an error.
 func (w *Workspace) Run(ctx context.Context, args ...string) (Result, error) {
-	p, err := w.Start(ctx, args...)
+	return w.RunProgram(ctx, w.CLI, args...)
+}
+
+// RunProgram is Run for any program, such as the provider's own command line.
+func (w *Workspace) RunProgram(ctx context.Context, program string, args ...string) (Result, error) {
+	p, err := w.StartProgram(ctx, program, args...)
 	if err != nil {
 		return Result{}, err
 	}
 	return p.Wait()
 }
 
-// Succeed is Run for a command that has to exit with zero.
-func (w *Workspace) Succeed(ctx context.Context, args ...string) (Result, error) {
-	r, err := w.Run(ctx, args...)
-	if err == nil && r.ExitCode != 0 {
-		err = fmt.Errorf("command failed: %s", r)
-	}
-	return r, err
-}
-
-// ShowPlan returns a saved plan as "show -json" gives it.
-func (w *Workspace) ShowPlan(ctx context.Context, file string) (*tfjson.Plan, error) {
-	var plan tfjson.Plan
-	return &plan, w.decode(ctx, &plan, "show", "-json", file)
-}
-
-// Output decodes the root module's output name into value, as json.Unmarshal would.
-func (w *Workspace) Output(ctx context.Context, name string, value any) error {
-	return w.decode(ctx, value, "output", "-json", name)
-}
-
-func (w *Workspace) decode(ctx context.Context, value any, args ...string) error {
-	r, err := w.Succeed(ctx, args...)
-	if err != nil {
-		return err
-	}
-	if err := json.Unmarshal([]byte(r.Stdout), value); err != nil {
-		return fmt.Errorf("decoding the output of %s: %w", r.Command, err)
-	}
-	return nil
-}
-
 // Environ returns the environment of the workspace's commands: the caller's, less whatever could steer
 // the CLI or the provider, plus Env.
 func (w *Workspace) Environ() []string {
-	env := slices.DeleteFunc(os.Environ(), steers)
+	env := slices.DeleteFunc(os.Environ(), configuresCLIOrProvider)
 	env = append(env,
 		"HOME="+w.Home,
 		"TF_CLI_CONFIG_FILE="+w.ConfigFile(),
@@ -145,7 +116,7 @@ func (w *Workspace) Environ() []string {
 	return append(env, w.Env...)
 }
 
-func steers(setting string) bool {
+func configuresCLIOrProvider(setting string) bool {
 	return slices.ContainsFunc([]string{"NATS_", "TF_", "TOFU_", "TERRAFORM_", "XDG_", "OTEL_"}, func(prefix string) bool {
 		return strings.HasPrefix(setting, prefix)
 	})

@@ -1,6 +1,7 @@
 package tftest
 
 import (
+	"encoding/json"
 	"os"
 	"slices"
 	"sync"
@@ -74,7 +75,7 @@ func (w *Workspace) Run(args ...string) Result {
 // Command runs the provider's own command line in the workspace, whatever its exit code.
 func (w *Workspace) Command(args ...string) Result {
 	w.t.Helper()
-	return w.watch(w.StartProgram(w.t.Context(), Provider(w.t), args...)).Wait()
+	return w.start(Provider(w.t), args).Wait()
 }
 
 // Plan requires a successful plan. Its exit code is 0 when it is empty and 2 when it has changes.
@@ -109,15 +110,15 @@ func (w *Workspace) TryApply(args ...string) Result {
 // ShowPlan returns a saved plan as "show -json" gives it.
 func (w *Workspace) ShowPlan(file string) *tfjson.Plan {
 	w.t.Helper()
-	plan, err := w.Workspace.ShowPlan(w.t.Context(), file)
-	check(w.t, err)
-	return plan
+	var plan tfjson.Plan
+	check(w.t, json.Unmarshal([]byte(w.Run("show", "-json", file).WantExit(0).Stdout), &plan))
+	return &plan
 }
 
 // Output decodes the output name into value, as json.Unmarshal would.
 func (w *Workspace) Output(name string, value any) {
 	w.t.Helper()
-	check(w.t, w.Workspace.Output(w.t.Context(), name, value))
+	check(w.t, json.Unmarshal([]byte(w.Run("output", "-json", name).WantExit(0).Stdout), value))
 }
 
 // Process is a running command. It is killed when the test ends. Kill and KillProvider
@@ -132,11 +133,12 @@ type Process struct {
 // Start starts a command of the CLI.
 func (w *Workspace) Start(args ...string) *Process {
 	w.t.Helper()
-	return w.watch(w.Workspace.Start(w.t.Context(), args...))
+	return w.start(w.CLI, args)
 }
 
-func (w *Workspace) watch(p *tfcli.Process, err error) *Process {
+func (w *Workspace) start(program string, args []string) *Process {
 	w.t.Helper()
+	p, err := w.StartProgram(w.t.Context(), program, args...)
 	check(w.t, err)
 	wait := sync.OnceValues(p.Wait)
 	w.t.Cleanup(func() { _, _ = wait() })
