@@ -1,12 +1,12 @@
 package catalog
 
 import (
-	"fmt"
 	"slices"
 	"strings"
-	"time"
 
+	"github.com/natscontract/terraform-provider-natscontract/internal/projection/export"
 	"github.com/natscontract/terraform-provider-natscontract/internal/report/markdown"
+	"github.com/natscontract/terraform-provider-natscontract/internal/report/text"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
 )
 
@@ -16,14 +16,11 @@ import (
 const mostInCell = 12
 
 func list[T any](items []T, separator string, word func(T) string) string {
-	var words []string
-	for _, item := range items[:min(len(items), mostInCell)] {
-		words = append(words, word(item))
+	words := make([]string, len(items))
+	for i, item := range items {
+		words[i] = word(item)
 	}
-	if more := len(items) - mostInCell; more > 0 {
-		words = append(words, fmt.Sprintf("and %d more", more))
-	}
-	return strings.Join(words, separator)
+	return text.Shorten(words, mostInCell, separator)
 }
 
 func codes(texts []string) string { return list(texts, ", ", markdown.Code) }
@@ -62,19 +59,11 @@ func (s *site) captures(family *Node) string {
 
 func parameters(all []Parameter) string {
 	return list(all, "<br>", func(p Parameter) string {
-		text := markdown.Code(p.Name) + ": "
-		if p.domain.IsAny() {
-			text += "any token"
-		} else {
-			text += markdown.Text(p.domain.String())
+		domain := "any token"
+		if !p.domain.IsAny() {
+			domain = markdown.Text(p.domain.String())
 		}
-		if p.TokenType != "" {
-			text += " (" + markdown.Code(p.TokenType) + ")"
-		}
-		if p.Description != "" {
-			text += ". " + markdown.Text(p.Description)
-		}
-		return text
+		return markdown.Code(p.Name) + ": " + domain + given(" (%s)", markdown.Code(p.TokenType)) + given(". %s", markdown.Text(p.Description))
 	})
 }
 
@@ -111,28 +100,10 @@ func settings(n *Node) string {
 	}
 	var pairs []string
 	for _, f := range table.Fields {
-		if f.IsZero(record) || slices.Contains(shownElsewhere, f.Name) {
-			continue
+		composite := f.Type.Form == topology.List || f.Type.Form == topology.Map || f.Type.Form == topology.Record
+		if !composite && !f.IsZero(record) && !slices.Contains(shownElsewhere, f.Name) {
+			pairs = append(pairs, markdown.Code(f.Name+": "+export.Scalar(&f.Type, f.In(record))))
 		}
-		value := f.In(record)
-		text := fmt.Sprint(value.Interface())
-		switch f.Type.Form {
-		case topology.List, topology.Map, topology.Record:
-			continue
-		case topology.Duration:
-			text = topology.FormatDuration(time.Duration(value.Int()))
-		case topology.Time:
-			text = strings.Trim(string(f.JSON(record)), `"`)
-		case topology.Size:
-			if value.CanInt() {
-				text = topology.FormatSize(value.Int())
-			}
-		default:
-		}
-		if f.Type.Limit && text == "-1" {
-			text = "unlimited"
-		}
-		pairs = append(pairs, markdown.Code(f.Name+": "+text))
 	}
 	for _, invariant := range o.Invariants {
 		pairs = append(pairs, "invariant "+markdown.Code(string(invariant)))

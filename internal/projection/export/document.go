@@ -29,7 +29,7 @@ func (e *estate) write() ([]byte, error) {
 	assignKeys(e.entries)
 	w := writer{channels: mapping(), channelKeys: keys{}}
 	profile := mapping()
-	put(profile, "version", text("natscontract/v1"))
+	put(profile, "version", stringNode("natscontract/v1"))
 	for _, section := range sections {
 		objects := mapping()
 		for _, en := range e.entries {
@@ -42,23 +42,23 @@ func (e *estate) write() ([]byte, error) {
 
 	target := e.observation.Target
 	info, root := mapping(), mapping()
-	put(info, "title", text("JetStream topology of "+cmp.Or(target.AccountName, target.Account, "the account")))
-	put(info, "version", bare("1.0.0"))
-	put(root, "asyncapi", bare("3.1.0"))
-	put(root, "id", text(e.options.ID))
+	put(info, "title", stringNode("JetStream topology of "+cmp.Or(target.AccountName, target.Account, "the account")))
+	put(info, "version", plainNode("1.0.0"))
+	put(root, "asyncapi", plainNode("3.1.0"))
+	put(root, "id", stringNode(e.options.ID))
 	put(root, "info", info)
 	putUnlessEmpty(root, "channels", w.channels)
 	put(root, "x-nats-contract", profile)
-	return encode(root)
+	return yaml.Dump(root, yaml.WithIndent(2), yaml.WithLineWidth(-1), yaml.WithUnicode(true))
 }
 
 func (w *writer) object(en *entry) *yaml.Node {
 	object := mapping()
 	if en.stream != nil {
-		put(object, "stream", text(en.stream.key))
+		put(object, "stream", stringNode(en.stream.key))
 	}
 	if en.Authority == topology.External {
-		put(object, "authority", text(string(topology.External)))
+		put(object, "authority", stringNode(string(topology.External)))
 	}
 	table := en.written.Table()
 	var implied topology.FieldSet
@@ -67,10 +67,10 @@ func (w *writer) object(en *entry) *yaml.Node {
 	}
 	if s, ok := en.written.(*topology.Stream); ok && len(s.Subjects) > 0 && en.Ignore&table.Set("subjects") == 0 && !slices.ContainsFunc(s.Subjects, unfitForAddress) {
 		implied |= table.Set("subjects")
-		put(object, "channels", list(s.Subjects, func(filter string) *yaml.Node { return text(w.propose(filter)) }))
+		put(object, "channels", list(s.Subjects, func(filter string) *yaml.Node { return stringNode(w.propose(filter)) }))
 	}
 	putUnlessEmpty(object, "config", fields(table, en.written, implied))
-	putUnlessEmpty(object, "ignore", list(en.ignored(), text))
+	putUnlessEmpty(object, "ignore", list(en.ignored(), stringNode))
 	return object
 }
 
@@ -92,7 +92,7 @@ func (w *writer) propose(filter string) string {
 		}
 	}
 	channel := mapping()
-	put(channel, "address", text(strings.Join(tokens, ".")))
+	put(channel, "address", stringNode(strings.Join(tokens, ".")))
 	putUnlessEmpty(channel, "parameters", parameters)
 	key := w.channelKeys.claim(plainKey(strings.Join(words, "-")))
 	put(w.channels, key, channel)

@@ -27,7 +27,7 @@ func streamEntry(seen *topology.Stream, in topology.Context) *entry {
 	if config.Mirror != nil && config.Mirror.External == nil {
 		config.MirrorDirect = false
 	}
-	minimize(config, in, topology.StreamTable.Set("name"))
+	minimize(config, in, topology.SetOf(topology.OfStream.Name))
 	en := &entry{Object: topology.Object{ID: topology.StreamID(seen.Name), Config: config}, written: config}
 	if options := topology.Lift(seen); options != nil {
 		en.ID, en.written = options.ID(), options
@@ -43,7 +43,7 @@ func consumerEntry(stream *entry, seen *topology.Consumer, in topology.Context) 
 	config := topology.Normal(seen)
 	config.PauseUntil = time.Time{}
 	// A contract's default ack_policy is not the server's.
-	minimize(config, in, topology.ConsumerTable.Set("durable_name", "ack_policy"))
+	minimize(config, in, topology.SetOf(topology.OfConsumer.DurableName, topology.OfConsumer.AckPolicy))
 	written := *config
 	if written.AckPolicy == topology.AckExplicit {
 		written.AckPolicy = ""
@@ -58,7 +58,7 @@ func minimize(config topology.Config, in topology.Context, keep topology.FieldSe
 	full, original := topology.Baseline(config, in), topology.Normal(config)
 	if s, ok := config.(*topology.Stream); ok && s.DiscardNewPerSubject {
 		// Sealing implies discard: new, but only after the server has checked the two against each other.
-		keep |= topology.StreamTable.Set("discard")
+		keep = keep.With(topology.OfStream.Discard)
 	}
 	for _, f := range config.Table().Fields {
 		if keep.Has(f) || f.IsZero(config) {

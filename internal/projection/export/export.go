@@ -14,6 +14,7 @@ import (
 	"unicode"
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/broker/live"
+	"github.com/natscontract/terraform-provider-natscontract/internal/report/text"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
 )
 
@@ -102,11 +103,11 @@ func Contract(observation *live.Observation, options Options) (*Result, error) {
 	if len(e.gaps) > 0 {
 		return nil, incomplete(e.gaps)
 	}
-	text, err := e.write()
+	document, err := e.write()
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("writing the contract: %w", err)
 	}
-	return &Result{YAML: text, Objects: len(e.entries), Notes: e.notes()}, nil
+	return &Result{YAML: document, Objects: len(e.entries), Notes: e.notes()}, nil
 }
 
 func defaultID(target live.Target) string {
@@ -124,11 +125,7 @@ func unseen(what string, o live.Status) string {
 }
 
 func incomplete(gaps []string) error {
-	const most = 20
-	if len(gaps) > most {
-		gaps = append(gaps[:most:most], fmt.Sprintf("and %d more", len(gaps)-most))
-	}
-	return fmt.Errorf("the contract would be incomplete, so none was written. Resolve these, or leave the objects out with --exclude:\n  %s", strings.Join(gaps, "\n  "))
+	return fmt.Errorf("the contract would be incomplete, so none was written. Resolve these, or leave the objects out with --exclude:\n  %s", text.Shorten(gaps, 20, "\n  "))
 }
 
 // estate collects the entries of one export.
@@ -162,7 +159,7 @@ func (e *estate) addStream(name string) {
 		seen := e.observation.Consumer(id)
 		switch c := seen.Consumer(); {
 		case matches(e.options.Exclude, name, "/"+consumer):
-		case c != nil && (c.DurableName == "" || c.Direct || c.Sourcing):
+		case c != nil && !c.Durable():
 			e.ephemeral++
 		case e.usable(id, &seen.Object):
 			e.add(consumerEntry(stream, c, in), &seen.Object)
@@ -237,8 +234,4 @@ func (e *estate) notes() []string {
 	return notes
 }
 
-// printable keeps control characters in a name from reaching a terminal.
-func printable(id topology.ID) string {
-	quoted := fmt.Sprintf("%q", id)
-	return quoted[1 : len(quoted)-1]
-}
+func printable(id topology.ID) string { return text.Printable(id.String()) }

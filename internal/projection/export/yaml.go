@@ -21,7 +21,7 @@ var (
 	keyword   = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(?i:y|n|yes|no|on|off|true|false|null|[_\d.]+)$`) })
 )
 
-func text(value string) *yaml.Node {
+func stringNode(value string) *yaml.Node {
 	n := &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: value}
 	if !plainText().MatchString(value) || keyword().MatchString(value) {
 		n.Style = yaml.DoubleQuotedStyle
@@ -29,14 +29,14 @@ func text(value string) *yaml.Node {
 	return n
 }
 
-// bare is for numbers, units and flags that we format ourselves.
-func bare(value string) *yaml.Node { return &yaml.Node{Kind: yaml.ScalarNode, Value: value} }
+// plainNode is for numbers, units and flags that we format ourselves.
+func plainNode(value string) *yaml.Node { return &yaml.Node{Kind: yaml.ScalarNode, Value: value} }
 
 func mapping() *yaml.Node { return &yaml.Node{Kind: yaml.MappingNode} }
 
 // put returns the key's node.
 func put(m *yaml.Node, key string, value *yaml.Node) *yaml.Node {
-	keyNode := text(key)
+	keyNode := stringNode(key)
 	m.Content = append(m.Content, keyNode, value)
 	return keyNode
 }
@@ -66,7 +66,7 @@ func fields(table *topology.Table, record any, skip topology.FieldSet) *yaml.Nod
 		switch {
 		case skip.Has(f) || f.IsZero(record):
 		case f.Name == "description": // Prose has no parameters, so its braces need no escape.
-			put(m, f.Name, text(f.In(record).String()))
+			put(m, f.Name, stringNode(f.In(record).String()))
 		default:
 			put(m, f.Name, value(&f.Type, f.In(record)))
 		}
@@ -74,19 +74,26 @@ func fields(table *topology.Table, record any, skip topology.FieldSet) *yaml.Nod
 	return m
 }
 
-func value(t *topology.Type, v reflect.Value) *yaml.Node {
-	if t.Limit && v.Int() == topology.Unlimited {
-		return bare("unlimited")
+// Scalar spells a value that is no list, map or record as a contract does, such as 7d, 1GiB or unlimited.
+func Scalar(t *topology.Type, v reflect.Value) string {
+	switch {
+	case t.Limit && v.Int() == topology.Unlimited:
+		return "unlimited"
+	case t.Form == topology.Duration:
+		return topology.FormatDuration(time.Duration(v.Int()))
+	case t.Form == topology.Size:
+		return topology.FormatSize(v.Int())
+	case t.Form == topology.Time:
+		return v.Interface().(time.Time).Format(time.RFC3339Nano)
+	default:
+		return fmt.Sprint(v)
 	}
+}
+
+func value(t *topology.Type, v reflect.Value) *yaml.Node {
 	switch t.Form {
-	case topology.Text, topology.Enum:
-		return text(native.Escape(v.String()))
-	case topology.Duration:
-		return bare(topology.FormatDuration(time.Duration(v.Int())))
-	case topology.Size:
-		return bare(topology.FormatSize(v.Int()))
-	case topology.Time:
-		return text(v.Interface().(time.Time).Format(time.RFC3339Nano))
+	case topology.Text, topology.Enum, topology.Time:
+		return stringNode(native.Escape(Scalar(t, v)))
 	case topology.List:
 		var items []reflect.Value
 		for _, item := range v.Seq2() {
@@ -96,20 +103,12 @@ func value(t *topology.Type, v reflect.Value) *yaml.Node {
 	case topology.Map:
 		m, entries := mapping(), v.Interface().(map[string]string)
 		for _, key := range slices.Sorted(maps.Keys(entries)) {
-			put(m, key, text(entries[key]))
+			put(m, key, stringNode(entries[key]))
 		}
 		return m
 	case topology.Record:
 		return fields(t.Table, reflect.Indirect(v).Addr().Interface(), 0)
 	default:
-		return bare(fmt.Sprint(v))
+		return plainNode(Scalar(t, v))
 	}
-}
-
-func encode(root *yaml.Node) ([]byte, error) {
-	out, err := yaml.Dump(root, yaml.WithIndent(2), yaml.WithLineWidth(-1), yaml.WithUnicode(true))
-	if err != nil {
-		return nil, fmt.Errorf("writing the contract: %w", err)
-	}
-	return out, nil
 }

@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/contract"
+	"github.com/natscontract/terraform-provider-natscontract/internal/dev/tfcli"
 )
 
 //go:embed testdata
@@ -54,7 +55,9 @@ func Bundles(t testing.TB) map[string]*contract.Bundle {
 	if shared := os.Getenv("NATSCONTRACT_SHARED"); shared != "" {
 		bundles["reference"] = Compile(t, filepath.Join(shared, "reference-bundle"))
 	}
-	examples := filepath.Join(moduleRoot(t), "examples")
+	checkout, err := tfcli.Checkout()
+	check(t, err)
+	examples := filepath.Join(checkout, "examples")
 	dirs, err := fs.Glob(os.DirFS(examples), "*/contracts")
 	check(t, err)
 	for _, dir := range dirs {
@@ -73,18 +76,6 @@ func Bundles(t testing.TB) map[string]*contract.Bundle {
 
 // exampleParameters holds those that an example needs to name its streams.
 var exampleParameters = map[string]map[string]string{"tenants": {"tenant": "acme"}}
-
-func moduleRoot(t testing.TB) string {
-	t.Helper()
-	dir, err := os.Getwd()
-	check(t, err)
-	for ; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-		if _, err := os.Stat(filepath.Join(dir, "go.mod")); err == nil {
-			break
-		}
-	}
-	return dir
-}
 
 func check(t testing.TB, err error) {
 	t.Helper()

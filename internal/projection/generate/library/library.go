@@ -9,10 +9,10 @@ import (
 	"regexp"
 	"strings"
 	"text/template"
-	"unicode"
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/contract"
 	"github.com/natscontract/terraform-provider-natscontract/internal/report/markdown"
+	"github.com/natscontract/terraform-provider-natscontract/internal/report/text"
 )
 
 //go:embed templates
@@ -81,14 +81,6 @@ func code(text string) string {
 	return markdown.Code(text)
 }
 
-// comment keeps one line of Markdown from ending the comment that holds it. It also drops invisible
+// comment keeps one line of Markdown from ending the comment that holds it. It also escapes invisible
 // characters: rustc refuses those that change the direction of text.
-func comment(line string) string {
-	visible := strings.Map(func(r rune) rune {
-		if unicode.IsGraphic(r) {
-			return r
-		}
-		return -1
-	}, line)
-	return strings.ReplaceAll(visible, "*/", `*\/`)
-}
+func comment(line string) string { return strings.ReplaceAll(text.Printable(line), "*/", `*\/`) }
