@@ -22,16 +22,16 @@ var (
 )
 
 var scenarios = []scenario{
-	{"30", "30 objects: plan, beside a provider that does nothing", floor},
-	{"400", "400 objects: plan and one-field apply", everyday(medium)},
-	{"2000", "500 streams with 3 consumers each: plan, one-field apply and 5% drift", headline},
+	{"30", "30 objects: plan, beside a provider that does nothing", smallPlan},
+	{"400", "400 objects: plan and one-field apply", applyAndPlan(medium)},
+	{"2000", "500 streams with 3 consumers each: plan, one-field apply and 5% drift", mainTargets},
 	{"first-apply", "30, 400 and 2,000 objects: first apply, and the peer if one is given", firstApplies},
 	{"latency", "2,000 objects: plan with 50 ms of round trip", latency},
 	{"20000", "20,000 objects: plan and first apply, beside 2,000", scaling},
-	{"200-contracts", "2,000 objects in 200 contracts", everyday(estate.Shape{Streams: 500, Consumers: 3, Contracts: 200})},
-	{"wide", "one stream with 1,000 consumers", everyday(estate.Shape{Streams: 1, Consumers: 1000})},
-	{"cluster", "400 objects with three replicas on three servers", everyday(estate.Shape{Streams: 100, Consumers: 3, Replicas: 3})},
-	{"seeds", "1,024 seeded keys", everyday(seeded)},
+	{"200-contracts", "2,000 objects in 200 contracts", applyAndPlan(estate.Shape{Streams: 500, Consumers: 3, Contracts: 200})},
+	{"wide", "one stream with 1,000 consumers", applyAndPlan(estate.Shape{Streams: 1, Consumers: 1000})},
+	{"cluster", "400 objects with three replicas on three servers", applyAndPlan(estate.Shape{Streams: 100, Consumers: 3, Replicas: 3})},
+	{"seeds", "1,024 seeded keys", applyAndPlan(seeded)},
 	{"seed-cost", "1,024 seeded keys: plan, beside the same topology without them", seedCost},
 	{"shared", "50 resources, or 50 data sources, over one bundle", shared},
 	{"data-sources", "each data source, on 30 and 2,000 objects", dataSources},
@@ -39,8 +39,8 @@ var scenarios = []scenario{
 	{"commands", "each command, on 30 and 2,000 objects", commands},
 }
 
-// everyday measures what a team does with a topology of one shape. No target speaks of these.
-func everyday(shape estate.Shape) func(context.Context, *bench) error {
+// applyAndPlan measures what a team does with a topology of one shape. No target speaks of these.
+func applyAndPlan(shape estate.Shape) func(context.Context, *bench) error {
 	return func(ctx context.Context, b *bench) error {
 		s, err := b.offline(shape, bundleBlock+topologyBlock)
 		if err != nil {
@@ -66,7 +66,7 @@ func (b *bench) besideBaseline(ctx context.Context, plan job, others ...job) ([]
 	return b.measure(ctx, append([]job{plan, baseline.plan("the baseline")}, others...)...)
 }
 
-func floor(ctx context.Context, b *bench) error {
+func smallPlan(ctx context.Context, b *bench) error {
 	s, err := b.applied(ctx, tiny)
 	if err != nil {
 		return err
@@ -83,7 +83,7 @@ func floor(ctx context.Context, b *bench) error {
 	return nil
 }
 
-func headline(ctx context.Context, b *bench) error {
+func mainTargets(ctx context.Context, b *bench) error {
 	s, err := b.applied(ctx, standard)
 	if err != nil {
 		return err

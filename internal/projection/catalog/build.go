@@ -31,9 +31,9 @@ func Build(bundle *contract.Bundle) *Graph {
 	return b.Graph
 }
 
-// within returns the id of something that exists once in each binding. The binding with no name adds
+// idInBinding returns the id of something that exists once in each binding. The binding with no name adds
 // nothing, so an object's id is then the one that a plan shows.
-func within(binding, id string) string {
+func idInBinding(binding, id string) string {
 	if binding == "" {
 		return id
 	}
@@ -47,7 +47,7 @@ func (b *builder) binding(name string) *Node {
 }
 
 func (b *builder) object(binding string, id topology.ID) *Node {
-	return b.Node(within(binding, id.String()))
+	return b.Node(idInBinding(binding, id.String()))
 }
 
 func (b *builder) addContract(c *contract.Contract) {
@@ -75,7 +75,9 @@ func (b *builder) addContract(c *contract.Contract) {
 		declare(KindOperation, o.Key).Operation = describe.Operation(o)
 	}
 	for _, a := range c.Adapters {
-		declare(KindAdapter, a.Key).Adapter = &Adapter{a.Kind, a.Version, a.Description, schemaName(a.Input), schemaName(a.Output)}
+		declare(KindAdapter, a.Key).Adapter = &Adapter{
+			Kind: a.Kind, Version: a.Version, Description: a.Description, Input: schemaName(a.Input), Output: schemaName(a.Output),
+		}
 	}
 	for _, i := range c.Interactions {
 		declare(KindInteraction, i.Key).Interaction = describe.Interaction(i)
@@ -84,7 +86,7 @@ func (b *builder) addContract(c *contract.Contract) {
 		declare(KindPipeline, p.Key).Pipeline = describe.Pipeline(p)
 	}
 	for _, w := range c.Workflows {
-		declare(KindWorkflow, w.Key).Workflow = &Workflow{w.Adapter, w.Artifact, w.Digest}
+		declare(KindWorkflow, w.Key).Workflow = &Workflow{Adapter: w.Adapter, Artifact: w.Artifact, Digest: w.Digest}
 	}
 	for _, entry := range c.Objects {
 		b.addObject(app, entry)
@@ -124,7 +126,7 @@ func (b *builder) addDefinition(binding string, o *topology.Object) *Node {
 }
 
 func (b *builder) addNamed(binding string, id topology.ID, authority topology.Authority) *Node {
-	return b.add(&Node{ID: within(binding, id.String()), Kind: Kind(id.Kind), Name: id.Name, Binding: binding, Object: &Object{ID: id, Authority: authority}})
+	return b.add(&Node{ID: idInBinding(binding, id.String()), Kind: Kind(id.Kind), Name: id.Name, Binding: binding, Object: &Object{ID: id, Authority: authority}})
 }
 
 // relateContract adds the edges that may lead into another contract.

@@ -30,7 +30,7 @@ func Files(bundle *contract.Bundle, inspection []byte) (map[string]string, error
 			return nil, err
 		}
 	}
-	s := newSite(g, bundle)
+	s := newPageWriter(g, bundle)
 	layouts, err := template.New("").Funcs(template.FuncMap{
 		"text": markdown.Text, "code": markdown.Code, "codes": codes, "tally": tally, "legend": drawnRelations,
 		"ofKind": ofKind, "names": s.names, "link": s.link, "rules": s.rules, "step": s.step, "captures": s.captures, "milliseconds": milliseconds,
@@ -45,19 +45,19 @@ func Files(bundle *contract.Bundle, inspection []byte) (map[string]string, error
 	render := func(path, layout string, data any) {
 		var out strings.Builder
 		err = cmp.Or(err, layouts.ExecuteTemplate(&out, layout, data))
-		files[path] = strings.Map(inWrittenOrder, out.String())
+		files[path] = strings.Map(dropBidiControl, out.String())
 	}
 	render("README.md", "overview.md.tmpl", s)
 	render("data-flow.md", "data-flow.md.tmpl", s)
 	for _, c := range bundle.Contracts {
-		s.home = g.Node(applicationID(c.ID))
-		render(applicationsFolder+s.pages[s.home], "application.md.tmpl", s.application(s.home))
+		s.currentApp = g.Node(applicationID(c.ID))
+		render(applicationsFolder+s.pages[s.currentApp], "application.md.tmpl", s.application(s.currentApp))
 	}
 	return files, err
 }
 
-// inWrittenOrder drops the characters with which one description could reverse the text after it.
-func inWrittenOrder(r rune) rune {
+// dropBidiControl drops the characters with which one description could reverse the text after it.
+func dropBidiControl(r rune) rune {
 	if r > unicode.MaxASCII && unicode.Is(unicode.Bidi_Control, r) {
 		return -1
 	}

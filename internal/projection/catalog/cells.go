@@ -12,49 +12,49 @@ import (
 
 // Everything here returns Markdown that fits in a table cell.
 
-// mostInCell keeps a table readable. The graph has the rest.
-const mostInCell = 12
+// maxCellItems keeps a table readable. The graph has the rest.
+const maxCellItems = 12
 
 func list[T any](items []T, separator string, word func(T) string) string {
 	words := make([]string, len(items))
 	for i, item := range items {
 		words[i] = word(item)
 	}
-	return text.Shorten(words, mostInCell, separator)
+	return text.Shorten(words, maxCellItems, separator)
 }
 
 func codes(texts []string) string { return list(texts, ", ", markdown.Code) }
 
-func (s *site) link(app *Node) string {
+func (s *pageWriter) link(app *Node) string {
 	folder := applicationsFolder
-	if s.home != nil {
+	if s.currentApp != nil {
 		folder = ""
 	}
 	return "[" + markdown.Text(app.Name) + "](" + folder + s.pages[app] + ")"
 }
 
 // name says whose a node is, unless it is the page's own.
-func (s *site) name(n *Node) string {
+func (s *pageWriter) name(n *Node) string {
 	switch {
 	case n.Kind == KindApplication:
 		return s.link(n)
-	case n.owner != nil && n.owner != s.home:
+	case n.owner != nil && n.owner != s.currentApp:
 		return markdown.Code(n.Name) + " of " + s.link(n.owner)
 	default:
 		return markdown.Code(n.Name)
 	}
 }
 
-func (s *site) names(nodes any) string {
+func (s *pageWriter) names(nodes any) string {
 	if n, one := nodes.(*Node); one {
 		return s.name(n)
 	}
 	return list(nodes.([]*Node), ", ", s.name)
 }
 
-func (s *site) captures(family *Node) string {
+func (s *pageWriter) captures(family *Node) string {
 	edges := slices.DeleteFunc(slices.Clone(family.out), func(e *Edge) bool { return e.Relation != Capture })
-	return list(edges, ", ", func(e *Edge) string { return joined(" ", s.name(e.To), e.Detail) })
+	return list(edges, ", ", func(e *Edge) string { return joinNonEmpty(" ", s.name(e.To), e.Detail) })
 }
 
 func parameters(all []Parameter) string {
@@ -63,7 +63,7 @@ func parameters(all []Parameter) string {
 		if !p.domain.IsAny() {
 			domain = markdown.Text(p.domain.String())
 		}
-		return markdown.Code(p.Name) + ": " + domain + given(" (%s)", markdown.Code(p.TokenType)) + given(". %s", markdown.Text(p.Description))
+		return markdown.Code(p.Name) + ": " + domain + ifSet(" (%s)", markdown.Code(p.TokenType)) + ifSet(". %s", markdown.Text(p.Description))
 	})
 }
 
@@ -77,11 +77,11 @@ func payload(p *Payload) string {
 		}
 		return markdown.Code(f.Name) + " (optional)"
 	})
-	shape := joined(" with ", markdown.Text(p.Type+p.Format), fields)
-	return joined(": ", markdown.Code(p.Name), shape)
+	shape := joinNonEmpty(" with ", markdown.Text(p.Type+p.Format), fields)
+	return joinNonEmpty(": ", markdown.Code(p.Name), shape)
 }
 
-func joined(separator string, parts ...string) string {
+func joinNonEmpty(separator string, parts ...string) string {
 	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), separator)
 }
 
@@ -118,7 +118,7 @@ func observed(o *Observed) string {
 	case Unknown:
 		return "unknown (" + markdown.Text(string(o.Observation)) + ")"
 	default:
-		return joined(": ", "**"+string(o.Status)+"** ("+markdown.Text(string(o.Verdict))+")", codes(o.Fields))
+		return joinNonEmpty(": ", "**"+string(o.Status)+"** ("+markdown.Text(string(o.Verdict))+")", codes(o.Fields))
 	}
 }
 
@@ -128,6 +128,6 @@ func selection(selects []topology.Transform) string {
 	}
 	return list(selects, "<br>", func(t topology.Transform) string {
 		in, _ := t.Filters()
-		return joined(" becomes ", markdown.Code(in), markdown.Code(t.Dest))
+		return joinNonEmpty(" becomes ", markdown.Code(in), markdown.Code(t.Dest))
 	})
 }

@@ -6,14 +6,14 @@ import (
 	"strings"
 )
 
-// What still reads well at the width of a page.
+// These limits keep a diagram readable at the width of a page.
 const (
-	mostBoxes  = 24
-	mostArrows = 36
-	// Parts of up to smallPart boxes share a diagram of up to sharedBoxes. Larger ones would be laid out across each other.
-	smallPart    = 4
-	sharedBoxes  = 16
-	mostDiagrams = 12
+	maxBoxes  = 24
+	maxArrows = 36
+	// Components of up to smallComponent boxes share a diagram of up to maxSharedBoxes. Mermaid would tangle larger ones.
+	smallComponent = 4
+	maxSharedBoxes = 16
+	maxDiagrams    = 12
 )
 
 // line is an arrow between two nodes, before any are grouped.
@@ -23,15 +23,15 @@ type line struct {
 	answer   bool
 }
 
-// view is what is to be drawn.
+// view is the nodes and arrows of one drawing.
 type view struct {
 	nodes orderedSet[*Node]
 	lines []line
 	// peers stand in for other applications, each for one of its operations. They are drawn beside every
-	// part that touches them, and so join no parts.
+	// component that touches them, and so never join two.
 	peers map[*Node]*Node
-	// home is the application that the view is of, if any.
-	home *Node
+	// currentApp is the application that the view is of, if any.
+	currentApp *Node
 }
 
 func (v *view) draw(l line) {
@@ -43,12 +43,12 @@ func (v *view) draw(l line) {
 // grouping puts the nodes that it gives the same key into one box.
 type grouping func(*Node) string
 
-func apart(n *Node) string { return n.ID }
+func ungrouped(n *Node) string { return n.ID }
 
 type box struct {
 	nodes []*Node
 	peer  bool
-	// root leads to the box that stands for the connected part.
+	// root leads to the box that stands for the connected component.
 	root *box
 }
 
@@ -65,8 +65,8 @@ type arrow struct {
 	answer   bool
 }
 
-// part is a connected set of boxes.
-type part struct {
+// component is a connected set of boxes.
+type component struct {
 	boxes  orderedSet[*box]
 	arrows []arrow
 }
@@ -80,24 +80,25 @@ type Drawing struct {
 
 // fit draws the view under the first grouping that makes it readable, or else under the last.
 func (v *view) fit(groupings ...grouping) Drawing {
-	var sheets [][]*part
+	var diagrams [][]*component
 	var drawing Drawing
 	for _, group := range groupings {
-		var parts []*part
-		parts, drawing.Grouped = v.fold(group)
-		sheets = pack(parts)
-		crowded := func(p *part) bool { return len(p.boxes.items) > mostBoxes || len(p.arrows) > mostArrows }
-		if len(sheets) <= mostDiagrams && !slices.ContainsFunc(parts, crowded) {
+		var components []*component
+		components, drawing.Grouped = v.connect(group)
+		diagrams = pack(components)
+		crowded := func(p *component) bool { return len(p.boxes.items) > maxBoxes || len(p.arrows) > maxArrows }
+		if len(diagrams) <= maxDiagrams && !slices.ContainsFunc(components, crowded) {
 			break
 		}
 	}
-	for _, sheet := range sheets {
-		drawing.Diagrams = append(drawing.Diagrams, v.mermaid(sheet))
+	for _, diagram := range diagrams {
+		drawing.Diagrams = append(drawing.Diagrams, v.mermaid(diagram))
 	}
 	return drawing
 }
 
-func (v *view) fold(group grouping) (parts []*part, grouped bool) {
+// connect puts the nodes into boxes, and returns the connected sets of boxes.
+func (v *view) connect(group grouping) (components []*component, grouped bool) {
 	byKey, boxOf := map[string]*box{}, map[*Node]*box{}
 	var members orderedSet[[2]string]
 	for _, n := range v.nodes.items {
@@ -106,7 +107,8 @@ func (v *view) fold(group grouping) (parts []*part, grouped bool) {
 			byKey[key] = &box{peer: v.peers[n] != nil}
 			byKey[key].root = byKey[key]
 		}
-		if boxOf[n] = byKey[key]; members.add([2]string{key, n.ID}) {
+		boxOf[n] = byKey[key]
+		if members.add([2]string{key, n.ID}) {
 			byKey[key].nodes = append(byKey[key].nodes, n)
 		}
 	}
@@ -120,17 +122,17 @@ func (v *view) fold(group grouping) (parts []*part, grouped bool) {
 			a.from.find().root = a.to.find()
 		}
 	}
-	byRoot := map[*box]*part{}
-	partOf := func(b *box) *part {
+	byRoot := map[*box]*component{}
+	componentOf := func(b *box) *component {
 		if byRoot[b.find()] == nil {
-			byRoot[b.find()] = &part{}
-			parts = append(parts, byRoot[b.find()])
+			byRoot[b.find()] = &component{}
+			components = append(components, byRoot[b.find()])
 		}
 		return byRoot[b.find()]
 	}
 	for _, n := range v.nodes.items {
 		if b := boxOf[n]; !b.peer {
-			partOf(b).boxes.add(b)
+			componentOf(b).boxes.add(b)
 		}
 	}
 	for _, a := range arrows.items {
@@ -138,47 +140,48 @@ func (v *view) fold(group grouping) (parts []*part, grouped bool) {
 		if anchor.peer {
 			anchor = a.to
 		}
-		p := partOf(anchor)
+		p := componentOf(anchor)
 		p.boxes.add(a.from)
 		p.boxes.add(a.to)
 		p.arrows = append(p.arrows, a)
 	}
-	return parts, len(byKey) < len(members.items)
+	return components, len(byKey) < len(members.items)
 }
 
-func pack(parts []*part) [][]*part {
-	var sheets, shared [][]*part
+func pack(components []*component) [][]*component {
+	var diagrams, shared [][]*component
 	boxes := 0
-	for _, p := range parts {
+	for _, p := range components {
 		size := len(p.boxes.items)
-		if size > smallPart {
-			sheets = append(sheets, []*part{p})
+		if size > smallComponent {
+			diagrams = append(diagrams, []*component{p})
 			continue
 		}
-		if boxes += size; shared == nil || boxes > sharedBoxes {
+		boxes += size
+		if shared == nil || boxes > maxSharedBoxes {
 			shared, boxes = append(shared, nil), size
 		}
 		shared[len(shared)-1] = append(shared[len(shared)-1], p)
 	}
-	return append(sheets, shared...)
+	return append(diagrams, shared...)
 }
 
-func (v *view) mermaid(parts []*part) string {
+func (v *view) mermaid(components []*component) string {
 	var out strings.Builder
 	out.WriteString("flowchart LR\n")
 	var classes orderedSet[string]
 	count := 0
-	for _, p := range parts {
+	for _, p := range components {
 		names := map[*box]string{}
 		for _, b := range p.boxes.items {
 			count++
 			names[b] = fmt.Sprintf("n%d", count)
-			shape, class := lookOf(b.nodes[0]).shape, classOf(b)
+			style, class := styleOf(b.nodes[0]), classOf(b)
 			classes.add(class)
-			fmt.Fprintf(&out, "  %s%s\"%s\"%s:::%s\n", names[b], shape[0], v.caption(b), shape[1], class)
+			fmt.Fprintf(&out, "  %s%s\"%s\"%s:::%s\n", names[b], style.open, v.boxLabel(b), style.close, class)
 		}
 		for i, a := range p.arrows {
-			stroke, label := "-->", caption(a.label)
+			stroke, label := "-->", wrapLabel(a.label)
 			switch opposite := slices.Index(p.arrows, arrow{a.to, a.from, a.label, a.answer}); {
 			case a.answer:
 				// Mermaid has no arrow that points back without also turning the layout around.
@@ -195,7 +198,7 @@ func (v *view) mermaid(parts []*part) string {
 		}
 	}
 	for _, class := range classes.items {
-		fmt.Fprintf(&out, "  classDef %s %s,color:#1f2328\n", class, styles[class])
+		fmt.Fprintf(&out, "  classDef %s %s,color:#1f2328\n", class, classDefs[class])
 	}
 	return out.String()
 }

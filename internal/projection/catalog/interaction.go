@@ -55,11 +55,11 @@ func term(field, value string) string {
 	if meaning := glossary[[2]string{field, value}]; meaning != "" {
 		return meaning + " (" + markdown.Code(value) + ")."
 	}
-	return given(field+" is %s.", markdown.Code(value))
+	return ifSet(field+" is %s.", markdown.Code(value))
 }
 
-// given formats a sentence, or returns nothing if its value is empty.
-func given(format, value string) string {
+// ifSet formats a sentence, or returns nothing if its value is empty.
+func ifSet(format, value string) string {
 	if value == "" {
 		return ""
 	}
@@ -80,8 +80,8 @@ func milliseconds(ms int64) string {
 type rule struct{ Name, Text string }
 
 // rules words an interaction for its table.
-func (s *site) rules(i *descriptor.Interaction) []rule {
-	code, sentences := markdown.Code, func(all ...string) string { return joined(" ", all...) }
+func (s *pageWriter) rules(i *descriptor.Interaction) []rule {
+	code, sentences := markdown.Code, func(all ...string) string { return joinNonEmpty(" ", all...) }
 	a, d, c := i.Audience, i.Delivery, i.Correlation
 	sender := "The sender is left out."
 	if a.IncludeSender {
@@ -94,28 +94,28 @@ func (s *site) rules(i *descriptor.Interaction) []rule {
 	}
 	return []rule{
 		{"Inputs", list(i.Inputs, ", ", func(in descriptor.Input) string {
-			return code(in.Name) + " (" + joined(", ", code(in.TokenType+in.Schema), markdown.Text(in.Source)) + ")"
+			return code(in.Name) + " (" + joinNonEmpty(", ", code(in.TokenType+in.Schema), markdown.Text(in.Source)) + ")"
 		})},
-		{"Audience", sentences(term("audience", a.Kind), given("It is named by %s.", joined(" within ", code(a.Input), code(a.ScopeInput))),
-			given("%s resolves it.", code(a.Resolver)), given("%s authorizes it.", code(a.Authorization)),
+		{"Audience", sentences(term("audience", a.Kind), ifSet("It is named by %s.", joinNonEmpty(" within ", code(a.Input), code(a.ScopeInput))),
+			ifSet("%s resolves it.", code(a.Resolver)), ifSet("%s authorizes it.", code(a.Authorization)),
 			term("membership", a.Membership), sender, term("offline", a.Offline), term("lateJoiners", a.LateJoiners))},
-		{"Dispatch", sentences(term("dispatch", i.Dispatch.Mode), given("%s chooses it.", code(i.Dispatch.Selector)),
-			given("The input %s declares the branches.", code(i.Dispatch.BranchesInput)), given("The branch key is %s.", code(i.Dispatch.BranchKey)),
-			given("The parameter %s addresses the peer.", code(i.Dispatch.TargetParameter)))},
-		{"Request", sentences(given("Sent by %s.", s.nameOf(i.Request)), given("Received by %s.", s.nameOf(i.Receiver)), bindings(i.Bindings))},
-		{"Delivery", sentences(term("delivery", d.Mode), given("%s delivers.", code(d.Adapter)), term("state", d.State), given("%s keeps it.", code(d.StateStore)))},
+		{"Dispatch", sentences(term("dispatch", i.Dispatch.Mode), ifSet("%s chooses it.", code(i.Dispatch.Selector)),
+			ifSet("The input %s declares the branches.", code(i.Dispatch.BranchesInput)), ifSet("The branch key is %s.", code(i.Dispatch.BranchKey)),
+			ifSet("The parameter %s addresses the peer.", code(i.Dispatch.TargetParameter)))},
+		{"Request", sentences(ifSet("Sent by %s.", s.nameOf(i.Request)), ifSet("Received by %s.", s.nameOf(i.Receiver)), bindings(i.Bindings))},
+		{"Delivery", sentences(term("delivery", d.Mode), ifSet("%s delivers.", code(d.Adapter)), term("state", d.State), ifSet("%s keeps it.", code(d.StateStore)))},
 		{"Ownership", ownership},
-		{"Correlation", sentences(given("%s.", joined(", ", given("Operation %s", code(c.Operation)), given("branch %s", code(c.Branch)),
-			given("attempt %s", code(c.Attempt)), given("peer %s", code(c.Peer)), given("fence %s", code(c.Fence)))), given("%s verifies results.", code(c.Verifier)))},
+		{"Correlation", sentences(ifSet("%s.", joinNonEmpty(", ", ifSet("Operation %s", code(c.Operation)), ifSet("branch %s", code(c.Branch)),
+			ifSet("attempt %s", code(c.Attempt)), ifSet("peer %s", code(c.Peer)), ifSet("fence %s", code(c.Fence)))), ifSet("%s verifies results.", code(c.Verifier)))},
 		{"Completion", s.completion(i)},
-		{"Failure", sentences(given("The deadline is %s.", milliseconds(i.Completion.DeadlineMs)), term("onTimeout", i.Completion.OnTimeout),
+		{"Failure", sentences(ifSet("The deadline is %s.", milliseconds(i.Completion.DeadlineMs)), term("onTimeout", i.Completion.OnTimeout),
 			term("onImpossible", i.Completion.OnImpossible), term("lateResults", i.Completion.LateResults), attempts(d), term("restart", d.Restart),
-			given("Recovery has a grace of %s.", milliseconds(d.RecoveryGraceMs)), given("Settlement has a grace of %s.", milliseconds(d.SettlementGraceMs)),
+			ifSet("Recovery has a grace of %s.", milliseconds(d.RecoveryGraceMs)), ifSet("Settlement has a grace of %s.", milliseconds(d.SettlementGraceMs)),
 			term("onRevocation", a.OnRevocation))},
 	}
 }
 
-func (s *site) completion(i *descriptor.Interaction) string {
+func (s *pageWriter) completion(i *descriptor.Interaction) string {
 	c := i.Completion
 	if c.Mode == "none" {
 		return "No result protocol (`none`): nothing tells the sender whether a recipient did the work."
@@ -129,30 +129,30 @@ func (s *site) completion(i *descriptor.Interaction) string {
 	if c.Success != nil {
 		success = fmt.Sprintf("A result succeeds if %s is %s.", markdown.Code(c.Success.Field), markdown.Code(string(c.Success.Equals)))
 	}
-	return joined(" ", term("completion", c.Mode), quorum, term("unit", c.Unit), success,
-		given("Results are sent by %s.", s.nameOf(i.Sender)), given("They are received by %s.", s.nameOf(i.Result)),
-		given("%s combines them.", markdown.Code(i.Aggregation)), term("waitFor", c.WaitFor), term("remaining", c.Remaining),
-		given("%s asks them.", s.nameOf(i.Cancel)),
-		given("%s.", joined(" for ", given("%s awaits their answers", s.nameOf(i.CancelResult)), milliseconds(c.CancelTimeoutMs))))
+	return joinNonEmpty(" ", term("completion", c.Mode), quorum, term("unit", c.Unit), success,
+		ifSet("Results are sent by %s.", s.nameOf(i.Sender)), ifSet("They are received by %s.", s.nameOf(i.Result)),
+		ifSet("%s combines them.", markdown.Code(i.Aggregation)), term("waitFor", c.WaitFor), term("remaining", c.Remaining),
+		ifSet("%s asks them.", s.nameOf(i.Cancel)),
+		ifSet("%s.", joinNonEmpty(" for ", ifSet("%s awaits their answers", s.nameOf(i.CancelResult)), milliseconds(c.CancelTimeoutMs))))
 }
 
 func attempts(d contract.Delivery) string {
 	if d.MaxAttempts <= 1 {
 		return "Each branch is tried once."
 	}
-	return fmt.Sprintf("Each branch is tried up to %d times%s.", d.MaxAttempts, given(", %s apart", milliseconds(d.RetryBackoffMs)))
+	return fmt.Sprintf("Each branch is tried up to %d times%s.", d.MaxAttempts, ifSet(", %s apart", milliseconds(d.RetryBackoffMs)))
 }
 
-func (s *site) nameOf(id string) string {
+func (s *pageWriter) nameOf(id string) string {
 	if n := s.Node(id); n != nil {
 		return s.name(n)
 	}
 	return ""
 }
 
-func (s *site) step(step descriptor.Step) string {
-	return joined(" ", given("Run the interaction %s.", s.nameOf(step.Interaction)), given("Send with %s.", s.nameOf(step.Operation)),
-		given("%s transforms its input.", markdown.Code(step.InputAdapter)), bindings(step.Bindings))
+func (s *pageWriter) step(step descriptor.Step) string {
+	return joinNonEmpty(" ", ifSet("Run the interaction %s.", s.nameOf(step.Interaction)), ifSet("Send with %s.", s.nameOf(step.Operation)),
+		ifSet("%s transforms its input.", markdown.Code(step.InputAdapter)), bindings(step.Bindings))
 }
 
 func bindings(b contract.Bindings) string {
@@ -163,9 +163,9 @@ func bindings(b contract.Bindings) string {
 			if binding.Target != "" {
 				target = markdown.Code(binding.Target)
 			}
-			words = append(words, joined(" ", target, "from", markdown.Text(binding.From), markdown.Code(binding.Name+string(binding.Literal))))
+			words = append(words, joinNonEmpty(" ", target, "from", markdown.Text(binding.From), markdown.Code(binding.Name+string(binding.Literal))))
 		}
 		return strings.Join(words, ", ")
 	}
-	return joined(" ", given("Subject: %s.", word(b.Subject)), given("Payload: %s.", word(b.Payload)))
+	return joinNonEmpty(" ", ifSet("Subject: %s.", word(b.Subject)), ifSet("Payload: %s.", word(b.Payload)))
 }

@@ -6,15 +6,15 @@ import (
 	"github.com/natscontract/terraform-provider-natscontract/internal/contract"
 )
 
-// site is what the pages are written from.
-type site struct {
+// pageWriter holds what the page templates are filled from.
+type pageWriter struct {
 	*Graph
 	Bindings []*bindingSection
 
 	routes *routes
 	pages  map[*Node]string
-	// home is the application whose page is being written, and nil for the pages at the top.
-	home *Node
+	// currentApp is the application whose page is being written, and nil for the pages at the top.
+	currentApp *Node
 }
 
 // bindingSection is one deployment's part of the pages at the top.
@@ -35,15 +35,15 @@ type applicationRow struct {
 	Upstream, Downstream []*Node
 }
 
-func newSite(g *Graph, bundle *contract.Bundle) *site {
-	s := &site{Graph: g, routes: g.trace(), pages: pageNames(g, bundle.Contracts)}
+func newPageWriter(g *Graph, bundle *contract.Bundle) *pageWriter {
+	s := &pageWriter{Graph: g, routes: g.trace(), pages: pageNames(g, bundle.Contracts)}
 	for _, binding := range ofKind(g.Nodes, KindBinding) {
 		s.Bindings = append(s.Bindings, s.section(binding))
 	}
 	return s
 }
 
-func (s *site) section(binding *Node) *bindingSection {
+func (s *pageWriter) section(binding *Node) *bindingSection {
 	section := &bindingSection{Name: binding.Name}
 	var flows []*Flow
 	upstream, downstream := map[*Node][]*Node{}, map[*Node][]*Node{}
@@ -97,7 +97,7 @@ type messageRow struct {
 	Channels []*Node
 }
 
-func (s *site) application(app *Node) *applicationPage {
+func (s *pageWriter) application(app *Node) *applicationPage {
 	page := &applicationPage{Node: app, Inspection: s.Inspection, Declared: app.To(Declares), Drawing: applicationView(app, s.routes.edges[app].items)}
 	messages := map[*Message]*messageRow{}
 	var groups orderedSet[*Node]

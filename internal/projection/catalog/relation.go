@@ -35,45 +35,45 @@ const (
 	Link       Relation = "link"
 )
 
-// course is how a relation shows in a diagram.
-type course int
+// arrowKind is how a relation shows in a diagram.
+type arrowKind int
 
 const (
-	undrawn course = iota
-	// onward edges carry the message itself.
-	onward
-	// back edges answer a message.
-	back
-	// aside edges are an application's use of a store.
-	aside
+	noArrow arrowKind = iota
+	// messageArrow edges carry the message itself.
+	messageArrow
+	// answerArrow edges answer a message.
+	answerArrow
+	// storeArrow edges are an application's use of a store.
+	storeArrow
 )
 
 type relationRow struct {
-	Relation Relation
-	course   course
+	Relation  Relation
+	arrowKind arrowKind
 	// Label names an arrow, and Meaning is Markdown.
 	Label, Meaning string
 }
 
 var relations = []relationRow{
-	{CorePublish, onward, "Core publish", "An operation publishes with no confirmation."},
-	{JetStreamPublish, onward, "JetStream publish", "An operation publishes and waits for a stream's acknowledgment. Core subscribers see the message too."},
-	{Capture, onward, "capture", "A stream stores what is published on these subjects, however it was published."},
-	{StreamAck, back, "stream ack", "The stream tells the publisher that it stored the message. It does not say that anyone read it."},
-	{Match, onward, "match", "A subscription filter matches subjects of a family. A filter cannot be published to."},
-	{CoreSubscribe, onward, "Core subscribe", "Every connected instance gets each message. Nothing is replayed or acknowledged."},
-	{QueueSubscribe, onward, "queue subscribe", "A queue group listens on Core. It keeps no messages and no position."},
-	{QueueDeliver, onward, "one member", "One connected member gets each message. Groups of one name are one group for any message that both match."},
-	{Consume, onward, "consume", "A durable consumer reads a stream and keeps its position."},
-	{Deliver, onward, "deliver", "An operation reads through the consumer. Its instances share the messages."},
-	{Push, onward, "push", "A push consumer sends its messages to a delivery subject."},
-	{ConsumerAck, back, "consumer ack", "The receiver tells the consumer that it is done with a message. The publisher does not learn of it."},
-	{Reply, back, "reply", "The receiving application answers the requester."},
-	{Mirror, onward, "mirror", "A stream is a copy of one origin, with its sequence numbers."},
-	{Sourcing, onward, "source", "A stream copies messages from an origin, among others."},
-	{Republish, onward, "republish", "A stream publishes what it stores on other subjects, with no confirmation."},
-	{Reads, aside, "read", "An application reads a store."},
-	{Writes, aside, "read and write", "An application reads and writes a store."},
+	{CorePublish, messageArrow, "Core publish", "An operation publishes with no confirmation."},
+	{JetStreamPublish, messageArrow, "JetStream publish", "An operation publishes and waits for a stream's acknowledgment. Core subscribers see the message too."},
+	{Capture, messageArrow, "capture", "A stream stores what is published on these subjects, however it was published."},
+	{StreamAck, answerArrow, "stream ack", "The stream tells the publisher that it stored the message. It does not say that anyone read it."},
+	{Match, messageArrow, "match", "A subscription filter matches subjects of a family. A filter cannot be published to."},
+	{CoreSubscribe, messageArrow, "Core subscribe", "Every connected instance gets each message. Nothing is replayed or acknowledged."},
+	{QueueSubscribe, messageArrow, "queue subscribe", "A queue group listens on Core. It keeps no messages and no position."},
+	{QueueDeliver, messageArrow, "one member", "One connected member gets each message. Groups of one name are one group for any message that both match."},
+	{Consume, messageArrow, "consume", "A durable consumer reads a stream and keeps its position."},
+	{Deliver, messageArrow, "deliver", "An operation reads through the consumer. Its instances share the messages."},
+	{Push, messageArrow, "push", "A push consumer sends its messages to a delivery subject."},
+	{ConsumerAck, answerArrow, "consumer ack", "The receiver tells the consumer that it is done with a message. The publisher does not learn of it."},
+	{Reply, answerArrow, "reply", "The receiving application answers the requester."},
+	{Mirror, messageArrow, "mirror", "A stream is a copy of one origin, with its sequence numbers."},
+	{Sourcing, messageArrow, "source", "A stream copies messages from an origin, among others."},
+	{Republish, messageArrow, "republish", "A stream publishes what it stores on other subjects, with no confirmation."},
+	{Reads, storeArrow, "read", "An application reads a store."},
+	{Writes, storeArrow, "read and write", "An application reads and writes a store."},
 
 	{Relation: DeployedIn}, {Relation: PlacedOn}, {Relation: Declares}, {Relation: Addresses}, {Relation: Offers},
 	{Relation: Carries}, {Relation: Uses}, {Relation: Holds}, {Relation: Link},
@@ -91,7 +91,7 @@ func (r Relation) row() *relationRow {
 func drawnRelations() []relationRow {
 	var rows []relationRow
 	for _, row := range relations {
-		if row.course != undrawn {
+		if row.arrowKind != noArrow {
 			rows = append(rows, row)
 		}
 	}

@@ -18,22 +18,22 @@ type routes struct {
 	flows  []*Flow
 	byEnds map[[2]*Node]*Flow
 	// edges holds, for each application, those that its messages travel along.
-	edges   map[*Node]*orderedSet[*Edge]
-	reached map[*Node]bool
-	exits   map[*Node]*exits
+	edges    map[*Node]*orderedSet[*Edge]
+	reached  map[*Node]bool
+	outEdges map[*Node]*outEdges
 }
 
 // trace follows what each operation sends. It adds a Reply edge wherever a request reaches an
 // operation that answers.
 func (g *Graph) trace() *routes {
-	r := &routes{byEnds: map[[2]*Node]*Flow{}, edges: map[*Node]*orderedSet[*Edge]{}, reached: map[*Node]bool{}, exits: map[*Node]*exits{}}
+	r := &routes{byEnds: map[[2]*Node]*Flow{}, edges: map[*Node]*orderedSet[*Edge]{}, reached: map[*Node]bool{}, outEdges: map[*Node]*outEdges{}}
 	for _, app := range ofKind(g.Nodes, KindApplication) {
 		r.edges[app] = &orderedSet[*Edge]{}
 	}
 	for _, address := range ofKind(g.Nodes, KindFamily, KindChannel) {
 		w := walk{Graph: g, routes: r, address: address}
 		for _, e := range address.in {
-			if e.From.sends() && e.Relation.row().course == onward {
+			if e.From.sends() && e.Relation.row().arrowKind == messageArrow {
 				w.publications = append(w.publications, e)
 			}
 		}
@@ -51,7 +51,7 @@ func (g *Graph) trace() *routes {
 		if e.Relation == Mirror || e.Relation == Sourcing {
 			r.addFlow(e.From.owner, e.To.owner, e.Relation.row().Label)
 		} else if e.Relation == Consume && !r.reached[e.To] {
-			r.addFlow(e.From.owner, e.To.owner, durably)
+			r.addFlow(e.From.owner, e.To.owner, viaConsumer)
 		}
 	}
 	return r
@@ -59,11 +59,11 @@ func (g *Graph) trace() *routes {
 
 // The ways of a flow, besides the labels of copies.
 const (
-	onCore    = "Core"
-	queued    = "queue group"
-	requested = "request and reply"
-	durably   = "consumer"
-	stored    = "capture"
+	viaCore       = "Core"
+	viaQueueGroup = "queue group"
+	viaRequest    = "request and reply"
+	viaConsumer   = "consumer"
+	viaCapture    = "capture"
 )
 
 func (r *routes) addFlow(from, to *Node, way string) {
@@ -94,7 +94,7 @@ func (w *walk) follow(n *Node, subjects []*Subjects, path []*Edge) {
 	if stream := n.Stream(); stream != nil && stream.SubjectTransform != nil {
 		subjects = transformed(subjects, *stream.SubjectTransform)
 	}
-	for _, e := range w.exitsOf(n, subjects) {
+	for _, e := range w.outEdgesOf(n, subjects) {
 		passing := subjects
 		if len(e.Selects) > 0 {
 			if passing = selected(subjects, e.Selects); passing == nil {
@@ -114,20 +114,20 @@ func (w *walk) follow(n *Node, subjects []*Subjects, path []*Edge) {
 	}
 }
 
-// exits indexes the edges that carry messages on from a node, since a stream may have thousands of consumers.
-type exits struct {
+// outEdges indexes the edges that carry messages on from a node, since a stream may have thousands of consumers.
+type outEdges struct {
 	open []*Edge
 	// filtered holds an edge for each filter of index.
 	filtered []*Edge
 	index    *subject.Index
 }
 
-// exitsOf returns the edges from n that some of the subjects may pass.
-func (r *routes) exitsOf(n *Node, subjects []*Subjects) []*Edge {
-	x := r.exits[n]
+// outEdgesOf returns the edges from n that some of the subjects may pass.
+func (r *routes) outEdgesOf(n *Node, subjects []*Subjects) []*Edge {
+	x := r.outEdges[n]
 	if x == nil {
-		x = newExits(n)
-		r.exits[n] = x
+		x = newOutEdges(n)
+		r.outEdges[n] = x
 	}
 	edges := slices.Clip(x.open)
 	for _, s := range subjects {
@@ -140,11 +140,11 @@ func (r *routes) exitsOf(n *Node, subjects []*Subjects) []*Edge {
 	return edges
 }
 
-func newExits(n *Node) *exits {
-	x := &exits{}
+func newOutEdges(n *Node) *outEdges {
+	x := &outEdges{}
 	var filters []string
 	for _, e := range n.out {
-		if len(e.Selects) == 0 && e.Relation.row().course == onward {
+		if len(e.Selects) == 0 && e.Relation.row().arrowKind == messageArrow {
 			x.open = append(x.open, e)
 		}
 		for _, t := range e.Selects {
@@ -170,9 +170,9 @@ func (w *walk) arrive(path []*Edge) {
 		}
 		w.edges[receiver].add(publication)
 		way := wayOf(last.Relation)
-		if way == onCore || way == queued {
+		if way == viaCore || way == viaQueueGroup {
 			if w.answers(last.To, sender, path) {
-				way = requested
+				way = viaRequest
 			}
 		}
 		if way != "" {
@@ -189,13 +189,13 @@ func (w *walk) arrive(path []*Edge) {
 func wayOf(relation Relation) string {
 	switch relation {
 	case CoreSubscribe:
-		return onCore
+		return viaCore
 	case QueueDeliver:
-		return queued
+		return viaQueueGroup
 	case Consume, Deliver:
-		return durably
+		return viaConsumer
 	case Capture:
-		return stored
+		return viaCapture
 	default:
 		return ""
 	}

@@ -22,7 +22,7 @@ type subjectSpace struct {
 
 func (s *subjectSpace) node(kind Kind, family subject.Family) *Node {
 	filter := family.Filter()
-	id := within(s.binding, descriptor.ID(string(kind), filter))
+	id := idInBinding(s.binding, descriptor.ID(string(kind), filter))
 	var domains strings.Builder
 	for _, part := range family.Parts {
 		if !part.IsLiteral() {
@@ -66,12 +66,12 @@ func (s *subjectSpace) addChannels(c *contract.Contract) {
 	}
 }
 
-// close adds the nodes to the graph. An id names only the literals and the places of the parameters,
+// addToGraph adds the nodes to the graph. An id names only the literals and the places of the parameters,
 // so that it outlives a renamed parameter or a new value. Where that is not enough it names the domains too.
-func (s *subjectSpace) close() {
-	for _, rivals := range s.byID {
-		for domains, n := range rivals {
-			if len(rivals) > 1 {
+func (s *subjectSpace) addToGraph() {
+	for _, sameID := range s.byID {
+		for domains, n := range sameID {
+			if len(sameID) > 1 {
 				n.ID += "/" + shortDigest(domains)
 			}
 		}

@@ -30,7 +30,7 @@ func (b *builder) addTraffic(binding string) {
 			s.addConsumer(n, consumer)
 		}
 	}
-	s.close()
+	s.addToGraph()
 
 	families := newFamilyIndex(ofKind(s.nodes, KindFamily))
 	for _, n := range objects {
@@ -104,18 +104,20 @@ func (s *subjectSpace) addCopies(n *Node, stream *topology.Stream) {
 	}
 	for _, origin := range stream.Origins() {
 		e := s.connect(s.origin(origin), relation, n)
-		if e.Selects = origin.SubjectTransforms; len(e.Selects) == 0 {
+		e.Selects = origin.SubjectTransforms
+		if len(e.Selects) == 0 {
 			e.Selects = selecting(origin.Filters())
 		}
 		if origin.External != nil && origin.External.API != "" {
-			e.Detail = remoteness(origin.External.API)
+			e.Detail = describeAPIPrefix(origin.External.API)
 		}
 	}
 	if r := stream.Republish; r != nil {
 		transform := topology.Transform{Src: r.Src, Dest: r.Dest}
 		_, subjects := transform.Filters()
 		e := s.connect(n, Republish, s.node(KindFamily, subject.FromFilter(subjects)))
-		if e.Selects = []topology.Transform{transform}; r.HeadersOnly {
+		e.Selects = []topology.Transform{transform}
+		if r.HeadersOnly {
 			e.Detail = "headers only"
 		}
 	}
@@ -124,7 +126,7 @@ func (s *subjectSpace) addCopies(n *Node, stream *topology.Stream) {
 // origin returns the stream that a copy reads. One behind an API prefix is never the local one of that name.
 func (s *subjectSpace) origin(source topology.Source) *Node {
 	if source.External != nil && source.External.API != "" {
-		id := within(s.binding, descriptor.ID(string(KindRemoteStream), source.External.API, source.Name))
+		id := idInBinding(s.binding, descriptor.ID(string(KindRemoteStream), source.External.API, source.Name))
 		return s.add(&Node{ID: id, Kind: KindRemoteStream, Name: source.Name, Binding: s.binding})
 	}
 	return s.backing(source.Name)
@@ -137,7 +139,7 @@ func (s *subjectSpace) backing(stream string) *Node {
 	return s.addNamed(s.binding, topology.IDOfStream(stream), undeclared)
 }
 
-func remoteness(apiPrefix string) string {
+func describeAPIPrefix(apiPrefix string) string {
 	if tokens := strings.Split(apiPrefix, "."); len(tokens) == 3 && tokens[0] == "$JS" && tokens[2] == "API" {
 		return "from domain " + tokens[1]
 	}
@@ -157,7 +159,7 @@ func (s *subjectSpace) addPlacement(n *Node, p *topology.Placement) {
 		name = append(name, "servers tagged "+strings.Join(tags, ", "))
 	}
 	if name != nil {
-		id := within(s.binding, descriptor.ID(append([]string{string(KindPlacement), p.Cluster}, tags...)...))
+		id := idInBinding(s.binding, descriptor.ID(append([]string{string(KindPlacement), p.Cluster}, tags...)...))
 		s.connect(n, PlacedOn, s.add(&Node{ID: id, Kind: KindPlacement, Name: strings.Join(name, ", "), Binding: s.binding}))
 	}
 }

@@ -8,7 +8,7 @@ import (
 
 func lineOf(e *Edge) line {
 	row := e.Relation.row()
-	l := line{from: e.From, to: e.To, label: row.Label, answer: row.course == back}
+	l := line{from: e.From, to: e.To, label: row.Label, answer: row.arrowKind == answerArrow}
 	if e.Detail != "" && e.Relation != Push {
 		l.label += ", " + e.Detail
 	}
@@ -28,8 +28,8 @@ func overview(flows []*Flow) Drawing {
 	for i, app := range slices.SortedStableFunc(slices.Values(v.nodes.items), func(a, b *Node) int { return degree[b] - degree[a] }) {
 		place[app] = i
 	}
-	groupings := []grouping{apart}
-	for kept := sharedBoxes; kept >= 4; kept -= 2 {
+	groupings := []grouping{ungrouped}
+	for kept := maxSharedBoxes; kept >= 4; kept -= 2 {
 		groupings = append(groupings, func(n *Node) string {
 			if place[n] < kept {
 				return n.ID
@@ -43,7 +43,7 @@ func overview(flows []*Flow) Drawing {
 // applicationView draws what an application declares, and the ways of its messages as far as the
 // other applications. Their operations are not shown.
 func applicationView(app *Node, travelled []*Edge) Drawing {
-	v := &view{home: app, peers: map[*Node]*Node{}}
+	v := &view{currentApp: app, peers: map[*Node]*Node{}}
 	var edges orderedSet[*Edge]
 	for _, n := range app.To(Declares) {
 		if n.Operation != nil || n.Object != nil {
@@ -88,15 +88,15 @@ func applicationView(app *Node, travelled []*Edge) Drawing {
 			v.draw(l)
 		}
 	}
-	return v.fit(apart, v.aroundStreams(false), v.aroundStreams(true), v.role)
+	return v.fit(ungrouped, v.aroundStreams(false), v.aroundStreams(true), v.role)
 }
 
 func drawnFor(app *Node, e *Edge) bool {
 	mine := func(n *Node) bool { return n.Operation != nil && n.owner == app }
-	switch e.Relation.row().course {
-	case undrawn:
+	switch e.Relation.row().arrowKind {
+	case noArrow:
 		return false
-	case back:
+	case answerArrow:
 		return mine(e.From) || mine(e.To)
 	default:
 		// A named filter that no operation subscribes with is only listed.
@@ -120,7 +120,7 @@ func (v *view) role(n *Node) string {
 // aroundStreams keeps streams and stores apart, and groups all else by its role and the nearest of them.
 func (v *view) aroundStreams(groupPeers bool) grouping {
 	return func(n *Node) string {
-		if v.peers[n] != nil && !groupPeers || lookOf(n).class == "stored" && n.Kind != KindConsumer {
+		if v.peers[n] != nil && !groupPeers || styleOf(n).class == "stored" && n.Kind != KindConsumer {
 			return n.ID
 		}
 		return v.role(n) + " " + nearestStream(cmp.Or(v.peers[n], n))
@@ -162,5 +162,5 @@ func copiesView(edges []*Edge) Drawing {
 		}
 		return string(n.Kind)
 	}
-	return v.fit(apart, byNeighbours, byRole)
+	return v.fit(ungrouped, byNeighbours, byRole)
 }

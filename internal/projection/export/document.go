@@ -25,7 +25,7 @@ type writer struct {
 	channelKeys keys
 }
 
-func (e *estate) write() ([]byte, error) {
+func (e *exporter) write() ([]byte, error) {
 	assignKeys(e.entries)
 	w := writer{channels: mapping(), channelKeys: keys{}}
 	profile := mapping()
@@ -67,7 +67,7 @@ func (w *writer) object(en *entry) *yaml.Node {
 	}
 	if s, ok := en.written.(*topology.Stream); ok && len(s.Subjects) > 0 && en.Ignore&table.Set("subjects") == 0 && !slices.ContainsFunc(s.Subjects, unfitForAddress) {
 		implied |= table.Set("subjects")
-		put(object, "channels", list(s.Subjects, func(filter string) *yaml.Node { return stringNode(w.propose(filter)) }))
+		put(object, "channels", list(s.Subjects, func(filter string) *yaml.Node { return stringNode(w.addChannel(filter)) }))
 	}
 	putUnlessEmpty(object, "config", fields(table, en.written, implied))
 	putUnlessEmpty(object, "ignore", list(en.ignored(), stringNode))
@@ -77,8 +77,8 @@ func (w *writer) object(en *entry) *yaml.Node {
 // unfitForAddress reports whether AsyncAPI would read part of a subject as a path, parameter, query or fragment.
 func unfitForAddress(filter string) bool { return strings.ContainsAny(filter, "/{}?#") }
 
-// propose adds a channel for a stream's subject, with a parameter for each *, and returns its key.
-func (w *writer) propose(filter string) string {
+// addChannel adds a channel for a stream's subject, with a parameter for each *, and returns its key.
+func (w *writer) addChannel(filter string) string {
 	tokens := strings.Split(filter, ".")
 	var words []string
 	parameters := mapping()
@@ -104,11 +104,12 @@ func assignKeys(entries []*entry) {
 	streams, consumers := keys{}, keys{}
 	uses, exported := map[string]int{}, map[string]bool{}
 	for _, en := range entries {
-		if exported[en.ID.Stream()] = true; en.stream != nil {
+		exported[en.ID.Stream()] = true
+		if en.stream != nil {
 			uses[en.ID.Name]++
 		}
 	}
-	// The compiler would take an origin that is not exported for a slip, if it were also a key.
+	// The compiler refuses an origin whose name is the key of another stream, so such names are reserved.
 	for _, en := range entries {
 		if stream := en.Stream(); stream != nil {
 			for _, origin := range stream.Origins() {

@@ -83,7 +83,7 @@ func (en *entry) dropUnwritableMetadata() {
 	}
 }
 
-func (en *entry) leaveAlone(p topology.Problem) {
+func (en *entry) ignoreRefusedField(p topology.Problem) {
 	en.ignore(p.Field, p.Cause)
 	// A number out of range cannot be written in a contract at all.
 	if f := en.written.Table().Field(p.Path[0]); p.Code == topology.CodeValue && f.Type.Form != topology.Text {

@@ -66,7 +66,7 @@ const mqttPrefix = "$MQTT_"
 // Scope returns what Contract needs, given an observation that has the names of all streams.
 func Scope(observation *live.Observation, options Options) (live.Scope, error) {
 	if observation.NamesListed.State != live.Present {
-		return live.Scope{}, incomplete([]string{unseen("the list of streams", observation.NamesListed)})
+		return live.Scope{}, incomplete([]string{describeFailedRead("the list of streams", observation.NamesListed)})
 	}
 	for _, pattern := range options.Include {
 		if !slices.ContainsFunc(observation.Names, func(name string) bool { return matches([]string{pattern}, name, "") }) {
@@ -89,7 +89,7 @@ func Contract(observation *live.Observation, options Options) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	e := &estate{options: options, observation: observation, foreign: map[string]int{}}
+	e := &exporter{options: options, observation: observation, foreign: map[string]int{}}
 	e.options.ID = cmp.Or(options.ID, defaultID(observation.Target))
 	if observation.Account.State == live.Present {
 		e.server = topology.VersionOfLevel(observation.Account.APILevel)
@@ -97,11 +97,11 @@ func Contract(observation *live.Observation, options Options) (*Result, error) {
 	for _, name := range scope.Streams {
 		e.addStream(name)
 	}
-	if len(e.gaps) == 0 {
-		e.leaveFaultsAlone()
+	if len(e.problems) == 0 {
+		e.ignoreRefusedFields()
 	}
-	if len(e.gaps) > 0 {
-		return nil, incomplete(e.gaps)
+	if len(e.problems) > 0 {
+		return nil, incomplete(e.problems)
 	}
 	document, err := e.write()
 	if err != nil {
@@ -120,29 +120,29 @@ func defaultID(target live.Target) string {
 	return strings.Join(parts, ":")
 }
 
-func unseen(what string, o live.Status) string {
+func describeFailedRead(what string, o live.Status) string {
 	return strings.TrimSuffix(fmt.Sprintf("%s: %s: %s", what, o.State, o.Reason), ": ")
 }
 
-func incomplete(gaps []string) error {
-	return fmt.Errorf("the contract would be incomplete, so none was written. Resolve these, or leave the objects out with --exclude:\n  %s", text.Shorten(gaps, 20, "\n  "))
+func incomplete(problems []string) error {
+	return fmt.Errorf("the contract would be incomplete, so none was written. Resolve these, or leave the objects out with --exclude:\n  %s", text.Shorten(problems, 20, "\n  "))
 }
 
-// estate collects the entries of one export.
-type estate struct {
+// exporter collects the entries of one export.
+type exporter struct {
 	options     Options
 	observation *live.Observation
 	server      topology.Version
 
 	entries []*entry
-	// gaps say what cannot be exported.
-	gaps []string
+	// problems say what cannot be exported.
+	problems []string
 	// foreign counts the objects of each other contract.
 	foreign   map[string]int
 	ephemeral int
 }
 
-func (e *estate) addStream(name string) {
+func (e *exporter) addStream(name string) {
 	seen := e.observation.Stream(name)
 	if !e.usable(topology.IDOfStream(name), &seen.Object) {
 		return
@@ -150,7 +150,7 @@ func (e *estate) addStream(name string) {
 	stream := e.add(streamEntry(seen.Stream(), topology.Context{Server: e.server}), &seen.Object)
 	if listed := e.observation.ConsumersListed[name]; listed.State != live.Present {
 		listed.State = cmp.Or(listed.State, live.Unvisited)
-		e.gaps = append(e.gaps, unseen("the consumers of "+printable(stream.ID), listed))
+		e.problems = append(e.problems, describeFailedRead("the consumers of "+printable(stream.ID), listed))
 		return
 	}
 	in := topology.Context{Server: e.server, StreamLimits: seen.Stream().ConsumerLimits}
@@ -168,22 +168,22 @@ func (e *estate) addStream(name string) {
 }
 
 // usable is false, with no gap, for an object that was deleted after it was listed.
-func (e *estate) usable(id topology.ID, seen *live.Object) bool {
+func (e *exporter) usable(id topology.ID, seen *live.Object) bool {
 	switch {
 	case seen.State == live.NotFound:
 	case strings.ContainsFunc(id.Name, unicode.IsControl):
-		e.gaps = append(e.gaps, printable(id)+": a name with a control character cannot be managed")
+		e.problems = append(e.problems, printable(id)+": a name with a control character cannot be managed")
 	case seen.State != live.Present:
-		e.gaps = append(e.gaps, unseen(printable(id), seen.Status))
+		e.problems = append(e.problems, describeFailedRead(printable(id), seen.Status))
 	case seen.Decoded.UnknownSet > 0:
-		e.gaps = append(e.gaps, printable(id)+": it has a setting that this release does not know; upgrade the provider")
+		e.problems = append(e.problems, printable(id)+": it has a setting that this release does not know; upgrade the provider")
 	default:
 		return true
 	}
 	return false
 }
 
-func (e *estate) add(en *entry, seen *live.Object) *entry {
+func (e *exporter) add(en *entry, seen *live.Object) *entry {
 	en.Authority, en.Contract = topology.ByContract, e.options.ID
 	if e.options.External {
 		en.Authority = topology.External
@@ -196,8 +196,8 @@ func (e *estate) add(en *entry, seen *live.Object) *entry {
 	return en
 }
 
-// leaveFaultsAlone ignores each field that the compiler would refuse although the server holds it.
-func (e *estate) leaveFaultsAlone() {
+// ignoreRefusedFields ignores each field that the compiler would refuse although the server holds it.
+func (e *exporter) ignoreRefusedFields() {
 	definitions := &topology.Definitions{}
 	byObject := make(map[*topology.Object]*entry, len(e.entries))
 	for _, en := range e.entries {
@@ -211,14 +211,14 @@ func (e *estate) leaveFaultsAlone() {
 	for _, p := range definitions.Check() {
 		switch en := byObject[p.Object]; {
 		case p.Severity == topology.Refused:
-			e.gaps = append(e.gaps, printable(p.Object.ID)+": no contract can describe it, because "+p.Cause)
+			e.problems = append(e.problems, printable(p.Object.ID)+": no contract can describe it, because "+p.Cause)
 		case p.Code == topology.CodeValue || !p.Excused(&en.Object):
-			en.leaveAlone(p.Problem)
+			en.ignoreRefusedField(p.Problem)
 		}
 	}
 }
 
-func (e *estate) notes() []string {
+func (e *exporter) notes() []string {
 	var notes []string
 	if e.ephemeral > 0 {
 		notes = append(notes, fmt.Sprintf("Ephemeral and internal consumers skipped: %d.", e.ephemeral))

@@ -69,7 +69,8 @@ func (r *records) declare(t reflect.Type) {
 			continue
 		}
 		made := field{Name: r.language.memberName(f.Name), Type: r.typeOf(f.Type), Doc: f.Tag.Get("doc"), index: f.Index}
-		if made.Optional = strings.HasSuffix(f.Tag.Get("json"), ",omitempty"); made.Optional {
+		if strings.HasSuffix(f.Tag.Get("json"), ",omitempty") {
+			made.Optional = true
 			made.Type = r.language.optionalType.open + made.Type + r.language.optionalType.close
 		}
 		if f.Type == jsonType {
