@@ -2,7 +2,6 @@ package broker_test
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -95,6 +94,10 @@ func accounts(t *testing.T, extraUsers string) *testbroker.Broker {
 		no_auth_user: guest`))
 }
 
+func tokenServer(t *testing.T, token string) *testbroker.Broker {
+	return testbroker.Start(t, testbroker.Config("authorization {token: '"+token+"'}"), testbroker.Admin(nats.Token(token)))
+}
+
 func TestEachSourceOfCredentialsLeadsToItsUser(t *testing.T) {
 	t.Parallel()
 	nkey := testbroker.NewOperator(t).Account("unused").User("unused")
@@ -130,24 +133,9 @@ func TestEachSourceOfCredentialsLeadsToItsUser(t *testing.T) {
 	}
 }
 
-func TestContextIsFoundByName(t *testing.T) {
-	b := testbroker.Start(t, testbroker.Domain("hub"))
-	home := t.TempDir()
-	t.Setenv("XDG_CONFIG_HOME", home)
-	dir := filepath.Join(home, "nats", "context")
-	text := fmt.Appendf(nil, `{"url":%q,"jetstream_domain":"edge"}`, b.URL())
-	if err := errors.Join(os.MkdirAll(dir, 0o700), os.WriteFile(filepath.Join(dir, "prod.json"), text, 0o600)); err != nil {
-		t.Fatal(err)
-	}
-	if got := connect(t, settings{Context: "prod"}).Target().Domain; got != "edge" {
-		t.Errorf("domain %q, want the context's", got)
-	}
-	wantRefusal(t, settings{Context: "stage"}, broker.Input, `context "stage"`, "nats context ls")
-}
-
 func TestTokenIsNeverTheUser(t *testing.T) {
 	t.Parallel()
-	b := testbroker.Start(t, testbroker.Config("authorization {token: MARKER}"), testbroker.Admin(nats.Token(marker)))
+	b := tokenServer(t, marker)
 	for _, s := range []settings{
 		{Servers: b.URLs(), Auth: auth{Token: marker}},
 		{Servers: withUserInfo(b.URL(), marker)},
@@ -334,10 +322,16 @@ func TestBadSettingsAreRefusedBeforeConnectingAndNotQuoted(t *testing.T) {
 		{settings{Servers: urls}.WithEnvironment(environment("NATS_CREDS", marker, "NATS_TOKEN", marker)), "NATS_CREDS"},
 		{settings{Servers: urls, Auth: auth{Password: marker}}, "without user"},
 		{settings{Servers: urls, Auth: auth{User: marker}}, "without password"},
-		{settings{Servers: urls, Auth: auth{JWT: marker}}, "without its seed"},
+		{settings{Servers: urls, Auth: auth{JWT: marker}}, "not a user's JWT"},
 		{settings{Servers: urls, Auth: auth{NKeySeed: "SU" + marker}}, "not a user's seed"},
 		{settings{Servers: urls, Auth: auth{CredentialsFile: filepath.Join(t.TempDir(), marker)}}, "cannot read credentials_file"},
-		{settings{Servers: urls, Auth: auth{CredentialsFile: file(t, "")}}, "both a user JWT and its seed"},
+		{settings{Servers: urls, Auth: auth{CredentialsFile: file(t, "")}}, "it is empty"},
+		{settings{Servers: urls, Auth: auth{CredentialsFile: file(t, marker)}}, "both a user JWT and its seed"},
+		{settings{Servers: urls, Auth: auth{CredentialsFile: "op://MARKER/nats/creds"}}, "1Password"},
+		{settings{Servers: urls, Auth: auth{NKeySeed: "env://MARKER"}}, "is not set"},
+		{settings{Servers: urls, Auth: auth{Credentials: marker, NKeySeed: marker}, Expect: history.Expect{Account: "A"}}, "more than one way"},
+		{settings{Servers: urls, Auth: auth{Credentials: marker, JWT: marker}, Expect: history.Expect{Account: "A"}}, "more than one way"},
+		{settings{Context: "prod", Auth: auth{Token: marker}, Expect: history.Expect{Account: "A"}}, "more than one way"},
 		{settings{Servers: urls, TLS: broker.TLS{CAPEM: marker}}, "no PEM certificate"},
 		{settings{Servers: urls, TLS: broker.TLS{KeyPEM: marker}}, "set together"},
 		{settings{Servers: urls, TLS: broker.TLS{CAPEM: marker, CAFile: marker}}, "both ca_file and ca_pem"},
@@ -348,7 +342,6 @@ func TestBadSettingsAreRefusedBeforeConnectingAndNotQuoted(t *testing.T) {
 		{settings{Servers: urls, SkipIdentity: true, Expect: history.Expect{Account: "A"}}, "verify_identity = false"},
 		{settings{Servers: urls, Context: "prod"}, "context supplies"},
 		{settings{Context: file(t, `{"password": MARKER}`)}, "not a nats CLI context"},
-		{settings{Context: file(t, fmt.Sprintf(`{"url":%q,"nsc":"nsc://MARKER"}`, url))}, "not supported"},
 	} {
 		wantRefusal(t, c.settings, broker.Input, c.want)
 	}

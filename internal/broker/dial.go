@@ -93,6 +93,10 @@ func explainConnect(err error, reached bool, s Settings) *Error {
 		return failure(Transient, "the host cannot be reached; check the address and the network")
 	case is(nats.ErrAuthorization) && s.Auth == Auth{}:
 		return failure(Policy, "the server requires credentials and none that it accepts are set; set credentials_file, user and password, nkey_seed or token")
+	case is(nats.ErrAuthorization) && s.hasBearerJWT():
+		return failure(Policy, "the server refused the user JWT, which was sent without its seed; unless it is a bearer token, set NATS_SEED or NATS_NKEY, or user_seed in a context")
+	case is(nats.ErrAuthorization) && (isReference(s.Password) || isReference(s.Token)):
+		return failure(Policy, "the server refused the credentials; a password or token such as env://NAME is sent as it stands unless it is in a context, so give the secret itself")
 	case is(nats.ErrAuthorization):
 		return failure(Policy, "the server refused the credentials; they may be wrong, expired, revoked or meant for another system")
 	case is(nats.ErrAuthExpired), is(nats.ErrAuthRevoked), is(nats.ErrAccountAuthExpired):

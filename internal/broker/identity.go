@@ -4,9 +4,11 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"strings"
 	"time"
 
 	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nkeys"
 	"github.com/tidwall/gjson"
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/broker/live"
@@ -15,6 +17,9 @@ import (
 
 // IdentitySubject is the request by which a server tells a connection its account and user.
 const IdentitySubject = "$SYS.REQ.USER.INFO"
+
+// globalAccount is where a server puts the clients that it has no account for.
+const globalAccount = "$G"
 
 const verifyTimeout = 10 * time.Second
 
@@ -78,14 +83,47 @@ func (c *Conn) identify(ctx context.Context, target *live.Target) error {
 	target.Account, target.AccountName = data.Get("account").Str, data.Get("account_name").Str
 	// Permissions that cannot be read deny nothing here; the server still enforces them.
 	_ = json.Unmarshal([]byte(data.Get("permissions.publish").Raw), &target.Publish)
-	if c.settings.Token == "" { // Some releases report the token itself as the user.
-		target.User = data.Get("user").Str
+	target.User = c.printableUser(data.Get("user").Str)
+	return c.checkUser(*target)
+}
+
+// printableUser drops a name that stands for a secret. Some releases report a token as the user, and a callout may too.
+func (c *Conn) printableUser(reported string) string {
+	s := c.settings
+	holds := func(secret string) bool { return secret != "" && strings.Contains(reported, secret) }
+	if reported != c.user && reported != s.Expect.User && (holds(s.Token) || holds(s.Password) || reported == "[REDACTED]") {
+		return ""
 	}
-	if c.user != "" && target.User != c.user {
-		return failure(Policy, "wrong identity: the server, in account %q, does not know this connection as the user that the credentials name; "+
-			"check that they are meant for this server, %s", target.Account, waiver).because(history.ErrWrongTarget)
+	return reported
+}
+
+// checkUser refuses another user than the credentials name, unless Expect vouches for it. An auth callout may rename
+// the user, but a server that ignores the credentials also reports another.
+func (c *Conn) checkUser(target live.Target) error {
+	expect := c.settings.Expect
+	mayIgnore := c.settings.mayBeIgnored(target)
+	if c.user == "" || target.User == c.user || expect.User != "" || expect.Account != "" && !mayIgnore {
+		return nil // Verify goes on to check Expect.
 	}
-	return nil
+	vouch := "expect.account or expect.user (--expect-account, --expect-user)"
+	if mayIgnore {
+		vouch = "expect.user (--expect-user)"
+	}
+	return failure(Policy, "wrong identity: the server reports %s in account %q, which is not the user that the credentials name; "+
+		"check that they are meant for this server or, if an auth callout renames the user, set %s",
+		history.Describe("user", target.User), target.Account, vouch).because(history.ErrWrongTarget)
+}
+
+// mayBeIgnored reports whether a server could have admitted the client to target whatever its credentials were.
+func (s Settings) mayBeIgnored(target live.Target) bool {
+	if nkeys.IsValidPublicAccountKey(target.Account) {
+		return false // In operator mode every client is verified.
+	}
+	open := target.Account == globalAccount
+	noAuthUser := s.Password+s.Token == "" // The server falls back to it when neither is sent.
+	mappedCertificate := s.TLS.hasClientCertificate()
+	// Those last two are users of the configuration, which always have a name.
+	return open || target.User != "" && (noAuthUser || mappedCertificate)
 }
 
 // domain avoids asking JetStream where it can, so that the answer does not vary with permissions or cluster health.

@@ -18,7 +18,7 @@ type Settings struct {
 	// Servers holds URLs, tried in order. An element may itself be a comma-separated list.
 	Servers []string
 	Auth
-	// Context is the name or absolute path of a nats CLI context, which supplies servers, credentials and TLS.
+	// Context is the name or file of a nats CLI context, which supplies servers, credentials and TLS.
 	Context string
 	TLS     TLS
 	// SOCKSProxy is a socks5:// URL, from NATS_SOCKS_PROXY or a context.
@@ -37,13 +37,13 @@ type Settings struct {
 	environmentContext string
 }
 
-// Auth holds at most one way to authenticate.
+// Auth holds one way to authenticate or, for an auth callout, several that are sent together.
 type Auth struct {
 	CredentialsFile string
 	Credentials     string
 	NKeyFile        string
 	NKeySeed        string
-	// JWT makes the nkey a user of an operator, as a credentials file does.
+	// JWT makes the nkey a user of an operator, as a credentials file does. Without an nkey it is a bearer token.
 	JWT      string
 	User     string
 	Password string
@@ -72,14 +72,8 @@ func (s Settings) Validate() error {
 	servers, inURL, err := parseServers(s.Servers)
 	problems = append(problems, err)
 
-	methods := s.methods()
-	if inURL != (Auth{}) {
-		methods = append(methods, "credentials in a server URL")
-	}
-	if s.Context != "" {
-		methods = append(methods, "context")
-	}
-	refuse(len(methods) > 1, "more than one way to authenticate is set: %s; keep one", strings.Join(methods, ", "))
+	problems = append(problems, s.validateMethods(inURL))
+
 	refuse(s.Context != "" && (len(servers) > 0 || s.TLS != TLS{}), "context supplies the servers and TLS settings; remove servers and tls, or context")
 
 	refuse(s.TLS.CAFile != "" && s.TLS.CAPEM != "", "tls has both ca_file and ca_pem; keep one")
@@ -96,19 +90,53 @@ func (s Settings) Validate() error {
 	return errors.Join(problems...)
 }
 
-// methods names the ways to authenticate that are set.
-func (a Auth) methods() []string {
+// validateMethods allows several ways to authenticate only as an auth callout takes them: a key, such as its sentinel,
+// with a password or a token. Any other server picks one of them without a word, so Expect must say where they lead.
+func (s Settings) validateMethods(inURL Auth) error {
+	keys := namesOfSet([]setting{
+		{name: "credentials_file (NATS_CREDS)", set: s.CredentialsFile != ""},
+		{name: "credentials", set: s.Credentials != ""},
+		{name: "an nkey file (NATS_NKEY)", set: s.NKeyFile != ""},
+		{name: "nkey_seed (NATS_SEED)", set: s.NKeySeed != ""},
+		{name: "a user JWT (NATS_JWT)", set: s.hasBearerJWT()},
+	})
+	secrets := namesOfSet([]setting{
+		{name: "user and password (NATS_USER, NATS_PASSWORD)", set: s.User+s.Password != ""},
+		{name: "token (NATS_TOKEN)", set: s.Token != ""},
+	})
+	exclusive := namesOfSet([]setting{
+		{name: "credentials in a server URL", set: inURL != Auth{}},
+		{name: "context", set: s.Context != ""},
+	})
+	methods := slices.Concat(keys, secrets, exclusive)
+	if len(methods) <= 1 {
+		return nil
+	}
+	several := failure(Input, "more than one way to authenticate is set: %s; keep one", strings.Join(methods, ", "))
+	switch {
+	case len(keys) > 1 || len(exclusive) > 0:
+		return several
+	case s.Expect.Account != "":
+		return nil
+	case s.User != "": // A server that ignores the password still reports the user's name, so that proves nothing.
+		return several.reworded("%s or, if an auth callout needs them together, set expect.account (--expect-account)", several)
+	case s.Expect.User == "":
+		return several.reworded("%s or, if an auth callout needs them together, set expect.account or expect.user (--expect-account, --expect-user)", several)
+	}
+	return nil
+}
+
+// setting is a field of Settings under the name that an error gives it.
+type setting struct {
+	name string
+	set  bool
+}
+
+func namesOfSet(settings []setting) []string {
 	var names []string
-	for _, method := range []struct{ name, value string }{
-		{"credentials_file (NATS_CREDS)", a.CredentialsFile},
-		{"credentials", a.Credentials},
-		{"an nkey file (NATS_NKEY)", a.NKeyFile},
-		{"nkey_seed (NATS_SEED)", a.NKeySeed},
-		{"user and password (NATS_USER, NATS_PASSWORD)", a.User + a.Password},
-		{"token (NATS_TOKEN)", a.Token},
-	} {
-		if method.value != "" {
-			names = append(names, method.name)
+	for _, s := range settings {
+		if s.set {
+			names = append(names, s.name)
 		}
 	}
 	return names
@@ -129,8 +157,6 @@ func (s Settings) complete() (Settings, []*url.URL, error) {
 		err = failure(Input, "password is set without user")
 	case s.User != "" && s.Password == "":
 		err = failure(Input, "user is set without password; set password or NATS_PASSWORD")
-	case s.JWT != "" && s.NKeySeed+s.NKeyFile == "":
-		err = failure(Input, "a user JWT (NATS_JWT) is set without its seed (NATS_SEED or NATS_NKEY)")
 	case (s.TLS.CertFile+s.TLS.CertPEM == "") != (s.TLS.KeyFile+s.TLS.KeyPEM == ""):
 		err = failure(Input, "a TLS client certificate and its key must be set together")
 	}

@@ -71,7 +71,7 @@ func settingsSchema() schema.Schema {
 	}
 	return schema.Schema{
 		MarkdownDescription: "Manages NATS JetStream topology that AsyncAPI contracts declare. " +
-			"The provider opens one connection, when it first needs the broker. Set at most one way to authenticate.",
+			"The provider opens one connection, when it first needs the broker. Set one way to authenticate; only an auth callout takes several.",
 		Attributes: map[string]schema.Attribute{
 			"servers": schema.ListAttribute{
 				Optional: true, ElementType: types.StringType,
@@ -83,7 +83,7 @@ func settingsSchema() schema.Schema {
 			"user":             text("User name, with `password`. Defaults to `NATS_USER`."),
 			"password":         secret("Password of `user`. Defaults to `NATS_PASSWORD`."),
 			"token":            secret("Authentication token. Defaults to `NATS_TOKEN`."),
-			"context":          text("Name or absolute path of a nats CLI context, in place of `servers`, credentials and `tls`. Defaults to `NATS_CONTEXT` when `servers` is not set."),
+			"context":          text("Name of a nats CLI context, or the path of its `.json` file, in place of `servers`, credentials and `tls`. Defaults to `NATS_CONTEXT` when `servers` is not set."),
 			"tls": schema.SingleNestedAttribute{
 				Optional: true, MarkdownDescription: "TLS settings. Any value, even `{}`, makes TLS mandatory.",
 				Attributes: map[string]schema.Attribute{
@@ -103,7 +103,7 @@ func settingsSchema() schema.Schema {
 				Optional: true, MarkdownDescription: "The intended target. A connection that leads anywhere else is refused before anything is read.",
 				Attributes: map[string]schema.Attribute{
 					"account": text("Account name; in operator mode, its public key."),
-					"user":    text("User name; for an nkey or a JWT, its public key."),
+					"user":    text("User name; for an nkey or a JWT, its public key. Behind an auth callout, the name that the callout gives."),
 					"cluster": text("Name of the connected server's cluster."),
 					"domain":  text("JetStream domain."),
 				},
