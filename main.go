@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"strings"
 
 	"github.com/hashicorp/terraform-plugin-framework/providerserver"
@@ -15,26 +16,37 @@ import (
 )
 
 // version is set by the release build.
-var version = "dev"
+var version string
 
 func main() { os.Exit(run()) }
 
 func run() int {
 	// With -debug the provider runs under a debugger, and prints how Terraform can attach to it.
-	debug := len(os.Args) == 2 && strings.TrimLeft(os.Args[1], "-") == "debug"
+	debugging := len(os.Args) == 2 && strings.TrimLeft(os.Args[1], "-") == "debug"
 	// Terraform sets the cookie for every plugin that it starts.
-	if !debug && (len(os.Args) > 1 || os.Getenv("TF_PLUGIN_MAGIC_COOKIE") == "") {
+	if !debugging && (len(os.Args) > 1 || os.Getenv("TF_PLUGIN_MAGIC_COOKIE") == "") {
 		ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 		defer stop()
-		return cli.Run(ctx, version, os.Args[1:], os.Stdout, os.Stderr)
+		return cli.Run(ctx, buildVersion(), os.Args[1:], os.Stdout, os.Stderr)
 	}
 	dropUnreadTraces()
-	options := providerserver.ServeOpts{Address: "registry.terraform.io/natscontract/natscontract", Debug: debug}
-	if err := providerserver.Serve(context.Background(), provider.New(version), options); err != nil {
+	options := providerserver.ServeOpts{Address: "registry.terraform.io/natscontract/natscontract", Debug: debugging}
+	if err := providerserver.Serve(context.Background(), provider.New(buildVersion()), options); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		return 1
 	}
 	return 0
+}
+
+// buildVersion is the release's version, or else the module's, which go install records.
+func buildVersion() string {
+	if version != "" {
+		return version
+	}
+	if info, ok := debug.ReadBuildInfo(); ok && strings.HasPrefix(info.Main.Version, "v") {
+		return info.Main.Version[1:]
+	}
+	return "dev"
 }
 
 // dropUnreadTraces keeps the SDK from tracing unless a verbose log was asked for. Left alone it traces a line

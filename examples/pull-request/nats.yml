@@ -37,11 +37,13 @@ jobs:
           go-version: stable
           cache: false
       - name: Install the command line
-        run: go install github.com/natscontract/terraform-provider-natscontract@v0.1.0
+        env:
+          VERSION: ${{ vars.NATSCONTRACT_VERSION }}
+        run: go install "github.com/natscontract/terraform-provider-natscontract@${VERSION:?set the variable NATSCONTRACT_VERSION to a tag or commit}"
 
       - name: Check the contracts
         id: check
-        run: terraform-provider-natscontract check new/contracts
+        run: terraform-provider-natscontract check --format github new/contracts
 
       - name: Compare with the base branch
         id: diff
@@ -56,9 +58,10 @@ jobs:
           NATS_URL: ${{ vars.NATS_URL }}
           NATS_USER: ${{ vars.NATS_PLAN_USER }}
           NATS_PASSWORD: ${{ secrets.NATS_PLAN_PASSWORD }}
+          ENVIRONMENT: ${{ vars.NATS_ENVIRONMENT }}
         run: |
           echo >> summary.md
-          terraform-provider-natscontract inspect --markdown new/contracts >> summary.md || [ $? -eq 2 ]
+          terraform-provider-natscontract inspect --markdown --environment "$ENVIRONMENT" new/contracts >> summary.md || [ $? -eq 2 ]
 
       - name: Add the summary to the job
         id: summary

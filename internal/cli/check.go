@@ -36,21 +36,38 @@ type checkedObject struct {
 	Config    topology.Config    `json:"config"`
 }
 
-func runCheck(_ context.Context, in *invocation) (int, error) {
-	options := in.compileFlags()
-	asJSON := in.flags.Bool("json", false, "print the findings and the compiled objects as JSON")
-	operands, err := in.parse()
-	if err != nil {
-		return exitError, err
+func checkCommand() command {
+	return command{
+		name:     "check",
+		operands: []operand{contractsOperand("PATH")},
+		summary:  "Find the mistakes in a contract or a folder of them, offline",
+		details: `Each finding has a file, line and column, a code and a fix. Every environment is tried.
+The json format also holds the compiled objects; github prints annotations for a GitHub Actions workflow.
+
+Exit codes: 0 valid, 1 not valid.`,
+		examples: []string{"check contracts", "check space.yaml --parameter tenant=acme --json", "check contracts --format github"},
+		define: func(in *invocation) action {
+			output, options := in.formatFlags(formatJSON, formatGitHub), in.compileFlags()
+			return func(_ context.Context, operands []string) (int, error) {
+				return runCheck(in, operands, options, output)
+			}
+		},
 	}
+}
+
+func runCheck(in *invocation, operands []string, options *contract.Options, output *formatChoice) (int, error) {
 	options.Path = operands[0]
 	result := newCheckResult(contract.Check(*options))
-	if *asJSON {
+	var err error
+	switch {
+	case output.is(formatJSON):
 		encoder := json.NewEncoder(in.stdout)
 		encoder.SetEscapeHTML(false)
 		encoder.SetIndent("", "  ")
 		err = encoder.Encode(result)
-	} else {
+	case output.is(formatGitHub):
+		_, err = fmt.Fprint(in.stdout, annotations(result.Findings), result.summary(), "\n")
+	default:
 		_, err = fmt.Fprint(in.stdout, result.Findings, result.summary(), "\n")
 	}
 	if !result.Valid {

@@ -22,11 +22,11 @@ x-nats-contract:
 // runOffline runs a command that needs no broker, and returns all that it printed.
 func runOffline(t *testing.T, wantExit int, args ...string) string {
 	t.Helper()
-	var output strings.Builder
-	if exit := Run(t.Context(), "test", args, &output, &output); exit != wantExit {
-		t.Fatalf("%v exited with %d, want %d:\n%s", args, exit, wantExit, &output)
+	exit, stdout, stderr := execute(t, args...)
+	if exit != wantExit {
+		t.Fatalf("%v exited with %d, want %d:\n%s%s", args, exit, wantExit, stderr, stdout)
 	}
-	return output.String()
+	return stderr + stdout
 }
 
 func inFolderWithTemplate(t *testing.T) {

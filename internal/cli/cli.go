@@ -3,15 +3,16 @@ package cli
 
 import (
 	"context"
-	"errors"
-	"flag"
 	"fmt"
 	"io"
+	"os"
+	"path/filepath"
 	"runtime/debug"
 	"strings"
-)
 
-const program = "terraform-provider-natscontract"
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+)
 
 // Exit codes.
 const (
@@ -20,104 +21,137 @@ const (
 	exitDifferences = 2
 )
 
+// command is one verb of the command line.
 type command struct {
-	name, operands, summary string
-	// run returns the exit code. An error is printed and exits with exitError.
-	run func(context.Context, *invocation) (int, error)
+	name     string
+	operands []operand
+	summary  string
+	// details follows the summary in the command's own help.
+	details string
+	// examples holds command lines without the program's name.
+	examples []string
+	// define adds the command's flags, and returns what runs once they are parsed.
+	define func(*invocation) action
 }
 
-var commands = []command{
-	{"check", "PATH", "Find the mistakes in a contract or a folder of them, offline.", runCheck},
-	{"lock", "PATH", "Write bundle.lock.json and refresh the digests in a bundle.", runLock},
-	{"inspect", "PATH", "Compare contracts with a live broker, read-only.", runInspect},
-	{"export", "", "Print a contract for the streams, consumers and stores of a live account.", runExport},
-	{"diff", "OLD NEW", "Show what changes between two versions of the contracts, offline.", runDiff},
-	{"generate", "catalog|rust|typescript PATH OUT", "Write a catalog or a subject library.", runGenerate},
-}
+// action returns the exit code. An error is printed and exits with exitError.
+type action func(ctx context.Context, operands []string) (int, error)
 
-// invocation is one run of a command, which defines its flags and then calls parse.
+// invocation is what a command has to work with.
 type invocation struct {
-	flags          *flag.FlagSet
+	stdout, stderr io.Writer
+	// flags holds the command's own flags, and is the first of groups.
+	flags  *pflag.FlagSet
+	groups []*pflag.FlagSet
+	// completions says, by flag name, what the shell offers as a value.
+	completions map[string]cobra.CompletionFunc
+}
+
+// program is one run of the command line.
+type program struct {
+	// name is what the binary was called by.
+	name, version  string
 	stdout, stderr io.Writer
 
-	command command
-	args    []string
+	exitCode int
 }
 
 // Run executes the command in args and returns its exit code.
-func Run(ctx context.Context, version string, args []string, stdout, stderr io.Writer) (code int) {
+func Run(ctx context.Context, version string, args []string, stdout, stderr io.Writer) int {
+	p := program{name: strings.TrimSuffix(filepath.Base(os.Args[0]), ".exe"), version: version, stdout: stdout, stderr: stderr}
+	return p.run(ctx, commands(), args)
+}
+
+func commands() []command {
+	return []command{checkCommand(), lockCommand(), diffCommand(), inspectCommand(), exportCommand(), generateCommand()}
+}
+
+func (p *program) run(ctx context.Context, commands []command, args []string) (code int) {
 	// Left to the runtime, a panic exits with 2, which pipelines read as differences.
 	defer func() {
 		if cause := recover(); cause != nil {
-			fmt.Fprintf(stderr, "Error: internal error, please report it: %v\n\n%s", cause, debug.Stack())
+			fmt.Fprintf(p.stderr, "Error: internal error, please report it: %v\n\n%s", cause, debug.Stack())
 			code = exitError
 		}
 	}()
-	if len(args) == 0 {
-		usage(stderr)
+	root := p.root(commands)
+	root.SetArgs(respell(root, args))
+	if err := root.ExecuteContext(ctx); err != nil {
+		fmt.Fprintf(p.stderr, "Error: %v\n", err)
 		return exitError
 	}
-	switch strings.TrimLeft(args[0], "-") {
-	case "help", "h":
-		usage(stdout)
-		return exitClean
-	case "version":
-		fmt.Fprintln(stdout, program, version)
-		return exitClean
+	return p.exitCode
+}
+
+func (p *program) root(commands []command) *cobra.Command {
+	root := &cobra.Command{
+		Use:           p.name + " COMMAND",
+		Long:          overview,
+		Example:       p.examples([]string{"check contracts", "diff old/contracts contracts", "inspect contracts --context prod"}),
+		Args:          refuseUnknownCommand,
+		RunE:          p.askForCommand,
+		SilenceErrors: true,
+		SilenceUsage:  true,
 	}
+	root.SetOut(p.stdout)
+	root.SetErr(p.stderr)
+	root.SetFlagErrorFunc(explainFlagError)
+	root.SetUsageFunc(usage(nil))
+	root.CompletionOptions.SetDefaultShellCompDirective(cobra.ShellCompDirectiveNoFileComp)
 	for _, c := range commands {
-		if c.name == args[0] {
-			in := &invocation{flags: flag.NewFlagSet(c.name, flag.ContinueOnError), stdout: stdout, stderr: stderr, command: c, args: args[1:]}
-			return in.run(ctx)
-		}
+		root.AddCommand(p.subcommand(c))
 	}
-	fmt.Fprintf(stderr, "There is no command %q.\n\n", args[0])
-	usage(stderr)
-	return exitError
+	root.AddCommand(&cobra.Command{
+		Use:   "version",
+		Short: "Print the version",
+		Run:   func(*cobra.Command, []string) { fmt.Fprintln(p.stdout, p.name, p.version) },
+	})
+	root.InitDefaultHelpCmd()
+	root.InitDefaultCompletionCmd()
+	// Cobra answers a shell that it does not know with help and exit 0, which would then be saved as the script.
+	completion, _, _ := root.Find([]string{"completion"})
+	completion.Use, completion.Args, completion.RunE = "completion SHELL", refuseUnknownCommand, p.askForCommand
+	return root
 }
 
-func (in *invocation) run(ctx context.Context) int {
-	in.flags.SetOutput(io.Discard)
-	code, err := in.command.run(ctx, in)
-	switch {
-	case errors.Is(err, flag.ErrHelp):
-		fmt.Fprintf(in.stdout, "Usage: %s\n\n%s\n\n", in.synopsis(), in.command.summary)
-		in.flags.SetOutput(in.stdout)
-		in.flags.PrintDefaults()
-		return exitClean
-	case err != nil:
-		fmt.Fprintf(in.stderr, "Error: %v\n", err)
-		return exitError
-	}
-	return code
+// askForCommand runs in place of a command that was left out.
+func (p *program) askForCommand(cmd *cobra.Command, _ []string) error {
+	p.exitCode = exitError
+	cmd.SetOut(p.stderr)
+	return cmd.Help()
 }
 
-// parse reads flags, wherever they stand, and returns exactly the operands that the command names.
-func (in *invocation) parse() ([]string, error) {
-	var operands []string
-	for rest := in.args; ; rest = in.flags.Args()[1:] {
-		if err := in.flags.Parse(rest); err != nil {
-			return nil, fmt.Errorf("%w; see %s %s --help", err, program, in.command.name)
-		}
-		if in.flags.NArg() == 0 {
-			break
-		}
-		operands = append(operands, in.flags.Arg(0))
+func (p *program) subcommand(c command) *cobra.Command {
+	in := &invocation{stdout: p.stdout, stderr: p.stderr, completions: map[string]cobra.CompletionFunc{}}
+	in.flags = in.flagGroup("Flags")
+	run := c.define(in)
+	cmd := &cobra.Command{
+		Use:               c.synopsis(),
+		Short:             c.summary,
+		Long:              c.summary + ".\n\n" + c.details,
+		Example:           p.examples(c.examples),
+		Args:              c.countOperands,
+		ValidArgsFunction: c.completeOperand,
+		RunE: func(cmd *cobra.Command, operands []string) (err error) {
+			p.exitCode, err = run(cmd.Context(), operands)
+			return err
+		},
 	}
-	if len(operands) != len(strings.Fields(in.command.operands)) {
-		return nil, fmt.Errorf("wrong number of arguments; write %s", in.synopsis())
+	in.flags.BoolP("help", "h", false, "print this help")
+	for _, group := range in.groups {
+		cmd.Flags().AddFlagSet(group)
 	}
-	return operands, nil
+	for name, complete := range in.completions {
+		_ = cmd.RegisterFlagCompletionFunc(name, complete) // It fails only for a flag that is not defined.
+	}
+	cmd.SetUsageFunc(usage(in.groups))
+	return cmd
 }
 
-func (in *invocation) synopsis() string {
-	return strings.TrimSpace(fmt.Sprintf("%s %s [flags] %s", program, in.command.name, in.command.operands))
-}
-
-func usage(w io.Writer) {
-	fmt.Fprintf(w, "Usage: %s COMMAND [flags] ...\n\nTerraform starts this program as a provider. By hand it runs these commands:\n\n", program)
-	for _, c := range commands {
-		fmt.Fprintf(w, "  %s\n      %s\n", strings.TrimSpace(c.name+" "+c.operands), c.summary)
-	}
-	fmt.Fprint(w, "\nCOMMAND --help lists its flags. Exit codes: 0 clean, 2 differences, 1 error or incomplete.\n")
+// flagGroup starts a set of flags that the help shows under a title, in the order of their definition.
+func (in *invocation) flagGroup(title string) *pflag.FlagSet {
+	group := pflag.NewFlagSet(title, pflag.ContinueOnError)
+	group.SortFlags = false
+	in.groups = append(in.groups, group)
+	return group
 }

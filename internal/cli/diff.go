@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 
@@ -13,17 +12,26 @@ import (
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
 )
 
-func runDiff(_ context.Context, in *invocation) (int, error) {
-	asJSON := in.flags.Bool("json", false, "print JSON")
-	asMarkdown := in.flags.Bool("markdown", false, "print Markdown for a pull request")
-	options, assumed := in.compileFlags(), in.planningFlags()
-	operands, err := in.parse()
-	if err != nil {
-		return exitError, err
+func diffCommand() command {
+	return command{
+		name:     "diff",
+		operands: []operand{contractsOperand("OLD"), contractsOperand("NEW")},
+		summary:  "Show what changes between two versions of the contracts, offline",
+		details: `OLD and NEW are files or folders. Each object gets the verdict that a plan would give it, and each change to a
+contract is broken, unproven or proven compatible. Without --environment, all that both versions define are compared.
+
+Exit codes: 0 no differences, 2 differences, 1 error or incomplete.`,
+		examples: []string{"diff old/contracts contracts", "diff old/contracts contracts --environment prod --markdown"},
+		define: func(in *invocation) action {
+			output, options, assumed := in.formatFlags(formatJSON, formatMarkdown), in.compileFlags(), in.planningFlags()
+			return func(_ context.Context, operands []string) (int, error) {
+				return runDiff(in, operands, options, assumed, output)
+			}
+		},
 	}
-	if *asJSON && *asMarkdown {
-		return exitError, errors.New("choose one of --json and --markdown")
-	}
+}
+
+func runDiff(in *invocation, operands []string, options *contract.Options, assumed *compat.Options, output *formatChoice) (int, error) {
 	options.AnyBinding = true
 	// A digest fits one version only.
 	versions := [2]version{{"old", operands[0], contract.Load(operands[0], "")}, {"new", operands[1], contract.Load(operands[1], options.LockSHA256)}}
@@ -32,9 +40,9 @@ func runDiff(_ context.Context, in *invocation) (int, error) {
 		return exitError, err
 	}
 	switch {
-	case *asJSON:
+	case output.is(formatJSON):
 		fmt.Fprintln(in.stdout, diff.JSON())
-	case *asMarkdown:
+	case output.is(formatMarkdown):
 		fmt.Fprint(in.stdout, diff.Markdown())
 	default:
 		fmt.Fprint(in.stdout, diff.Table())
@@ -97,18 +105,16 @@ environments:
 // planningFlags defines the flags that stand in for the broker and the resource's inputs.
 func (in *invocation) planningFlags() *compat.Options {
 	options := &compat.Options{}
-	in.flags.Func("server-version", "plan for this NATS `RELEASE`, such as 2.11.0; the newest known by default", func(text string) (err error) {
+	flags := in.flagGroup("Planning flags")
+	flags.Func("server-version", "plan for this NATS `RELEASE`, such as 2.11.0; the newest known by default", func(text string) (err error) {
 		options.Server, err = topology.ParseVersion(text)
 		return err
 	})
-	in.flags.Func("retire", "plan to delete the object with this `ID`, as the resource's retire does; may be repeated", func(text string) error {
+	flags.Var(repeated(func(text string) error {
 		id, err := topology.ParseID(text)
 		options.Retire = append(options.Retire, id)
 		return err
-	})
-	in.flags.Func("adopt-from", "take over the objects of the contract with this `ID`, as the resource's adopt_from does; may be repeated", func(id string) error {
-		options.AdoptFrom = append(options.AdoptFrom, id)
-		return nil
-	})
+	}), "retire", "plan to delete the object with this `ID`, as the resource's retire does; may be repeated")
+	flags.StringArrayVar(&options.AdoptFrom, "adopt-from", nil, "take over the objects of the contract with this `ID`, as the resource's adopt_from does; may be repeated")
 	return options
 }

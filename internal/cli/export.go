@@ -9,22 +9,27 @@ import (
 	"github.com/natscontract/terraform-provider-natscontract/internal/projection/export"
 )
 
-func runExport(ctx context.Context, in *invocation) (int, error) {
-	var options export.Options
-	collect := func(patterns *[]string) func(string) error {
-		return func(pattern string) error {
-			*patterns = append(*patterns, pattern)
-			return nil
-		}
+func exportCommand() command {
+	return command{
+		name:    "export",
+		summary: "Print a contract for the streams, consumers and stores of a live account",
+		details: `The contract goes to standard output, and notes to standard error. No message or key value is read.
+
+Exit codes: 0 exported, 1 error or an object that could not be read.`,
+		examples: []string{"export --context prod --id urn:acme:shop > contracts/shop.yaml", "export --context prod --include 'ORDERS*' --external"},
+		define: func(in *invocation) action {
+			var options export.Options
+			in.flags.StringVar(&options.ID, "id", "", "the contract's id, a `URI` that marks the objects it owns (default urn:nats:export, with the account and domain)")
+			in.flags.StringArrayVar(&options.Include, "include", nil, "export only the streams and stores whose name matches `PATTERN`, such as 'ORDERS*'; may be repeated")
+			in.flags.StringArrayVar(&options.Exclude, "exclude", nil, "leave out the streams and stores, or the consumers (STREAM/name), that match `PATTERN`; may be repeated")
+			in.flags.BoolVar(&options.External, "external", false, "declare every object as external: compared and never written")
+			connection := in.connectionFlags()
+			return func(ctx context.Context, _ []string) (int, error) { return runExport(ctx, in, options, connection) }
+		},
 	}
-	in.flags.StringVar(&options.ID, "id", "", "the contract's id, a `URI` that marks the objects it owns (default urn:nats:export, with the account and domain)")
-	in.flags.Func("include", "export only the streams and stores whose name matches `pattern`, such as 'ORDERS*'; repeatable", collect(&options.Include))
-	in.flags.Func("exclude", "leave out the streams and stores, or the consumers (STREAM/name), that match `pattern`; repeatable", collect(&options.Exclude))
-	in.flags.BoolVar(&options.External, "external", false, "declare every object as external: compared and never written")
-	connection := connectionFlags(in.flags)
-	if _, err := in.parse(); err != nil {
-		return exitError, err
-	}
+}
+
+func runExport(ctx context.Context, in *invocation, options export.Options, connection *connection) (int, error) {
 	if err := options.Validate(); err != nil {
 		return exitError, err
 	}

@@ -5,24 +5,46 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 
+	"github.com/natscontract/terraform-provider-natscontract/internal/contract"
 	"github.com/natscontract/terraform-provider-natscontract/internal/projection/generate"
 	"github.com/natscontract/terraform-provider-natscontract/internal/projection/generate/library"
 )
 
-func runGenerate(_ context.Context, in *invocation) (int, error) {
-	var request generate.Request
-	inspection := in.flags.String("inspection", "", "overlay the catalog with the `FILE` that inspect --json printed")
-	in.flags.StringVar(&request.Package.Name, "package-name", "", "call the library `NAME` (default "+library.DefaultName+")")
-	in.flags.StringVar(&request.Package.Version, "package-version", "", "give the library this `VERSION` (default "+library.DefaultVersion+")")
-	options := in.compileFlags()
-	operands, err := in.parse()
-	if err != nil {
-		return exitError, err
+func generateCommand() command {
+	targets := words([]generate.Target{generate.Catalog, generate.Rust, generate.TypeScript})
+	return command{
+		name: "generate",
+		operands: []operand{
+			{name: strings.Join(targets, "|"), complete: completeWords(targets)},
+			contractsOperand("PATH"),
+			{name: "OUT", complete: completeFolders},
+		},
+		summary: "Write a catalog, a subject library or other files from the contracts, offline",
+		details: `The files go into the folder OUT. A later run replaces or removes only those that it wrote and nobody has edited.
+
+Exit codes: 0 written, 1 error.`,
+		examples: []string{"generate catalog contracts catalog", "generate rust contracts crates/subjects --package-name acme-subjects"},
+		define: func(in *invocation) action {
+			var request generate.Request
+			inspection := in.flags.String("inspection", "", "overlay the catalog with the `FILE` that inspect --json printed")
+			in.completions["inspection"] = completeFiles
+			in.flags.StringVar(&request.Package.Name, "package-name", "", "call the library `NAME` (default "+library.DefaultName+")")
+			in.flags.StringVar(&request.Package.Version, "package-version", "", "give the library this `VERSION` (default "+library.DefaultVersion+")")
+			options := in.compileFlags()
+			return func(_ context.Context, operands []string) (int, error) {
+				return runGenerate(in, operands, options, request, *inspection)
+			}
+		},
 	}
+}
+
+func runGenerate(in *invocation, operands []string, options *contract.Options, request generate.Request, inspection string) (int, error) {
 	request.Target, options.AnyBinding = generate.Target(operands[0]), true
-	if *inspection != "" {
-		if request.Inspection, err = os.ReadFile(*inspection); err != nil {
+	if inspection != "" {
+		var err error
+		if request.Inspection, err = os.ReadFile(inspection); err != nil {
 			return exitError, fmt.Errorf("reading the inspection: %w", err)
 		}
 	}

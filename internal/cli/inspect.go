@@ -2,25 +2,34 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
 
+	"github.com/natscontract/terraform-provider-natscontract/internal/contract"
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan/preview"
 	"github.com/natscontract/terraform-provider-natscontract/internal/report"
 )
 
-func runInspect(ctx context.Context, in *invocation) (int, error) {
-	asJSON := in.flags.Bool("json", false, "print JSON")
-	asMarkdown := in.flags.Bool("markdown", false, "print Markdown for a pull request")
-	showValues := in.flags.Bool("show-values", false, "show declared and observed config values")
-	options, connection := in.compileFlags(), connectionFlags(in.flags)
-	operands, err := in.parse()
-	if err != nil {
-		return exitError, err
+func inspectCommand() command {
+	return command{
+		name:     "inspect",
+		operands: []operand{contractsOperand("PATH")},
+		summary:  "Compare contracts with a live broker, read-only",
+		details: `It needs no Terraform state. There is no default server: give --server, --context or one of their variables.
+
+Exit codes: 0 in sync, 2 differences, 1 error or an object that could not be read.`,
+		examples: []string{"inspect contracts --server nats://127.0.0.1:4222", "inspect contracts --context prod --environment prod --json"},
+		define: func(in *invocation) action {
+			output := in.formatFlags(formatJSON, formatMarkdown)
+			showValues := in.flags.Bool("show-values", false, "show declared and observed config values")
+			options, connection := in.compileFlags(), in.connectionFlags()
+			return func(ctx context.Context, operands []string) (int, error) {
+				return runInspect(ctx, in, operands, options, connection, output, showValues)
+			}
+		},
 	}
-	if *asJSON && *asMarkdown {
-		return exitError, errors.New("choose one of --json and --markdown")
-	}
+}
+
+func runInspect(ctx context.Context, in *invocation, operands []string, options *contract.Options, connection *connection, output *formatChoice, showValues *bool) (int, error) {
 	bundle := in.compile(*options, operands[0])
 	if bundle == nil {
 		return exitError, nil
@@ -36,9 +45,9 @@ func runInspect(ctx context.Context, in *invocation) (int, error) {
 	}
 	inspection := report.Inspect(p, *showValues)
 	switch {
-	case *asJSON:
+	case output.is(formatJSON):
 		fmt.Fprintln(in.stdout, inspection.JSON())
-	case *asMarkdown:
+	case output.is(formatMarkdown):
 		fmt.Fprint(in.stdout, inspection.Markdown())
 	default:
 		fmt.Fprint(in.stdout, inspection.Table())
