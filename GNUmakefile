@@ -12,6 +12,8 @@ NATS_VERSIONS ?= 2.11.17 2.12.15 2.14.10
 BENCHFLAGS ?=
 # Where dist writes.
 DIST := dist
+# Where install puts the natscontract command.
+BINDIR := $(HOME)/.local/bin
 
 # Every target compiles with the same settings, so all share one build cache.
 export CGO_ENABLED := 0
@@ -21,6 +23,7 @@ name := terraform-provider-natscontract
 provider := $(CURDIR)/bin/$(name)
 platform = $(shell go env GOOS)_$(shell go env GOARCH)
 versioned = $(name)_v$(VERSION)$(shell go env GOEXE)
+command = natscontract$(shell go env GOEXE)
 release = $(name)_$(VERSION)
 matrix_packages := ./internal/apply/... ./internal/broker/...
 tool := internal/dev/tools/tool.sh
@@ -62,17 +65,21 @@ docs-check: build ## Fail unless docs/ is what "make docs" would write
 
 versioned:
 	go build -ldflags '-s -w -X main.version=$(VERSION)' -o "bin/$(platform)/$(versioned)" .
+	ln -f "bin/$(platform)/$(versioned)" "bin/$(platform)/$(command)"
 
-install: versioned ## Install the provider where Terraform and OpenTofu find it without a registry
+install: versioned ## Install the provider where Terraform and OpenTofu find it without a registry, and the natscontract command
 	@for host in registry.terraform.io registry.opentofu.org; do \
 		dir="$$HOME/.terraform.d/plugins/$$host/natscontract/natscontract/$(VERSION)/$(platform)"; \
 		mkdir -p "$$dir" && install "bin/$(platform)/$(versioned)" "$$dir" && echo "Installed in $$dir" || exit 1; \
 	done
+	@mkdir -p "$(BINDIR)" && install "bin/$(platform)/$(command)" "$(BINDIR)" && echo "Installed $(BINDIR)/$(command)"
+	@case ":$$PATH:" in *":$(BINDIR):"*) ;; *) echo "Add $(BINDIR) to your PATH to run it as natscontract." ;; esac
 
-dist: versioned ## Write an unsigned release package for one platform to dist/
+dist: versioned ## Write unsigned packages of the provider and the command for one platform to dist/
 	mkdir -p "$(DIST)"
 	rm -f "$(DIST)/$(release)_$(platform).zip"
 	zip -qj "$(DIST)/$(release)_$(platform).zip" "bin/$(platform)/$(versioned)" LICENSE
+	tar -czf "$(DIST)/natscontract_$(VERSION)_$(platform).tar.gz" -C "$(CURDIR)" LICENSE -C "$(CURDIR)/bin/$(platform)" "$(command)"
 	cp terraform-registry-manifest.json "$(DIST)/$(release)_manifest.json"
 	cd "$(DIST)" && $(if $(shell command -v sha256sum),sha256sum,shasum -a 256) \
 		$(release)_*.zip $(release)_manifest.json >$(release)_SHA256SUMS

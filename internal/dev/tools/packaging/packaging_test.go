@@ -30,6 +30,8 @@ const (
 	version = "1.2.3"
 	release = "terraform-provider-natscontract_" + version
 	archive = release + "_" + runtime.GOOS + "_" + runtime.GOARCH + ".zip"
+
+	commandArchive = "natscontract_" + version + "_" + runtime.GOOS + "_" + runtime.GOARCH + ".tar.gz"
 )
 
 var registryHosts = map[string]string{"terraform": "registry.terraform.io", "tofu": "registry.opentofu.org"}
@@ -53,6 +55,7 @@ func TestPackaging(t *testing.T) {
 			check(t, os.Remove(w.ConfigFile()))
 			w.Setenv("TF_CLI_CONFIG_FILE", "")
 			run(t, clone, "make", append(goSettings(t), "install", "HOME="+w.Home)...)
+			wantCommand(t, filepath.Join(w.Home, ".local", "bin", "natscontract"))
 			wantInitAndApply(t, w)
 		})
 		t.Run(name+" applies from the dist package", func(t *testing.T) {
@@ -66,6 +69,20 @@ func TestPackaging(t *testing.T) {
 		})
 	}
 
+	t.Run("make install takes another folder for the command", func(t *testing.T) {
+		bin := filepath.Join(t.TempDir(), "my tools")
+		if out := run(t, clone, "make", append(goSettings(t), "install", "HOME="+t.TempDir(), "BINDIR="+bin)...); !strings.Contains(out, "Add "+bin+" to your PATH") {
+			t.Errorf("nothing says that the folder is not on PATH:\n%s", out)
+		}
+		wantCommand(t, filepath.Join(bin, "natscontract"))
+	})
+
+	t.Run("a binary from go install knows its version", func(t *testing.T) {
+		bin := t.TempDir()
+		run(t, clone, "env", "GOBIN="+bin, "go", "install", "-buildvcs=true", ".")
+		wantCommand(t, filepath.Join(bin, "terraform-provider-natscontract"))
+	})
+
 	t.Run("dist and goreleaser write what the registries require", func(t *testing.T) {
 		wantRelease(t, dist)
 		// goreleaser takes the project's name from the remote, and does not contact it.
@@ -74,6 +91,18 @@ func TestPackaging(t *testing.T) {
 		run(t, clone, "goreleaser", "release", "--clean", "--skip=publish,sign,validate", "--config", thisPlatformOnly(t, clone))
 		wantRelease(t, dist)
 	})
+}
+
+// wantCommand requires that a binary knows the name that it has and the version of the release.
+func wantCommand(t *testing.T, path string) {
+	t.Helper()
+	name := filepath.Base(path)
+	if got := run(t, ".", path, "--version"); got != name+" "+version+"\n" {
+		t.Errorf("%s --version prints %q", name, got)
+	}
+	if got := run(t, ".", path, "check", "--help"); !strings.Contains(got, "\n  "+name+" check PATH") {
+		t.Errorf("the help does not say %s:\n%s", name, got)
+	}
 }
 
 func wantInitAndApply(t *testing.T, w *tftest.Workspace) {
@@ -134,6 +163,12 @@ func wantRelease(t *testing.T, dist string) {
 	if diff := cmp.Diff([]string{"LICENSE", "terraform-provider-natscontract_v" + version}, names); diff != "" {
 		t.Errorf("archive (-want +got):\n%s", diff)
 	}
+
+	unpacked := t.TempDir()
+	if got := run(t, unpacked, "tar", "-xvzf", filepath.Join(dist, commandArchive)); !strings.Contains(got, "LICENSE") {
+		t.Errorf("the command's archive has no licence:\n%s", got)
+	}
+	wantCommand(t, filepath.Join(unpacked, "natscontract"))
 }
 
 // thisPlatformOnly writes a copy of the release configuration that the warm build cache can serve.
@@ -142,9 +177,11 @@ func thisPlatformOnly(t *testing.T, clone string) string {
 	t.Helper()
 	var config map[string]any
 	check(t, yaml.Unmarshal([]byte(read(t, clone, ".goreleaser.yml")), &config))
-	build := config["builds"].([]any)[0].(map[string]any)
-	build["goos"], build["goarch"] = []string{runtime.GOOS}, []string{runtime.GOARCH}
-	delete(build, "flags")
+	for _, entry := range config["builds"].([]any) {
+		build := entry.(map[string]any)
+		build["goos"], build["goarch"] = []string{runtime.GOOS}, []string{runtime.GOARCH}
+		delete(build, "flags")
+	}
 	text, err := yaml.Marshal(config)
 	check(t, err)
 	path := filepath.Join(t.TempDir(), "goreleaser.yml")
