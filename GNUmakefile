@@ -65,7 +65,7 @@ docs-check: build ## Fail unless docs/ is what "make docs" would write
 
 versioned:
 	go build -ldflags '-s -w -X main.version=$(VERSION)' -o "bin/$(platform)/$(versioned)" .
-	ln -f "bin/$(platform)/$(versioned)" "bin/$(platform)/$(command)"
+	cp "bin/$(platform)/$(versioned)" "bin/$(platform)/$(command)"
 
 install: versioned ## Install the provider where Terraform and OpenTofu find it without a registry, and the natscontract command
 	@for host in registry.terraform.io registry.opentofu.org; do \
