@@ -159,7 +159,7 @@ func TestOperatorCredentials(t *testing.T) {
 	b := testbroker.Start(t, operator.Trusted(user))
 
 	fromWindows := "\uFEFF" + strings.ReplaceAll(user.Credentials, "\n", "\r\n")
-	for _, a := range []auth{{Credentials: user.Credentials}, {CredentialsFile: file(t, fromWindows)}, {JWT: user.JWT, NKeySeed: user.Seed}} {
+	for _, a := range []auth{{Credentials: user.Credentials}, {CredentialsFile: file(t, fromWindows)}, {JWT: user.JWT + "\n", NKeySeed: user.Seed}} {
 		conn := connect(t, settings{Servers: b.URLs(), Auth: a, Expect: history.Expect{Account: account.PublicKey, User: user.PublicKey}})
 		info, err := conn.Reader().Account(t.Context())
 		if tier := info.Tiers["R1"]; err != nil || len(info.Tiers) != 1 || tier.MaxStorage != 1<<20 || tier.MaxStreams != 7 {
@@ -172,6 +172,8 @@ func TestOperatorCredentials(t *testing.T) {
 	wantRefusal(t, settings{Servers: b.URLs(), Auth: auth{Credentials: user.Seed}}, broker.Input, "both a user JWT and its seed")
 	wantRefusal(t, settings{Servers: b.URLs(), Auth: auth{Credentials: user.Credentials}, Expect: history.Expect{Account: "APP"}},
 		broker.Policy, `expected account "APP"`, account.PublicKey)
+	// Taken for a bearer JWT, this would send the seed to the server.
+	wantRefusal(t, settings{Servers: b.URLs(), Auth: auth{JWT: user.JWT + "\n" + user.Seed}}, broker.Input, "not a user's JWT")
 	// An open server takes any credentials and ignores them.
 	wantRefusal(t, settings{Servers: testbroker.Start(t).URLs(), Auth: auth{Credentials: user.Credentials}}, broker.Policy, "wrong identity")
 }

@@ -43,7 +43,8 @@ func (a Auth) keyLogin() (option nats.Option, user string, err error) {
 
 	case a.hasBearerJWT():
 		jwt, user, err := userJWT(a.JWT)
-		return nats.UserJWT(func() (string, error) { return jwt, nil }, func([]byte) ([]byte, error) { return nil, nil }), user, err
+		unsigned := func([]byte) ([]byte, error) { return nil, nil }
+		return nats.UserJWT(func() (string, error) { return jwt, nil }, unsigned), user, err
 
 	case a.NKeyFile != "" || a.NKeySeed != "":
 		return a.nkeyLogin()
@@ -78,7 +79,8 @@ func userJWT(value string) (jwt, user string, err error) {
 	if jwt, err = resolve(value); err != nil {
 		return "", "", failure(Input, "cannot read the user JWT (NATS_JWT): %s", err)
 	}
-	if parts := strings.Split(jwt, "."); len(parts) == 3 {
+	jwt = strings.TrimSpace(jwt)
+	if parts := strings.Split(jwt, "."); isJWT(jwt) && len(parts) == 3 {
 		claims, _ := base64.RawURLEncoding.DecodeString(parts[1]) // Claims that do not decode name no user.
 		user = gjson.GetBytes(claims, "sub").Str
 	}

@@ -102,7 +102,7 @@ func (s Settings) validateMethods(inURL Auth) error {
 	})
 	secrets := namesOfSet([]setting{
 		{name: "user and password (NATS_USER, NATS_PASSWORD)", set: s.User+s.Password != ""},
-		{name: "token (NATS_TOKEN)", set: s.Token != ""},
+		{name: "token (NATS_TOKEN, or NATS_USER alone)", set: s.Token != ""},
 	})
 	exclusive := namesOfSet([]setting{
 		{name: "credentials in a server URL", set: inURL != Auth{}},
