@@ -117,7 +117,7 @@ func TestMistakesExitWithOneAndSayWhatToWrite(t *testing.T) {
 		"check x --format github --json":        "--json: both github and json are asked for",
 		"check x --json=maybe":                  "write true or false",
 		"check x -parameter a=1 -parameter a=2": "once for each name",
-		"generate java x y":                     "choose catalog",
+		"generate java x y":                     `there is no target "java"`,
 	} {
 		code, stdout, stderr := execute(t, strings.Fields(line)...)
 		if code != exitError || stdout != "" || !strings.Contains(stderr, want) || strings.Contains(stderr, "SECRET") {
