@@ -24,6 +24,8 @@ provider := $(CURDIR)/bin/$(name)
 platform = $(shell go env GOOS)_$(shell go env GOARCH)
 versioned = $(name)_v$(VERSION)$(shell go env GOEXE)
 command = natscontract$(shell go env GOEXE)
+# Only some shells expand the tilde in BINDIR=~/bin.
+bindir = $(patsubst ~/%,$(HOME)/%,$(BINDIR))
 release = $(name)_$(VERSION)
 matrix_packages := ./internal/apply/... ./internal/broker/...
 tool := internal/dev/tools/tool.sh
@@ -72,8 +74,8 @@ install: versioned ## Install the provider where Terraform and OpenTofu find it 
 		dir="$$HOME/.terraform.d/plugins/$$host/natscontract/natscontract/$(VERSION)/$(platform)"; \
 		mkdir -p "$$dir" && install "bin/$(platform)/$(versioned)" "$$dir" && echo "Installed in $$dir" || exit 1; \
 	done
-	@mkdir -p "$(BINDIR)" && install "bin/$(platform)/$(command)" "$(BINDIR)" && echo "Installed $(BINDIR)/$(command)"
-	@case ":$$PATH:" in *":$(BINDIR):"*) ;; *) echo "Add $(BINDIR) to your PATH to run it as natscontract." ;; esac
+	@mkdir -p "$(bindir)" && install "bin/$(platform)/$(command)" "$(bindir)" && echo "Installed $(bindir)/$(command)"
+	@case ":$$PATH:" in *":$(bindir):"*) ;; *) echo "Add $(bindir) to your PATH to run it as natscontract." ;; esac
 
 dist: versioned ## Write unsigned packages of the provider and the command for one platform to dist/
 	mkdir -p "$(DIST)"

@@ -70,8 +70,9 @@ func TestPackaging(t *testing.T) {
 	}
 
 	t.Run("make install takes another folder for the command", func(t *testing.T) {
-		bin := filepath.Join(t.TempDir(), "my tools")
-		if out := run(t, clone, "make", append(goSettings(t), "install", "HOME="+t.TempDir(), "BINDIR="+bin)...); !strings.Contains(out, "Add "+bin+" to your PATH") {
+		home := t.TempDir()
+		bin := filepath.Join(home, "my tools")
+		if out := run(t, clone, "make", append(goSettings(t), "install", "HOME="+home, "BINDIR=~/my tools")...); !strings.Contains(out, "Add "+bin+" to your PATH") {
 			t.Errorf("nothing says that the folder is not on PATH:\n%s", out)
 		}
 		wantCommand(t, filepath.Join(bin, "natscontract"))
