@@ -99,7 +99,7 @@ func (c *compiler) readMessage(u *unit, key, written, message *node) *Message {
 		ContentType:   cmp.Or(c.layered(all, "contentType"), c.text(u.root, "defaultContentType")),
 		CorrelationID: c.layered(all, "correlationId", "location"),
 		Payload:       c.schema(message.Get("payload")), Headers: c.schema(headers),
-		node: message,
+		node: message, Examples: c.readExamples(all),
 	}
 }
 

@@ -147,6 +147,7 @@ func (c *compiler) newUnit(s *source) *unit {
 		Version: c.text(info, "version"), Title: c.text(info, "title"), Description: c.text(info, "description"),
 		File: s.file.Name, Digest: s.file.Digest, Profile: s.version, Position: root.Key("asyncapi").Position(),
 	}}
+	u.Contact = c.readContact(info)
 	if c.options.Environment != "" {
 		u.environment = s.profile.Get("environments", c.options.Environment)
 	}

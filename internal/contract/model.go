@@ -79,6 +79,7 @@ type Contract struct {
 	// ID is the document's id or, where it has none, its title. It is never empty.
 	ID                          string
 	Version, Title, Description string
+	Contact                     Contact
 	// File is the path from the bundle's folder, with slashes, and Digest the SHA-256 of that file alone.
 	File, Digest string
 	Position     finding.Position
@@ -163,6 +164,7 @@ type Message struct {
 	CorrelationID string
 	// Payload and Headers are nil where none is declared.
 	Payload, Headers *Schema
+	Examples         []Example
 	Position         finding.Position
 
 	node *node
