@@ -3,22 +3,22 @@ package catalog
 import (
 	"slices"
 
-	"github.com/tidwall/gjson"
-
 	"github.com/natscontract/terraform-provider-natscontract/internal/contract"
 	"github.com/natscontract/terraform-provider-natscontract/internal/projection/catalog/descriptor"
+	"github.com/natscontract/terraform-provider-natscontract/internal/projection/catalog/fieldlist"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
 )
 
 type builder struct {
 	*Graph
-	bundle   *contract.Bundle
-	messages map[*contract.Message]*Message
+	bundle *contract.Bundle
+	// messages holds the details of the current contract's messages, which its channels share.
+	messages map[messageKey]*Message
 }
 
 // Build returns the graph of every contract in a bundle, whichever are selected.
 func Build(bundle *contract.Bundle) *Graph {
-	b := &builder{Graph: &Graph{Digest: bundle.Digest, byID: map[string]*Node{}}, bundle: bundle, messages: map[*contract.Message]*Message{}}
+	b := &builder{Graph: &Graph{Digest: bundle.Digest, byID: map[string]*Node{}}, bundle: bundle}
 	for _, c := range bundle.Contracts {
 		b.addContract(c)
 	}
@@ -31,15 +31,6 @@ func Build(bundle *contract.Bundle) *Graph {
 	return b.Graph
 }
 
-// idInBinding returns the id of something that exists once in each binding. The binding with no name adds
-// nothing, so an object's id is then the one that a plan shows.
-func idInBinding(binding, id string) string {
-	if binding == "" {
-		return id
-	}
-	return descriptor.ID("binding", binding) + "/" + id
-}
-
 func applicationID(contractID string) string { return descriptor.ID("application", contractID) }
 
 func (b *builder) binding(name string) *Node {
@@ -47,7 +38,7 @@ func (b *builder) binding(name string) *Node {
 }
 
 func (b *builder) object(binding string, id topology.ID) *Node {
-	return b.Node(idInBinding(binding, id.String()))
+	return b.Node(descriptor.InBinding(binding, id.String()))
 }
 
 func (b *builder) addContract(c *contract.Contract) {
@@ -56,7 +47,11 @@ func (b *builder) addContract(c *contract.Contract) {
 	if app.Name == "" {
 		app.Name = c.ID
 	}
+	if c.Contact != (contract.Contact{}) {
+		app.Contact = &c.Contact
+	}
 	b.connect(app, DeployedIn, binding)
+	b.messages = map[messageKey]*Message{}
 	declare := func(kind Kind, key string) *Node {
 		n := b.add(&Node{ID: descriptor.ID(string(kind), c.ID, key), Kind: kind, Name: key, Binding: c.Binding, Sources: []Source{{c.ID, key}}, owner: app})
 		b.connect(app, Declares, n)
@@ -67,7 +62,7 @@ func (b *builder) addContract(c *contract.Contract) {
 		n.Channel, n.Parameters = describe.Channel(channel), parametersOf(channel)
 		for _, m := range channel.Messages {
 			b.connect(n, Carries, b.add(&Node{
-				ID: descriptor.ID("message", c.ID, channel.Key, m.Key), Kind: KindMessage, Name: m.Name, Sources: n.Sources, Message: b.message(m),
+				ID: descriptor.MessageID(channel, m), Kind: KindMessage, Name: m.Name, Sources: n.Sources, Message: b.message(m),
 			}))
 		}
 	}
@@ -126,7 +121,7 @@ func (b *builder) addDefinition(binding string, o *topology.Object) *Node {
 }
 
 func (b *builder) addNamed(binding string, id topology.ID, authority topology.Authority) *Node {
-	return b.add(&Node{ID: idInBinding(binding, id.String()), Kind: Kind(id.Kind), Name: id.Name, Binding: binding, Object: &Object{ID: id, Authority: authority}})
+	return b.add(&Node{ID: descriptor.InBinding(binding, id.String()), Kind: Kind(id.Kind), Name: id.Name, Binding: binding, Object: &Object{ID: id, Authority: authority}})
 }
 
 // relateContract adds the edges that may lead into another contract.
@@ -184,10 +179,14 @@ func parametersOf(channel *contract.Channel) []Parameter {
 }
 
 func (b *builder) message(m *contract.Message) *Message {
-	if b.messages[m] == nil {
-		b.messages[m] = &Message{m.Title, m.Description, m.ContentType, m.CorrelationID, outline(m.Payload), outline(m.Headers)}
+	key := keyOf(m)
+	if b.messages[key] == nil {
+		b.messages[key] = &Message{
+			Title: m.Title, Description: m.Description, ContentType: m.ContentType, CorrelationID: m.CorrelationID,
+			Payload: outline(m.Payload), Headers: outline(m.Headers),
+		}
 	}
-	return b.messages[m]
+	return b.messages[key]
 }
 
 func schemaName(s *contract.Schema) string {
@@ -205,19 +204,9 @@ func outline(s *contract.Schema) *Payload {
 	if s.Format != "" {
 		return p
 	}
-	text, err := s.JSON()
-	if err != nil {
-		return p // A schema too large to write out is shown by its name alone.
+	p.Type = s.Node().Get("type").Text()
+	for _, f := range fieldlist.Properties(s) {
+		p.Fields = append(p.Fields, Field{Name: f.Name, Required: f.Presence == fieldlist.Required})
 	}
-	schema := gjson.ParseBytes(text)
-	p.Type = schema.Get("type").Str
-	required := map[string]bool{}
-	for _, name := range schema.Get("required").Array() {
-		required[name.Str] = true
-	}
-	schema.Get("properties").ForEach(func(name, _ gjson.Result) bool {
-		p.Fields = append(p.Fields, Field{name.Str, required[name.Str]})
-		return true
-	})
 	return p
 }

@@ -5,13 +5,12 @@ package catalog
 import (
 	"cmp"
 	"embed"
-	"regexp"
+	"path"
 	"strings"
 	"text/template"
 	"unicode"
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/contract"
-	"github.com/natscontract/terraform-provider-natscontract/internal/projection/catalog/descriptor"
 	"github.com/natscontract/terraform-provider-natscontract/internal/report/markdown"
 )
 
@@ -35,6 +34,7 @@ func Files(bundle *contract.Bundle, inspection []byte) (map[string]string, error
 		"text": markdown.Text, "code": markdown.Code, "codes": codes, "tally": tally, "legend": drawnRelations,
 		"ofKind": ofKind, "names": s.names, "link": s.link, "rules": s.rules, "step": s.step, "captures": s.captures, "milliseconds": milliseconds,
 		"parameters": parameters, "payload": payload, "settings": settings, "observed": observed, "selection": selection,
+		"messageLink": s.messageLink, "contact": contact, "describeSchema": describeSchema, "codeBlock": codeBlock,
 	}).ParseFS(templates, "templates/*")
 	if err != nil {
 		return nil, err
@@ -42,16 +42,20 @@ func Files(bundle *contract.Bundle, inspection []byte) (map[string]string, error
 
 	files := map[string]string{}
 	files["graph.json"], err = g.JSON()
-	render := func(path, layout string, data any) {
+	render := func(name, layout string, data any) {
 		var out strings.Builder
+		s.currentFolder = strings.TrimSuffix(name, path.Base(name))
 		err = cmp.Or(err, layouts.ExecuteTemplate(&out, layout, data))
-		files[path] = strings.Map(dropBidiControl, out.String())
+		files[name] = strings.Map(dropBidiControl, out.String())
 	}
 	render("README.md", "overview.md.tmpl", s)
 	render("data-flow.md", "data-flow.md.tmpl", s)
+	for _, page := range s.messagePages {
+		render(page.path, "message.md.tmpl", page)
+	}
 	for _, c := range bundle.Contracts {
 		s.currentApp = g.Node(applicationID(c.ID))
-		render(applicationsFolder+s.pages[s.currentApp], "application.md.tmpl", s.application(s.currentApp))
+		render(s.applicationPath(s.currentApp), "application.md.tmpl", s.application(s.currentApp))
 	}
 	return files, err
 }
@@ -66,23 +70,24 @@ func dropBidiControl(r rune) rune {
 
 const applicationsFolder = "applications/"
 
-// pageNames gives each application a file name that every system can hold, and that differs from the
-// others in more than case.
-func pageNames(g *Graph, contracts []*contract.Contract) map[*Node]string {
+// fileNames gives each item a file name that every system can hold, and that differs from the others in more than case.
+// Items with like names are told apart by their ids.
+func fileNames[T any](items []T, identify func(T) (name, id string)) []string {
 	const longest = 80
-	unsafe := regexp.MustCompile(`[^a-z0-9]+`)
-	slugs, uses := make([]string, len(contracts)), map[string]int{"": 1, "readme": 1}
-	for i, c := range contracts {
-		slug := unsafe.ReplaceAllString(strings.ToLower(descriptor.ShortName(c)), "-")
-		slugs[i] = strings.Trim(slug[:min(len(slug), longest)], "-")
+	// Hosts show a README in place of its folder, and Windows keeps the other names for devices.
+	uses := map[string]int{"": 1, "readme": 1, "aux": 1, "con": 1, "nul": 1, "prn": 1}
+	slugs, ids := make([]string, len(items)), make([]string, len(items))
+	for i, item := range items {
+		name, id := identify(item)
+		words := strings.FieldsFunc(strings.ToLower(name), func(r rune) bool { return (r < 'a' || r > 'z') && (r < '0' || r > '9') })
+		slug := strings.Join(words, "-")
+		slugs[i], ids[i] = strings.TrimSuffix(slug[:min(len(slug), longest)], "-"), id
 		uses[slugs[i]]++
 	}
-	names := map[*Node]string{}
-	for i, c := range contracts {
-		if uses[slugs[i]] > 1 {
-			slugs[i] += "_" + shortDigest(c.ID)
+	for i, slug := range slugs {
+		if uses[slug] > 1 {
+			slugs[i] += "_" + shortDigest(ids[i])
 		}
-		names[g.Node(applicationID(c.ID))] = slugs[i] + ".md"
 	}
-	return names
+	return slugs
 }

@@ -288,7 +288,7 @@ func TestDiagramsStaySmallInALargeEstate(t *testing.T) {
 
 func TestGraphAndLinksAreWhole(t *testing.T) {
 	bundles := generatetest.Bundles(t)
-	bundles["regions"] = generatetest.Compile(t, regions)
+	bundles["regions"], bundles["messages"] = generatetest.Compile(t, regions), generatetest.Compile(t, messages)
 	for name, bundle := range bundles {
 		made := files(t, bundle, nil)
 		var graph struct {
@@ -328,12 +328,19 @@ func TestUsersTextStaysText(t *testing.T) {
 	}
 	delete(made, "graph.json")
 	ours := regexp.MustCompile("\\\\.|`[^`]+`|</?code>|<br>|^<!-- Generated.*-->$")
+	codeFence := regexp.MustCompile("^```+(json|text)$")
 	label := regexp.MustCompile(`^(flowchart LR|  classDef .*|  n\d+[^"]*("([\pL\pN {},/._←-]|#\d+;|<br>)*"[^"]*)?)$`)
 	for name, page := range made {
-		inDiagram, cells := false, 0
+		inDiagram, fence, cells := false, "", 0
 		for line := range strings.SplitSeq(page, "\n") {
 			bare := ours.ReplaceAllString(line, "")
 			switch pipes := strings.Count(strings.ReplaceAll(line, `\|`, ""), "|"); {
+			case fence != "":
+				if strings.HasPrefix(strings.TrimSpace(line), fence) {
+					fence = ""
+				}
+			case codeFence.MatchString(line):
+				fence = line[:len(line)-len("json")]
 			case line == "```mermaid" || inDiagram && line == "```":
 				inDiagram = !inDiagram
 			case inDiagram:
@@ -349,5 +356,6 @@ func TestUsersTextStaysText(t *testing.T) {
 			}
 		}
 	}
+	wantText(t, made["messages/static/m-i.md"], "````text\nTick `a` ``` | pipe", `\u202e\u2028`, "# Heading\n--> %%{init: {}}%%\\\n````\n")
 	wantText(t, made["applications/static.md"], "Tick \\`a\\` \\`\\`\\` \\| pipe &#60;script&#62;")
 }

@@ -25,12 +25,24 @@ func list[T any](items []T, separator string, word func(T) string) string {
 
 func codes(texts []string) string { return list(texts, ", ", markdown.Code) }
 
-func (s *pageWriter) link(app *Node) string {
-	folder := applicationsFolder
-	if s.currentApp != nil {
-		folder = ""
+func (s *pageWriter) applicationPath(app *Node) string {
+	return applicationsFolder + s.slugs[app] + ".md"
+}
+
+// relative returns the way to a page from the one that is being written.
+func (s *pageWriter) relative(path string) string {
+	if below, ok := strings.CutPrefix(path, s.currentFolder); ok {
+		return below
 	}
-	return "[" + markdown.Text(app.Name) + "](" + folder + s.pages[app] + ")"
+	return strings.Repeat("../", strings.Count(s.currentFolder, "/")) + path
+}
+
+func (s *pageWriter) link(app *Node) string {
+	return "[" + markdown.Text(app.Name) + "](" + s.relative(s.applicationPath(app)) + ")"
+}
+
+func (s *pageWriter) messageLink(message *Node) string {
+	return "[" + markdown.Text(message.Name) + "](" + s.relative(message.Message.page.path) + ")"
 }
 
 // name says whose a node is, unless it is the page's own.

@@ -46,6 +46,7 @@ type Node struct {
 	Sources []Source `json:"sources,omitempty"`
 
 	Application *descriptor.Contract    `json:"application,omitempty"`
+	Contact     *contract.Contact       `json:"contact,omitempty"`
 	Channel     *descriptor.Channel     `json:"channel,omitempty"`
 	Parameters  []Parameter             `json:"parameters,omitempty"`
 	Operation   *descriptor.Operation   `json:"operation,omitempty"`
@@ -95,6 +96,8 @@ type Message struct {
 	CorrelationID string   `json:"correlationId,omitempty"`
 	Payload       *Payload `json:"payload,omitempty"`
 	Headers       *Payload `json:"headers,omitempty"`
+
+	page *messagePage
 }
 
 // Payload outlines a schema.

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/contract"
+	"github.com/natscontract/terraform-provider-natscontract/internal/projection/catalog/descriptor"
 )
 
 // pageWriter holds what the page templates are filled from.
@@ -12,9 +13,12 @@ type pageWriter struct {
 	Bindings []*bindingSection
 
 	routes *routes
-	pages  map[*Node]string
-	// currentApp is the application whose page is being written, and nil for the pages at the top.
-	currentApp *Node
+	// slugs holds the name of each application's page and of its folder of messages.
+	slugs        map[*Node]string
+	messagePages []*messagePage
+	// currentFolder, with its last slash, holds the page that is being written. If that is an application's, it is currentApp's.
+	currentFolder string
+	currentApp    *Node
 }
 
 // bindingSection is one deployment's part of the pages at the top.
@@ -36,7 +40,11 @@ type applicationRow struct {
 }
 
 func newPageWriter(g *Graph, bundle *contract.Bundle) *pageWriter {
-	s := &pageWriter{Graph: g, routes: g.trace(), pages: pageNames(g, bundle.Contracts)}
+	s := &pageWriter{Graph: g, routes: g.trace(), slugs: map[*Node]string{}}
+	for i, slug := range fileNames(bundle.Contracts, func(c *contract.Contract) (name, id string) { return descriptor.ShortName(c), c.ID }) {
+		s.slugs[g.Node(applicationID(bundle.Contracts[i].ID))] = slug
+	}
+	s.addMessagePages(bundle)
 	for _, binding := range ofKind(g.Nodes, KindBinding) {
 		s.Bindings = append(s.Bindings, s.section(binding))
 	}

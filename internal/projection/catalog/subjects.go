@@ -22,7 +22,7 @@ type subjectSpace struct {
 
 func (s *subjectSpace) node(kind Kind, family subject.Family) *Node {
 	filter := family.Filter()
-	id := idInBinding(s.binding, descriptor.ID(string(kind), filter))
+	id := descriptor.InBinding(s.binding, descriptor.ID(string(kind), filter))
 	var domains strings.Builder
 	for _, part := range family.Parts {
 		if !part.IsLiteral() {

@@ -126,7 +126,7 @@ func (s *subjectSpace) addCopies(n *Node, stream *topology.Stream) {
 // origin returns the stream that a copy reads. One behind an API prefix is never the local one of that name.
 func (s *subjectSpace) origin(source topology.Source) *Node {
 	if source.External != nil && source.External.API != "" {
-		id := idInBinding(s.binding, descriptor.ID(string(KindRemoteStream), source.External.API, source.Name))
+		id := descriptor.InBinding(s.binding, descriptor.ID(string(KindRemoteStream), source.External.API, source.Name))
 		return s.add(&Node{ID: id, Kind: KindRemoteStream, Name: source.Name, Binding: s.binding})
 	}
 	return s.backing(source.Name)
@@ -159,7 +159,7 @@ func (s *subjectSpace) addPlacement(n *Node, p *topology.Placement) {
 		name = append(name, "servers tagged "+strings.Join(tags, ", "))
 	}
 	if name != nil {
-		id := idInBinding(s.binding, descriptor.ID(append([]string{string(KindPlacement), p.Cluster}, tags...)...))
+		id := descriptor.InBinding(s.binding, descriptor.ID(append([]string{string(KindPlacement), p.Cluster}, tags...)...))
 		s.connect(n, PlacedOn, s.add(&Node{ID: id, Kind: KindPlacement, Name: strings.Join(name, ", "), Binding: s.binding}))
 	}
 }

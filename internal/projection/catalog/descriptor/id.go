@@ -18,6 +18,20 @@ func ID(parts ...string) string {
 	return id.String()
 }
 
+// InBinding returns the id of something that exists once in each binding. The binding with no name adds
+// nothing, so an object's id is then the one that a plan shows.
+func InBinding(binding, id string) string {
+	if binding == "" {
+		return id
+	}
+	return ID("binding", binding) + "/" + id
+}
+
+// MessageID returns the identity of a message on a channel.
+func MessageID(c *contract.Channel, m *contract.Message) string {
+	return ID("message", c.Contract.ID, c.Key, m.Key)
+}
+
 // ChannelID returns the identity of a channel, and nothing for nil.
 func ChannelID(c *contract.Channel) string {
 	if c == nil {

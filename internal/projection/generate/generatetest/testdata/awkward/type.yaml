@@ -5,6 +5,7 @@ info:
   title: "Title `a` | <b>bold</b> \"q\" */ [x](y)"
   version: "1.0 */ \"#"
   description: &hostile "Tick `a` ``` | pipe <script>alert(1)</script> \"double\" 'single' \\ */ /* ${x} {{y}} @z &amp; \u202E\u2028 é😀\n\n    indented\n```\nfn main() { panic!() }\n```\n# Heading\r\n--> %%{init: {}}%%\\"
+  contact: {name: *hostile, email: *hostile, url: *hostile}
 channels:
   self:
     address: kw.{type}.{self}.{constructor}.{2fa}.{subject}
@@ -17,7 +18,16 @@ channels:
       2fa: {}
       subject: {}
     messages:
-      "m`|<i>": {description: *hostile, payload: {type: object, properties: {"a|`b": {type: string}}}}
+      "m`|<i>":
+        description: *hostile
+        contentType: *hostile
+        examples: [{name: *hostile, summary: *hostile, payload: *hostile, headers: {"<h>": *hostile}}]
+        headers: {properties: {"<h>": {description: *hostile, const: *hostile}}}
+        payload:
+          type: object
+          properties:
+            "a|`b": {type: string, description: *hostile, pattern: *hostile, enum: [*hostile], examples: [*hostile]}
+            "<u>": {type: "<b>|", oneOf: [{title: *hostile}]}
   result:
     address: twice.{id}.and.{id}
     parameters: {id: {}}

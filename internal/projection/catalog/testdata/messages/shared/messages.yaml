@@ -1,0 +1,2 @@
+Audit:
+  payload: {type: string, examples: [signed in]}
