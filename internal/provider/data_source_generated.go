@@ -3,6 +3,7 @@ package provider
 import (
 	"context"
 	"maps"
+	"strings"
 
 	"github.com/hashicorp/terraform-plugin-framework-validators/stringvalidator"
 	"github.com/hashicorp/terraform-plugin-framework/datasource"
@@ -41,8 +42,8 @@ func (d *generatedDataSource) Configure(_ context.Context, req datasource.Config
 func (*generatedDataSource) Schema(_ context.Context, _ datasource.SchemaRequest, resp *datasource.SchemaResponse) {
 	attributes := bundleInputAttributes()
 	maps.Copy(attributes, map[string]schema.Attribute{
-		"target": schema.StringAttribute{Required: true, MarkdownDescription: "`catalog`, `rust` or `typescript`.",
-			Validators: []validator.String{stringvalidator.OneOf(string(generate.Catalog), string(generate.Rust), string(generate.TypeScript))}},
+		"target": schema.StringAttribute{Required: true, MarkdownDescription: "One of `" + strings.Join(generate.Targets(), "`, `") + "`.",
+			Validators: []validator.String{stringvalidator.OneOf(generate.Targets()...)}},
 		"inspection":      schema.StringAttribute{Optional: true, MarkdownDescription: "The `json` of a `natscontract_inspection`, for the catalog to overlay."},
 		"package_name":    schema.StringAttribute{Optional: true, MarkdownDescription: "Name of the library's package; `" + library.DefaultName + "` by default."},
 		"package_version": schema.StringAttribute{Optional: true, MarkdownDescription: "Version of the library's package; `" + library.DefaultVersion + "` by default."},
@@ -50,7 +51,7 @@ func (*generatedDataSource) Schema(_ context.Context, _ datasource.SchemaRequest
 		"files":           schema.MapAttribute{Computed: true, ElementType: types.StringType, MarkdownDescription: "Each file's content, by relative path."},
 	})
 	resp.Schema = schema.Schema{Attributes: attributes,
-		MarkdownDescription: "Returns the files of a catalog or a subject library, exactly as the `generate` command writes them. It opens no connection and writes nothing."}
+		MarkdownDescription: "Returns the files of a catalog, a subject library or an xRegistry document, exactly as the `generate` command writes them. It opens no connection and writes nothing."}
 }
 
 func (d *generatedDataSource) Read(ctx context.Context, req datasource.ReadRequest, resp *datasource.ReadResponse) {

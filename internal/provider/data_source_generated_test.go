@@ -42,6 +42,7 @@ func TestGeneratedFilesAreThoseOfTheCommandAndNeedNoBroker(t *testing.T) {
 		step.ConfigStateChecks = append(step.ConfigStateChecks, statecheck.ExpectKnownValue("data.natscontract_generated."+target, tfjsonpath.New("files"), files))
 	}
 	expectFilesOfCommand("catalog")
+	expectFilesOfCommand("xregistry")
 	for _, library := range []string{"rust", "typescript"} {
 		expectFilesOfCommand(library, "--package-name=acme-subjects")
 		step.Config += fmt.Sprintf(`

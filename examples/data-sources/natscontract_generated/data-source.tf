@@ -7,3 +7,12 @@ data "natscontract_generated" "catalog" {
 output "catalog_pages" {
   value = keys(data.natscontract_generated.catalog.files)
 }
+
+data "natscontract_generated" "xregistry" {
+  path   = "${path.module}/contracts"
+  target = "xregistry"
+}
+
+output "endpoints" {
+  value = keys(jsondecode(data.natscontract_generated.xregistry.files["xregistry.json"]).endpoints)
+}

@@ -60,6 +60,7 @@ func dataSources(ctx context.Context, b *bench) error {
 			{"generated catalog", contractsBlock("generated", "target", "catalog")},
 			{"generated Rust", contractsBlock("generated", "target", "rust")},
 			{"generated TypeScript", contractsBlock("generated", "target", "typescript")},
+			{"generated xRegistry", contractsBlock("generated", "target", "xregistry")},
 		} {
 			reader, err := b.beside(s, source.config)
 			if err != nil {
@@ -153,6 +154,7 @@ func (b *bench) commandsOn(ctx context.Context, s *site, judged bool) error {
 		{removing("out", command("generate catalog", "generate", "catalog", "contracts", "out")), "2,000 channels: generate catalog"},
 		{removing("out", command("generate rust", "generate", "rust", "contracts", "out")), "2,000 channels: generate rust"},
 		{removing("out", command("generate typescript", "generate", "typescript", "contracts", "out")), "2,000 channels: generate typescript"},
+		{removing("out", command("generate xregistry", "generate", "xregistry", "contracts", "out")), "2,000 channels: generate xregistry"},
 	} {
 		m, err := b.measure(ctx, c.job)
 		if err != nil {

@@ -1,14 +1,17 @@
-// Package generate makes the files of a catalog or a subject library, and writes them to a folder
-// without touching anything that it did not write.
+// Package generate makes the files of a catalog, a subject library or an xRegistry document, and writes them to a
+// folder without touching anything that it did not write.
 package generate
 
 import (
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/contract"
 	"github.com/natscontract/terraform-provider-natscontract/internal/projection/catalog"
 	"github.com/natscontract/terraform-provider-natscontract/internal/projection/generate/library"
+	"github.com/natscontract/terraform-provider-natscontract/internal/projection/xregistry"
 )
 
 // Target is a kind of output.
@@ -19,7 +22,13 @@ const (
 	Catalog    Target = "catalog"
 	Rust       Target = "rust"
 	TypeScript Target = "typescript"
+	XRegistry  Target = "xregistry"
 )
+
+// Targets returns the name of every target.
+func Targets() []string {
+	return []string{string(Catalog), string(Rust), string(TypeScript), string(XRegistry)}
+}
 
 // Request says what to generate.
 type Request struct {
@@ -33,11 +42,11 @@ type Request struct {
 // Check says what is wrong with the request, whatever the bundle.
 func (r Request) Check() error {
 	switch {
-	case r.Target != Catalog && r.Target != Rust && r.Target != TypeScript:
-		return fmt.Errorf("there is no target %q; choose %s, %s or %s", r.Target, Catalog, Rust, TypeScript)
+	case !slices.Contains(Targets(), string(r.Target)):
+		return fmt.Errorf("there is no target %q; choose one of %s", r.Target, strings.Join(Targets(), ", "))
 	case r.Target != Catalog && r.Inspection != nil:
 		return errors.New("only a catalog shows an inspection; leave it out")
-	case r.Target == Catalog && r.Package != library.Package{}:
+	case r.Target != Rust && r.Target != TypeScript && r.Package != library.Package{}:
 		return errors.New("only a library has a package name and version; leave them out")
 	default:
 		return nil
@@ -66,6 +75,8 @@ func Generate(bundle *contract.Bundle, request Request) (*Output, error) {
 		out.Files, err = library.Files(library.Rust(), bundle, request.Package)
 	case TypeScript:
 		out.Files, err = library.Files(library.TypeScript(), bundle, request.Package)
+	case XRegistry:
+		out.Files, err = xregistry.Files(bundle)
 	}
 	if err != nil {
 		return nil, err

@@ -16,7 +16,7 @@ import (
 	"github.com/natscontract/terraform-provider-natscontract/internal/projection/generate/library"
 )
 
-var targets = []generate.Target{generate.Catalog, generate.Rust, generate.TypeScript}
+var targets = []generate.Target{generate.Catalog, generate.Rust, generate.TypeScript, generate.XRegistry}
 
 func must[T any](value T, err error) func(testing.TB) T {
 	return func(t testing.TB) T {
@@ -170,6 +170,7 @@ func TestRequestsThatMakeNoSenseAreRefused(t *testing.T) {
 		`no target "go"`:         {Target: "go"},
 		"only a catalog":         {Target: generate.Rust, Inspection: []byte("{}")},
 		"only a library":         {Target: generate.Catalog, Package: library.Package{Name: "a"}},
+		"has a package name":     {Target: generate.XRegistry, Package: library.Package{Name: "a"}},
 		"cannot name a Rust":     {Target: generate.Rust, Package: library.Package{Name: "@acme/subjects"}},
 		"cannot name a Type":     {Target: generate.TypeScript, Package: library.Package{Name: `a", "b`}},
 		"not a semantic version": {Target: generate.TypeScript, Package: library.Package{Version: "1.0"}},
