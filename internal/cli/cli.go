@@ -9,6 +9,8 @@ import (
 	"io"
 	"runtime/debug"
 	"strings"
+
+	"github.com/natscontract/terraform-provider-natscontract/internal/projection/generate"
 )
 
 const program = "terraform-provider-natscontract"
@@ -32,7 +34,7 @@ var commands = []command{
 	{"inspect", "PATH", "Compare contracts with a live broker, read-only.", runInspect},
 	{"export", "", "Print a contract for the streams, consumers and stores of a live account.", runExport},
 	{"diff", "OLD NEW", "Show what changes between two versions of the contracts, offline.", runDiff},
-	{"generate", "catalog|rust|typescript PATH OUT", "Write a catalog or a subject library.", runGenerate},
+	{"generate", strings.Join(generate.Targets(), "|") + " PATH OUT", "Write a catalog, a subject library or an xRegistry document.", runGenerate},
 }
 
 // invocation is one run of a command, which defines its flags and then calls parse.
