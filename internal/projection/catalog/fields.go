@@ -3,6 +3,7 @@ package catalog
 import (
 	"bytes"
 	"encoding/json"
+	"strconv"
 	"strings"
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/contract"
@@ -120,7 +121,10 @@ func appendJSON(out []byte, value *document.Node) []byte {
 	case document.Map:
 		out, closing = append(out, '{'), "}"
 		for key, item := range value.Entries() {
-			name, _ := json.Marshal(key.Text()) // Text always encodes.
+			name := key.JSON()
+			if key.Kind() != document.String { // YAML also has numbers and booleans as keys.
+				name = strconv.AppendQuote(nil, key.Text())
+			}
 			out = append(append(out, name...), ':')
 			out = append(appendJSON(out, item), ',')
 		}

@@ -90,7 +90,10 @@ func TestFieldTableOfEachSchemaShape(t *testing.T) {
 		"a list of itself":     {`S: {type: array, items: {$ref: '@S'}}`, "| `[]` | array (`S`), laid out like the payload |"},
 		"mutual recursion":     {`S: {properties: {t: {$ref: '@T'}}}, T: {properties: {s: {$ref: '@S'}}}`, "| `t.s` | object (`S`), laid out like the payload |"},
 		"a reused plain list":  {`S: {properties: {a: {$ref: '@T'}, b: {$ref: '@T'}}}, T: {items: {type: string}}`, "| `b` | array of string (`T`) | no |"},
-		"a subtype as option":  {`S: {properties: {a: {}}, oneOf: [{$ref: '@T'}]}, T: {allOf: [{$ref: '@S'}], properties: {b: {}}}`, "| `(T).b` | any | no |"},
+		"a subtype as option":  {`S: {properties: {a: {}}, oneOf: [{$ref: '@T'}]}, T: {allOf: [{$ref: '@S'}], properties: {b: {}}}`, "| `(T)` | object (`T`) |  |  |  |\n| `(T).b` | any | no |  |  |\n\n"},
+		"a base's description": {`S: {allOf: [{$ref: '@T'}, {description: Own}]}, T: {description: Base}`, "| Own |"},
+		"a wrapped reference":  {`S: {allOf: [{$ref: '@T'}]}, T: {description: Base}`, "| Base |"},
+		"keys of an example":   {`S: {examples: [{<a>: 1, 2: b}]}`, "{\n  \"<a>\": 1,\n  \"2\": \"b\"\n}"},
 		"keywords of bad type": {`S: {properties: [a], required: 1, enum: x, items: 3, allOf: {}}`, "| the payload | object (`S`) |"},
 		"a long default":       {`S: {default: ` + strings.Repeat("x", 2000) + `}`, "default a value too long to show"},
 	} {

@@ -35,6 +35,9 @@ type Field struct {
 	Const *document.Node
 	// Unread is the text of a reference that leads nowhere.
 	Unread string
+
+	// optionOf holds, for an option of oneOf or anyOf, the schemas that offer it.
+	optionOf conjunction
 }
 
 // Presence is whether a property must be there.
@@ -114,15 +117,17 @@ func (c conjunction) identity() string {
 	return id.String()
 }
 
-// resolve follows references and allOf, and notes on the field what the references say.
+// resolve follows references and allOf, and notes on the field a reference that leads nowhere.
 func (l *lister) resolve(f *Field, into conjunction, written []*document.Node) conjunction {
 	for _, node := range written {
 		target := l.root.Subschema(node).Node()
-		// JSON Schema ignores what stands beside a reference, but a description there is meant for this field.
-		f.Description = cmp.Or(f.Description, node.Get("description").Text(), target.Get("description").Text())
 		if target == nil {
 			f.Unread = node.Ref().Text()
-		} else if !slices.Contains(into, target) {
+			continue
+		}
+		// An option often extends the schema that offers it, whose fields are listed already.
+		extendsParent := len(into) > 0 && slices.Contains(f.optionOf, target)
+		if !extendsParent && !slices.Contains(into, target) {
 			into = l.resolve(f, append(into, target), target.Get("allOf").Items())
 		}
 	}
@@ -139,10 +144,28 @@ func (l *lister) describe(f *Field, written []*document.Node) conjunction {
 	if f.Unread != "" && f.Type == anyType {
 		f.Type = "unknown"
 	}
-	f.Description = cmp.Or(f.Description, schemas.first("title").Text())
+	f.Description = cmp.Or(l.annotation("description", written), l.annotation("title", written))
 	f.Deprecated, f.Const = schemas.first("deprecated").True(), schemas.first("const")
 	f.Examples = slices.Concat(schemas.first("examples").Items(), schemas.all("example"))
 	return schemas
+}
+
+// annotation returns the text that is meant for this field, and not that of a base which it extends.
+// JSON Schema ignores what stands beside a reference, but authors describe a field there.
+func (l *lister) annotation(keyword string, written []*document.Node) string {
+	var text string
+	for _, node := range written {
+		target := l.root.Subschema(node).Node()
+		text = cmp.Or(text, node.Get(keyword).Text(), target.Get(keyword).Text())
+		members := target.Get("allOf").Items()
+		for _, member := range members {
+			text = cmp.Or(text, member.Get(keyword).Text())
+		}
+		if len(members) == 1 && target.Get("properties") == nil {
+			text = cmp.Or(text, l.root.Subschema(members[0]).Node().Get(keyword).Text())
+		}
+	}
+	return text
 }
 
 // add lists a field and then those inside it.
@@ -230,7 +253,7 @@ func (l *lister) addAlternatives(parent *Field, schemas conjunction) {
 		for _, alternative := range choice.Items() {
 			count++
 			label := cmp.Or(l.root.Subschema(alternative).Name, alternative.Get("title").Text(), "option "+strconv.Itoa(count))
-			l.add(&Field{Path: parent.Path + "(" + label + ")"}, alternative)
+			l.add(&Field{Path: parent.Path + "(" + label + ")", optionOf: schemas}, alternative)
 		}
 	}
 }
