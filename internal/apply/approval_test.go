@@ -25,19 +25,19 @@ func setField(path string, value any) func([]byte) []byte {
 // trimming returns a site that holds 100 messages, and has approved cutting them to 10.
 func trimming(s *site) *site {
 	s.Helper()
-	s.declare(expand("A{max_msgs: 1000}")).converge()
+	s.declare("A{max_msgs: 1000}").converge()
 	s.fill(100, "a.1")
-	return s.declare(expand("A{max_msgs: 10}")).approve()
+	return s.declare("A{max_msgs: 10}").approve()
 }
 
 func TestATokenApprovesNoOtherChange(t *testing.T) {
 	t.Parallel()
 	s := trimming(newSite(t))
-	s.declare(expand("A{max_msgs: 20}"))
+	s.declare("A{max_msgs: 20}")
 	if p := s.wantRefusal().Plan; len(p.Unused) != 1 {
 		t.Fatalf("the unused token is not reported: %v", p.Unused)
 	}
-	s.declare(expand("A{max_msgs: 10}")).edit("stream/A", "max_msgs: 2000")
+	s.declare("A{max_msgs: 10}").edit("stream/A", "max_msgs: 2000")
 	s.wantRefusal()
 	s.edit("stream/A", "max_msgs: 1000")
 	s.converge()
@@ -79,11 +79,11 @@ func TestATokenWorksOnce(t *testing.T) {
 		t.Parallel()
 		const queue, mirrored = "A{retention: workqueue}", "A{retention: workqueue}; stream/M: {mirror: {name: A}}"
 		s := newSite(t)
-		spent := maps.Clone(s.declare(expand(mirrored)).approve().Approvals.Tokens)
+		spent := maps.Clone(s.declare(mirrored).approve().Approvals.Tokens)
 		s.converge()
-		s.declare(expand(queue)).retire("stream/M").approve().converge()
+		s.declare(queue).retire("stream/M").approve().converge()
 		s.Approvals.Tokens = spent
-		s.declare(expand(mirrored)).retire().wantRefusal()
+		s.declare(mirrored).retire().wantRefusal()
 	})
 }
 
@@ -112,14 +112,14 @@ func TestLossIsCountedAgainJustBeforeTheWrite(t *testing.T) {
 func TestAStalePlanIsRefusedAndTrafficDoesNotMakeOneStale(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
-	s.declare(expand("A{max_msgs: 200}; c{}")).converge()
+	s.declare("A{max_msgs: 200}; c{}").converge()
 	s.fill(100, "a.1")
 	s.consume("A", "c", 10, 5)
-	s.declare(expand("A{max_msgs: 200, description: one}; c{}")).save()
+	s.declare("A{max_msgs: 200, description: one}; c{}").save()
 	s.fill(10, "a.1")
 	s.converge()
 
-	s.declare(expand("A{max_msgs: 200, description: two}; c{}")).save().edit("stream/A", "max_msgs: 1000")
+	s.declare("A{max_msgs: 200, description: two}; c{}").save().edit("stream/A", "max_msgs: 1000")
 	s.fill(190, "a.1")
 	if moved := s.wantRefusal().Stale; len(moved) != 1 {
 		t.Fatalf("moved: %v", moved)
@@ -130,9 +130,9 @@ func TestAStalePlanIsRefusedAndTrafficDoesNotMakeOneStale(t *testing.T) {
 func TestAnEditDuringAnApplyIsNotOverwritten(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
-	s.declare(expand("A{}; c{max_deliver: 5}")).converge()
+	s.declare("A{}; c{max_deliver: 5}").converge()
 	s.tap.After(testbroker.Subject("STREAM.UPDATE.A"), func(testbroker.Publish) { s.edit("consumer/A/c", "max_deliver: 50") })
-	outcome := s.declare(expand("A{description: new}; c{max_deliver: 6}")).apply()
+	outcome := s.declare("A{description: new}; c{max_deliver: 6}").apply()
 	if failure := failureOf(outcome, id(t, "consumer/A/c")); !strings.Contains(failure, "someone else changed it") {
 		t.Fatalf("got %q", failure)
 	}
@@ -143,13 +143,13 @@ func TestReadOnlyWritesNothing(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
 	s.settings.ReadOnly = true
-	s.declare(expand("A{}")).wantRefusal()
+	s.declare("A{}").wantRefusal()
 }
 
 func TestMemoryRefusesAnotherAccountUntilItIsExpected(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, withUsers("enabled", "")...).as("admin")
-	s.declare(expand("A{}")).converge()
+	s.declare("A{}").converge()
 	if _, err := s.as("other").tryApply(); !errors.Is(err, history.ErrWrongTarget) || len(s.writes()) > 0 {
 		t.Fatalf("got %v after writing %v", err, s.writes())
 	}
@@ -160,8 +160,8 @@ func TestMemoryRefusesAnotherAccountUntilItIsExpected(t *testing.T) {
 func TestWhatWasNotSeenIsNeverCreatedOrChanged(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, withUsers("enabled", denying("$JS.API.STREAM.INFO.A", "$JS.API.CONSUMER.INFO.A.c"))...).as("admin")
-	s.declare(expand("A{}; c{}")).converge()
-	s.as("limited").declare(expand("A{}; c{}; stream/B: {}"))
+	s.declare("A{}; c{}").converge()
+	s.as("limited").declare("A{}; c{}; stream/B: {}")
 	s.wantPlan("stream/A unobserved ~ $JS.API.STREAM.INFO.A", "consumer/A/c unobserved", "stream/B create")
 	s.wantRefusal()
 	s.hold("stream/A").wantPlan("stream/A held", "consumer/A/c held", "stream/B create")
@@ -171,7 +171,7 @@ func TestWhatWasNotSeenIsNeverCreatedOrChanged(t *testing.T) {
 func TestASettingFromANewerServerBlocksTheRow(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
-	s.declare(expand("A{}")).converge()
+	s.declare("A{}").converge()
 	s.tap.EditReply(testbroker.Subject("STREAM.INFO.A"), setField("config.from_the_future", false))
 	s.wantPlan()
 	s.tap.EditReply(testbroker.Subject("STREAM.INFO.A"), setField("config.from_the_future", true))
@@ -181,9 +181,9 @@ func TestASettingFromANewerServerBlocksTheRow(t *testing.T) {
 func TestHoldLeavesARowAndItsDependentsAlone(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
-	s.declare(expand("A{}; d{}")).converge()
+	s.declare("A{}; d{}").converge()
 	s.edit("consumer/A/d", "max_deliver: 5")
-	s.declare(expand("A{storage: memory}; c{}; d{}; stream/B: {}")).hold("stream/A")
+	s.declare("A{storage: memory}; c{}; d{}; stream/B: {}").hold("stream/A")
 	s.wantPlan("stream/A held", "consumer/A/c held", "consumer/A/d held", "stream/B create")
 	s.wantWrites(s.converge(), "STREAM.CREATE.B")
 
@@ -194,9 +194,9 @@ func TestHoldLeavesARowAndItsDependentsAlone(t *testing.T) {
 func TestAnUndeclaredObjectIsReleasedUntilItIsRetired(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
-	s.declare(expand("A{retention: interest}; c{}")).converge()
+	s.declare("A{retention: interest}; c{}").converge()
 	s.fill(5, "a.1")
-	p := s.declare(expand("A{retention: interest}")).wantPlan("consumer/A/c release")
+	p := s.declare("A{retention: interest}").wantPlan("consumer/A/c release")
 	if notes := p.Row(id(t, "consumer/A/c")).Notes; len(notes) != 1 {
 		t.Fatalf("nothing says that the consumer pins messages: %v", notes)
 	}
@@ -219,13 +219,13 @@ func TestADeclaredObjectIsNeverRetired(t *testing.T) {
 func TestAnotherContractsObjectIsLeftAloneUntilAdopted(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
-	siteOn(t, s.broker).declare(expand("A{contract: theirs}; c{contract: theirs}")).converge()
-	s.declare(expand("A{}")).wantPlan("stream/A blocked ~ belongs to contract 'theirs'")
+	siteOn(t, s.broker).declare("A{contract: theirs}; c{contract: theirs}").converge()
+	s.declare("A{}").wantPlan("stream/A blocked ~ belongs to contract 'theirs'")
 	s.declare("").retire("stream/A").wantPlan("stream/A blocked ~ belongs to contract 'theirs'")
 	s.approve().wantRefusal()
 
 	s.AdoptFrom = []string{"theirs"}
-	s.wantWrites(s.declare(expand("A{}")).retire().converge(), "STREAM.UPDATE.A")
+	s.wantWrites(s.declare("A{}").retire().converge(), "STREAM.UPDATE.A")
 	s.AdoptFrom = nil
 	s.wantSettled()
 	s.declare("").retire("stream/A").wantPlan("stream/A blocked ~ its consumer c belongs")
@@ -245,7 +245,7 @@ func TestAnUnmarkedObjectIsMarkedAtItsNextWrite(t *testing.T) {
 func TestAnExternalObjectIsNeverWritten(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
-	s.declare(expand("A{external: true}; c{}")).wantPlan("stream/A external-drift", "consumer/A/c blocked ~ does not exist")
+	s.declare("A{external: true}; c{}").wantPlan("stream/A external-drift", "consumer/A/c blocked ~ does not exist")
 	s.wantRefusal()
 	s.broker.Must(t, "STREAM.CREATE.A", `{"name":"A","subjects":["a.>"],"max_msgs":5}`)
 	s.wantPlan("stream/A external-drift ~ max_msgs", "consumer/A/c create")
@@ -256,7 +256,7 @@ func TestDestructionDeletesOnlyWhatIsManagedAndNotHeld(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
 	s.broker.Must(t, "STREAM.CREATE.X", `{"name":"X"}`)
-	s.declare(expand("A{}; c{}; stream/HELD: {}; stream/X: {external: true}; consumer/X/c: {}")).converge()
+	s.declare("A{}; c{}; stream/HELD: {}; stream/X: {external: true}; consumer/X/c: {}").converge()
 	s.Request = plan.Destruction(s.Memory, s.hold("stream/HELD").Hold)
 	s.wantWrites(s.converge(), "CONSUMER.DELETE.X.c", "STREAM.DELETE.A")
 }

@@ -36,10 +36,6 @@ type change struct {
 	check  func(*site)
 }
 
-func expand(text string) string {
-	return strings.NewReplacer("A{", "stream/A: {subjects: [a.>], ", "c{", "consumer/A/c: {", "d{", "consumer/A/d: {", "; ", "\n").Replace(text)
-}
-
 const (
 	queue, interest = "A{retention: workqueue}; ", "A{retention: interest}; "
 	rich            = "A{republish: {dest: out.>}, subject_transform: {src: a.1, dest: a.one}, sources: [{name: B}]}; stream/B: {}"
@@ -76,7 +72,7 @@ func (c change) ready(t *testing.T) *site {
 	if s.broker.NeedLevel(t, c.level); c.below > 0 && s.broker.APILevel >= c.below {
 		t.Skip("it holds for older servers")
 	}
-	s.declare(expand(c.old)).approve().converge()
+	s.declare(c.old).approve().converge()
 	if strings.Contains(c.old, "A{") && c.limits == "" {
 		s.fill(100, "a.1", "a.2", "a.3", "a.4")
 		s.waitForPending("A")
@@ -84,7 +80,7 @@ func (c change) ready(t *testing.T) *site {
 	if c.prepare != nil {
 		c.prepare(s)
 	}
-	return s.declare(expand(c.new)).retire(c.retire...)
+	return s.declare(c.new).retire(c.retire...)
 }
 
 func (c change) run(s *site) {
@@ -221,7 +217,7 @@ var destructiveChanges = []change{
 	{name: "TTL headers honoured on a stream that was once a copy", old: "A{allow_msg_ttl: true}; stream/M: {sources: [{name: A}]}",
 		prepare: func(s *site) {
 			publishWithTTL(s)
-			s.declare(expand("A{allow_msg_ttl: true}; stream/M: {}")).approve().converge()
+			s.declare("A{allow_msg_ttl: true}; stream/M: {}").approve().converge()
 		},
 		new: "A{allow_msg_ttl: true}; stream/M: {allow_msg_ttl: true}", want: lines("stream/M one-way <=3")},
 	{name: "limits that a consumer could not load with", old: "A{}",
@@ -474,7 +470,7 @@ func TestAnInterestStreamAcknowledgesNothingBeforeItsConsumersExist(t *testing.T
 	s := newSite(t)
 	var early error
 	s.tap.Before(testbroker.Subject("CONSUMER.CREATE"), func(testbroker.Publish) { _, early = s.broker.Conn.Request("a.1", nil, patience) })
-	s.declare(expand("A{retention: interest}; c{}")).converge()
+	s.declare("A{retention: interest}; c{}").converge()
 	if early == nil {
 		t.Fatal("a message was acknowledged while no consumer could keep it")
 	}

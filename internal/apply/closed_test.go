@@ -114,16 +114,16 @@ func TestAnOverlappingStreamThatCannotBeReadLeavesTheRowUnobserved(t *testing.T)
 	s := newSite(t)
 	undeclared(`{"name":"X","subjects":["a.1"]}`)(s)
 	s.tap.Break(testbroker.Subject("STREAM.INFO.X"), testbroker.Unreadable)
-	s.declare(expand("A{}; stream/B: {}")).wantPlan("stream/A unobserved ~ may capture", "stream/B create")
+	s.declare("A{}; stream/B: {}").wantPlan("stream/A unobserved ~ may capture", "stream/B create")
 	s.wantRefusal()
 }
 
 func TestARequestAboveMaxPayloadIsRefusedFirst(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, testbroker.Config("max_payload: 2048"))
-	s.declare(expand("A{}; c{}; bucket/b: {}")).converge()
+	s.declare("A{}; c{}; bucket/b: {}").converge()
 	long := strings.Repeat("x", 2000)
-	s.declare(expand("A{description: new}; c{description: " + long + "}; stream/B: {description: " + long + "}; bucket/b: {seeds: {k: {set: " + long + "}}}"))
+	s.declare("A{description: new}; c{description: " + long + "}; stream/B: {description: " + long + "}; bucket/b: {seeds: {k: {set: " + long + "}}}")
 	s.wantPlan("stream/A update", "consumer/A/c blocked ~ max_payload", "stream/B blocked ~ max_payload", "key/b/k blocked ~ max_payload")
 	s.wantRefusal()
 }
@@ -131,10 +131,10 @@ func TestARequestAboveMaxPayloadIsRefusedFirst(t *testing.T) {
 func TestAWildcardSubscriberStopsTheApplyBeforeAnythingChanges(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
-	s.declare(expand("A{}; c{deliver_subject: out.1}")).converge()
+	s.declare("A{}; c{deliver_subject: out.1}").converge()
 	subscription, err := s.broker.Conn.SubscribeSync("out.*")
 	must(t, errors.Join(err, s.broker.Conn.Flush()))
-	s.declare(expand("A{description: new}; c{deliver_subject: elsewhere, max_deliver: -1, description: new}; stream/B: {}"))
+	s.declare("A{description: new}; c{deliver_subject: elsewhere, max_deliver: -1, description: new}; stream/B: {}")
 	before, _ := s.plan()
 	failure := report.Failure(s.apply(), report.DeclaredValues)
 	if after, _ := s.plan(); !maps.Equal(after.Review(), before.Review()) || !strings.Contains(failure.Summary, "nothing was written") {
@@ -147,7 +147,7 @@ func TestAWildcardSubscriberStopsTheApplyBeforeAnythingChanges(t *testing.T) {
 func TestAWriteThatTheUserMayNotMakeIsRefusedFirst(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, withUsers("enabled", denying("$JS.API.CONSUMER.CREATE.A.*"))...).as("limited")
-	if failure := report.Failure(s.declare(expand("A{}; c{}")).wantRefusal(), report.NamesOnly); !strings.Contains(failure.Detail, "CONSUMER.CREATE.A.c") {
+	if failure := report.Failure(s.declare("A{}; c{}").wantRefusal(), report.NamesOnly); !strings.Contains(failure.Detail, "CONSUMER.CREATE.A.c") {
 		t.Fatal(failure)
 	}
 }
@@ -155,8 +155,8 @@ func TestAWriteThatTheUserMayNotMakeIsRefusedFirst(t *testing.T) {
 func TestAnEphemeralConsumerStopsAnApplyAndNeverChangesARow(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
-	s.declare(expand("A{}")).converge()
-	without, _ := s.declare(expand("A{consumer_limits: {max_ack_pending: 10, inactive_threshold: 0}}; stream/B: {}")).plan()
+	s.declare("A{}").converge()
+	without, _ := s.declare("A{consumer_limits: {max_ack_pending: 10, inactive_threshold: 0}}; stream/B: {}").plan()
 	name := s.broker.Must(t, "CONSUMER.CREATE.A", `{"stream_name":"A","config":{"ack_policy":"explicit","inactive_threshold":60000000000}}`).Get("name").Str
 	if with, _ := s.plan(); !maps.Equal(with.Review(), without.Review()) || strings.Contains(explain(with), name) {
 		t.Fatalf("the rows changed to\n%s", explain(with))
@@ -171,8 +171,8 @@ func TestAnEphemeralConsumerStopsAnApplyAndNeverChangesARow(t *testing.T) {
 func TestARestartChangesNoToken(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
-	s.declare(expand("A{}; c{}")).converge()
-	s.declare(expand("A{}; c{max_deliver: 1}")).approve().save().restart()
+	s.declare("A{}; c{}").converge()
+	s.declare("A{}; c{max_deliver: 1}").approve().save().restart()
 	if p, _ := s.plan(); len(p.StaleSinceRefresh()) > 0 || len(report.Remade(p)) > 0 {
 		t.Fatalf("stale: %v; %v", p.StaleSinceRefresh(), report.Remade(p))
 	}
@@ -182,7 +182,7 @@ func TestARestartChangesNoToken(t *testing.T) {
 func TestAHeldOriginIsNotSaidToBeDeleted(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
-	s.declare(expand("A{}; stream/M: {mirror: {name: A}}")).converge()
+	s.declare("A{}; stream/M: {mirror: {name: A}}").converge()
 	notes := func() []reason.Reason { p, _ := s.plan(); return p.Row(id(t, "stream/M")).Notes }
 	if s.declare("stream/M: {mirror: {name: A}}").retire("stream/A"); len(notes()) != 1 {
 		t.Fatalf("nothing says that the origin goes: %v", notes())
@@ -196,13 +196,13 @@ func TestADestroyDeletesOnlyTheObjectThatWasApplied(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
 	undeclared(`{"name":"ANCHOR"}`)(s)
-	s.declare(expand("A{}; stream/B: {}")).converge()
+	s.declare("A{}; stream/B: {}").converge()
 	config := s.info("A").Get("config").Raw
 	s.broker.Must(t, "STREAM.DELETE.A", nil)
 	undeclared(config)(s)
 	// Neither a refresh nor an apply that leaves it alone makes it ours.
 	s.remember(s.wantSettled().Refreshed())
-	s.declare(expand("A{}; stream/B: {description: new}")).converge()
+	s.declare("A{}; stream/B: {description: new}").converge()
 
 	s.Request = plan.Destruction(s.Memory, nil)
 	s.wantPlan("stream/A blocked ~ not the object", "stream/B delete =0")

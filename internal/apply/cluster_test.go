@@ -31,13 +31,13 @@ func TestOnACluster(t *testing.T) {
 		})
 	}
 	run("replicas change in place and keep messages and positions", func(s *site) {
-		s.declare(expand("A{num_replicas: 3}; c{}; d{num_replicas: 3}")).converge()
+		s.declare("A{num_replicas: 3}; c{}; d{num_replicas: 3}").converge()
 		s.fill(50, "a.1")
 		s.consume("A", "c", 20, 20)
-		s.declare(expand("A{}; c{}; d{}")).wantPlan("stream/A replica-change =0", "consumer/A/d replica-change =0")
+		s.declare("A{}; c{}; d{}").wantPlan("stream/A replica-change =0", "consumer/A/d replica-change =0")
 		s.approve().converge()
 		s.wantReplicas("A", 1)
-		s.declare(expand("A{num_replicas: 3}; c{}; d{num_replicas: 3}")).wantPlan("stream/A update", "consumer/A/d update")
+		s.declare("A{num_replicas: 3}; c{}; d{num_replicas: 3}").wantPlan("stream/A update", "consumer/A/d update")
 		s.converge()
 		s.wantReplicas("A", 3)
 		s.wantMessages("A", 50)

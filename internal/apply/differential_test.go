@@ -18,6 +18,7 @@ import (
 	"github.com/natscontract/terraform-provider-natscontract/internal/guard"
 	"github.com/natscontract/terraform-provider-natscontract/internal/history"
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan"
+	"github.com/natscontract/terraform-provider-natscontract/internal/plan/plantest"
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan/verdict"
 	"github.com/natscontract/terraform-provider-natscontract/internal/report"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
@@ -168,7 +169,7 @@ func (p *pair) failf(s *site, format string, args ...any) {
 
 // run applies definitions, with every guard approved whatever it costs.
 func (p *pair) run(s *site, d *topology.Definitions, retire []topology.ID) *plan.Outcome {
-	s.Request = plan.Request{Definitions: stored(s, d), Memory: p.memory, Retire: retire}
+	s.Request = plan.Request{Definitions: plantest.Stored(s, d), Memory: p.memory, Retire: retire}
 	for token := range s.approve().Approvals.Tokens {
 		s.Approvals.Tokens[token] = guard.AnyCost
 	}
@@ -336,7 +337,7 @@ func (p *pair) verify(s *site, count func(string)) {
 	if p.outcome == nil {
 		return
 	}
-	s.Request = plan.Request{Definitions: stored(s, p.new), Memory: p.memory}
+	s.Request = plan.Request{Definitions: plantest.Stored(s, p.new), Memory: p.memory}
 	second, _ := s.plan()
 	inMemory := func(name string) bool {
 		row := second.Row(topology.ConsumerID(p.stream, name))

@@ -12,13 +12,13 @@ import (
 func TestAWriteWhoseReplyIsLostIsReadBackAndNotRepeated(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
-	s.declare(expand("A{}; d{}; bucket/b: {}")).converge()
+	s.declare("A{}; d{}; bucket/b: {}").converge()
 	s.options.WriteTimeout = time.Second
 	writes := []string{"STREAM.UPDATE.A", "CONSUMER.CREATE.A.c", "$KV.b.k", "CONSUMER.DELETE.A.d"}
 	for _, write := range writes {
 		s.tap.DropReply(testbroker.Subject(write))
 	}
-	s.declare(expand("A{description: new}; c{}; bucket/b: {seeds: {k: {set: v}}}")).retire("consumer/A/d").approve()
+	s.declare("A{description: new}; c{}; bucket/b: {seeds: {k: {set: v}}}").retire("consumer/A/d").approve()
 	if got := s.converge(); len(got) != len(writes) {
 		t.Fatalf("wrote %q", got)
 	}
@@ -41,10 +41,10 @@ func TestAFailedWriteStopsWhatFollowsAndTheNextApplyFinishes(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, withUsers("enabled", denying("$JS.API.CONSUMER.CREATE.A.d"))...).as("limited")
 	s.settings.SkipIdentity = true // The identity would tell of the denial beforehand.
-	s.declare(expand("A{retention: interest}; c{}")).converge()
+	s.declare("A{retention: interest}; c{}").converge()
 	s.fill(10, "a.1")
 	s.waitForPending("A")
-	outcome := s.declare(expand("A{retention: interest, description: new}; d{}")).retire("consumer/A/c").approve().apply()
+	outcome := s.declare("A{retention: interest, description: new}; d{}").retire("consumer/A/c").approve().apply()
 	if failure := failureOf(outcome, id(t, "consumer/A/d")); !strings.Contains(failure, "Permission denied") || len(outcome.Written) != 1 {
 		t.Fatalf("failed %v, written %v", outcome.Failed, outcome.Written)
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/contract"
 	"github.com/natscontract/terraform-provider-natscontract/internal/dev/testbroker"
+	"github.com/natscontract/terraform-provider-natscontract/internal/plan/plantest"
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan/verdict"
 	"github.com/natscontract/terraform-provider-natscontract/internal/report"
 )
@@ -47,7 +48,7 @@ func (s *site) follow(step guideStep) {
 	if bundle == nil {
 		s.Fatalf("%v in\n%s", findings, step.contract)
 	}
-	s.Definitions = stored(s, bundle.Definitions)
+	s.Definitions = plantest.Stored(s, bundle.Definitions)
 	p, _ := s.retire(step.retire...).plan()
 	var rows []string
 	for _, row := range p.Rows {

@@ -34,7 +34,7 @@ func TestAccountLimitsAreCheckedAtPlan(t *testing.T) {
 
 func TestAServerOlderThanTheContractAsksForIsRefused(t *testing.T) {
 	t.Parallel()
-	s := newSite(t).declare(expand("A{}"))
+	s := newSite(t).declare("A{}")
 	s.Definitions.MinimumServer = topology.Version{Major: 9}
 	s.wantPlan("stream/A blocked ~ needs server 9.0.0")
 	s.wantRefusal()
@@ -43,9 +43,9 @@ func TestAServerOlderThanTheContractAsksForIsRefused(t *testing.T) {
 func TestWithoutTheAccountsLimitsNothingIsWritten(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, withUsers("enabled", denying("$JS.API.INFO"))...).as("admin")
-	s.declare(expand("A{}")).converge()
+	s.declare("A{}").converge()
 	s.as("limited").wantSettled()
-	s.declare(expand("A{description: new}")).wantPlan("stream/A unobserved ~ $JS.API.INFO")
+	s.declare("A{description: new}").wantPlan("stream/A unobserved ~ $JS.API.INFO")
 	s.wantRefusal()
 }
 
@@ -67,7 +67,7 @@ func TestDefaultsThatLimitsChangeSettle(t *testing.T) {
 				"A{duplicate_window: 30s}; c{max_ack_pending: 100, max_batch: 20}",
 				"A{}; c{}",
 			} {
-				s.declare(expand(text)).approve().converge()
+				s.declare(text).approve().converge()
 				s.wantInspectionInSync()
 			}
 			s.edit("consumer/A/c", "max_ack_pending: 7")
@@ -79,7 +79,7 @@ func TestDefaultsThatLimitsChangeSettle(t *testing.T) {
 func TestAConsumerFollowsLimitsThatAnotherOwnerRaises(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
-	s.declare(expand("A{ignore: [consumer_limits], consumer_limits: {max_ack_pending: 10, inactive_threshold: 1h}}; c{}")).converge()
+	s.declare("A{ignore: [consumer_limits], consumer_limits: {max_ack_pending: 10, inactive_threshold: 1h}}; c{}").converge()
 	s.edit("stream/A", "consumer_limits: {max_ack_pending: 20, inactive_threshold: 2h}")
 	s.wantPlan("consumer/A/c update ~ max_ack_pending")
 	s.converge()
@@ -98,7 +98,7 @@ func TestEachTierHasItsOwnLimits(t *testing.T) {
 	s := newSite(t, testbroker.Cluster(), operator.Trusted(user))
 	s.settings.Credentials = user.Credentials
 	const fitting = "stream/ONE: {max_bytes: 4000}; stream/THREE: {num_replicas: 3, max_bytes: 3000}; "
-	s.declare(expand(fitting)).converge()
-	s.declare(expand(fitting + "stream/TWO: {num_replicas: 2}; stream/X: {num_replicas: 3, max_bytes: 1}; stream/Y: {max_bytes: 1000}; stream/Z: {max_bytes: 1}"))
+	s.declare(fitting).converge()
+	s.declare(fitting + "stream/TWO: {num_replicas: 2}; stream/X: {num_replicas: 3, max_bytes: 1}; stream/Y: {max_bytes: 1000}; stream/Z: {max_bytes: 1}")
 	s.wantPlan("stream/TWO blocked ~ no tier R2", "stream/X blocked ~ too little", "stream/Y create", "stream/Z blocked ~ too little")
 }

@@ -101,14 +101,14 @@ func TestLossByAgeIsExactAcrossGaps(t *testing.T) {
 func TestLossThatCannotBeCountedIsALabelledBound(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, withUsers("enabled", denying("$JS.API.STREAM.MSG.GET.>"))...).as("limited")
-	s.declare(expand("A{}")).converge()
+	s.declare("A{}").converge()
 	s.fill(100, "a.1")
 	s.waitUntilOlder("A", shortAge)
-	s.declare(expand("A{max_age: 100ms}")).wantPlan("stream/A limit-reduction <=100")
-	s.declare(expand("A{max_age: 1h}")).wantPlan("stream/A limit-reduction =0")
-	s.declare(expand("A{allow_msg_ttl: true}")).wantPlan("stream/A one-way <=100")
-	s.declare(expand("A{max_msgs: 10}")).wantPlan("stream/A limit-reduction =90")
-	s.declare(expand("A{max_bytes: 4000}")).wantPlan("stream/A limit-reduction <=7")
+	s.declare("A{max_age: 100ms}").wantPlan("stream/A limit-reduction <=100")
+	s.declare("A{max_age: 1h}").wantPlan("stream/A limit-reduction =0")
+	s.declare("A{allow_msg_ttl: true}").wantPlan("stream/A one-way <=100")
+	s.declare("A{max_msgs: 10}").wantPlan("stream/A limit-reduction =90")
+	s.declare("A{max_bytes: 4000}").wantPlan("stream/A limit-reduction <=7")
 	s.approve().converge()
 	s.wantMessages("A", 95)
 }
@@ -117,7 +117,7 @@ func TestLossIsToldForEachConsumer(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
 	const consumers = "; consumer/A/billing: {}; consumer/A/done: {}; consumer/A/idle: {}; consumer/A/one: {filter_subject: a.1}"
-	s.declare(expand("A{}" + consumers)).converge()
+	s.declare("A{}" + consumers).converge()
 	s.fill(100, "a.1", "a.2", "a.3", "a.4")
 	s.waitForPending("A")
 	s.consume("A", "billing", 80, 70)
@@ -128,7 +128,7 @@ func TestLossIsToldForEachConsumer(t *testing.T) {
 		{Consumer: "idle", Cost: guard.Exact(90)}, {Consumer: "undeclared", Cost: guard.Exact(89)},
 		{Consumer: "one", Cost: guard.AtMost(25)}, {Consumer: "billing", Cost: guard.Exact(20)},
 	}
-	if got := s.declare(expand("A{max_msgs: 10}" + consumers)).cost("stream/A").Unprocessed; !reflect.DeepEqual(got, want) {
+	if got := s.declare("A{max_msgs: 10}" + consumers).cost("stream/A").Unprocessed; !reflect.DeepEqual(got, want) {
 		t.Fatalf("got %+v, want %+v", got, want)
 	}
 }

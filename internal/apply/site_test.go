@@ -19,6 +19,7 @@ import (
 	"github.com/natscontract/terraform-provider-natscontract/internal/guard"
 	"github.com/natscontract/terraform-provider-natscontract/internal/history"
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan"
+	"github.com/natscontract/terraform-provider-natscontract/internal/plan/plantest"
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan/preview"
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan/verdict"
 	"github.com/natscontract/terraform-provider-natscontract/internal/report"
@@ -27,106 +28,14 @@ import (
 )
 
 const (
-	ours = "urn:test:ours"
+	ours = plantest.Ours
 	// patience is used up only by a failing test.
 	patience = time.Minute
 )
 
-// declaration is one object in the text that define reads: a native config or a store's options, and beside them these keys.
-type declaration struct {
-	Contract   string
-	External   bool
-	Ignore     []string
-	Invariants []topology.Invariant
-	Seeds      map[string]topology.Seed
-	Schema     json.RawMessage
-}
-
-// define reads YAML that maps ids to declarations. Unlike a contract, it lets a test declare what the compiler would refuse.
-func define(t testing.TB, text string) *topology.Definitions {
-	t.Helper()
-	var objects map[string]any
-	must(t, yaml.Unmarshal([]byte(strings.ReplaceAll(text, "\t", "")), &objects))
-	d := &topology.Definitions{}
-	for name, value := range objects {
-		native, err := json.Marshal(inNanoseconds(value))
-		must(t, err)
-		d.Objects = append(d.Objects, declare(t, id(t, name), string(native)))
-	}
-	return stored(t, d)
-}
-
-// stored returns definitions as they come out of Terraform.
-func stored(t testing.TB, d *topology.Definitions) *topology.Definitions {
-	t.Helper()
-	d, err := topology.DecodeDefinitions(d.Encode())
-	must(t, err)
-	return d
-}
-
-func declare(t testing.TB, id topology.ID, native string) *topology.Object {
-	t.Helper()
-	extra := declaration{Contract: ours}
-	must(t, json.Unmarshal([]byte(native), &extra))
-	o := &topology.Object{ID: id, Authority: topology.ByContract, Contract: extra.Contract, Invariants: extra.Invariants, Schema: extra.Schema}
-	if extra.External {
-		o.Authority = topology.External
-	}
-	for key, seed := range extra.Seeds {
-		o.Seeds = append(o.Seeds, topology.Seed{Key: key, Set: seed.Set, Fill: seed.Fill})
-	}
-	decode := func(record interface{ Table() *topology.Table }, defaults string) topology.FieldSet {
-		var present topology.FieldSet
-		for _, text := range []string{defaults, native} {
-			decoded, err := record.Table().Decode(text, record)
-			must(t, err)
-			present |= decoded.Present
-		}
-		for key := range gjson.Parse(native).Map() {
-			if record.Table().Field(key) == nil && !slices.Contains(strings.Fields("contract external ignore invariants seeds schema"), key) {
-				t.Fatalf("%s has no field %s", id, key)
-			}
-		}
-		return present
-	}
-	if options := topology.NewStoreOptions(id.Kind); options != nil {
-		o.Config, o.Declared, _ = topology.Lower(options, decode(options, fmt.Sprintf(`{"bucket":%q}`, id.Name)))
-		o.Ignore = topology.StreamFields(id.Kind, options.Table().Set(extra.Ignore...))
-	} else {
-		defaults := `{"name":%q}`
-		if id.Kind == topology.KindConsumer {
-			defaults = `{"durable_name":%q,"ack_policy":"explicit"}`
-		}
-		o.Config = topology.NewConfig(id.Kind)
-		o.Declared, o.Ignore = decode(o.Config, fmt.Sprintf(defaults, id.Name)), o.Config.Table().Set(extra.Ignore...)
-	}
-	o.Harden()
-	return o
-}
-
-func inNanoseconds(value any) any {
-	switch v := value.(type) {
-	case map[string]any:
-		for key := range v {
-			v[key] = inNanoseconds(v[key])
-		}
-	case []any:
-		for i := range v {
-			v[i] = inNanoseconds(v[i])
-		}
-	case string:
-		if d, err := time.ParseDuration(v); err == nil {
-			return d
-		}
-	}
-	return value
-}
-
 func id(t testing.TB, text string) topology.ID {
 	t.Helper()
-	id, err := topology.ParseID(text)
-	must(t, err)
-	return id
+	return plantest.ID(t, text)
 }
 
 func must(t testing.TB, err error) {
@@ -210,7 +119,7 @@ func (s *site) restart() {
 
 func (s *site) declare(text string) *site {
 	s.Helper()
-	s.Definitions = define(s, text)
+	s.Definitions = plantest.Define(s, text)
 	return s
 }
 
@@ -494,7 +403,7 @@ func (s *site) edit(object, fields string) {
 		body = map[string]any{"stream_name": id.Parent, "action": "update", "config": &config}
 	}
 	must(s, json.Unmarshal([]byte(s.broker.Must(s, info, nil).Get("config").Raw), &config))
-	maps.Copy(config, inNanoseconds(changes).(map[string]any))
+	maps.Copy(config, plantest.InNanoseconds(changes).(map[string]any))
 	s.broker.Must(s, update, body)
 }
 

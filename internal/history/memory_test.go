@@ -5,8 +5,11 @@ import (
 	"reflect"
 	"strings"
 	"testing"
+	"time"
 
+	"github.com/natscontract/terraform-provider-natscontract/internal/broker/live"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
+	"github.com/natscontract/terraform-provider-natscontract/internal/topology/pack"
 )
 
 // The sample stands for what users have in their state. It is never regenerated.
@@ -33,5 +36,35 @@ func TestStoredMemoryKeepsItsMeaningAndItsText(t *testing.T) {
 	}
 	if got, err := want.Encode(); err != nil || got != sample {
 		t.Errorf("the same memory now encodes as %s, %v", got, err)
+	}
+}
+
+func TestANullRecordIsAnError(t *testing.T) {
+	t.Parallel()
+	if _, err := Decode(pack.Encode(memoryFormat, []byte(`{"objects":{"stream/A":null}}`))); err == nil {
+		t.Error("it was accepted")
+	}
+}
+
+func TestAConsumerIsItselfAfterItsCreationTimeSlips(t *testing.T) {
+	t.Parallel()
+	consumer, stream, created := topology.ConsumerID("A", "c"), topology.StreamID("A"), time.Unix(1800000000, 0)
+	memory := Memory{Objects: map[topology.ID]*Record{consumer: {Created: created.UnixNano()}, stream: {Created: created.UnixNano()}}}
+	for _, c := range []struct {
+		id     topology.ID
+		server topology.Version
+		slip   time.Duration
+		same   bool
+	}{
+		{consumer, topology.V2_11, 300 * time.Millisecond, true},
+		{consumer, topology.V2_11, 2 * time.Second, false},
+		{consumer, topology.V2_11, -time.Millisecond, false},
+		{consumer, topology.V2_15, 13 * time.Millisecond, true},
+		{consumer, topology.V2_15, 300 * time.Millisecond, false},
+		{stream, topology.V2_11, time.Millisecond, false},
+	} {
+		if got := memory.Created(c.id, &live.Object{Created: created.Add(c.slip)}, c.server); (got == created.UnixNano()) != c.same {
+			t.Errorf("%+v gives %d", c, got)
+		}
 	}
 }

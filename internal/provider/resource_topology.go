@@ -48,15 +48,21 @@ type refresh struct {
 }
 
 func (r *topologyResource) Read(ctx context.Context, req resource.ReadRequest, resp *resource.ReadResponse) {
-	if r.session.settings.unknown {
-		return
-	}
 	diags := &resp.Diagnostics
 	var state topologyModel
 	if diags.Append(req.State.Get(ctx, &state)...); diags.HasError() {
 		return
 	}
-	request := state.request(ctx, r.session, decodeMemory(storedMemory(ctx, req.Private, diags), diags), diags)
+	stored := storedMemory(ctx, req.Private, diags)
+	defer func() {
+		if r.session.refreshing.Store(true); state.ForceDestroy.ValueBool() {
+			r.session.claims.noteRefresh(stored)
+		}
+	}()
+	if r.session.settings.unknown {
+		return
+	}
+	request := state.request(ctx, r.session, decodeMemory(stored, diags), diags)
 	if diags.HasError() {
 		return
 	}
@@ -74,11 +80,8 @@ func (r *topologyResource) Read(ctx context.Context, req resource.ReadRequest, r
 	}
 	addWarnings(diags, report.Remade(draft)...)
 	memory := draft.Refreshed()
-	stored := writeMemory(ctx, resp.Private, memory, diags)
-	r.session.refreshing.Store(true)
-	if r.session.refreshes.Store(stored, &refresh{preview: view, memory: memory}); state.ForceDestroy.ValueBool() {
-		r.session.claims.noteRefresh(stored)
-	}
+	stored = writeMemory(ctx, resp.Private, memory, diags)
+	r.session.refreshes.Store(stored, &refresh{preview: view, memory: memory})
 	prior := linesOf(state.Rows)
 	if rows := refreshedRows(prior, draft); !maps.Equal(rows, prior) {
 		state.Rows = linesValue(rows)

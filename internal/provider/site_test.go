@@ -116,7 +116,7 @@ func (s *site) attribute(path string) gjson.Result {
 	return gjson.Get(s.Read("terraform.tfstate"), `resources.#(type=="natscontract_topology").instances.0.attributes.`+path)
 }
 
-var siteApprovalLine = regexp.MustCompile(`(?m)^\W*?("\S+@[0-9a-f]{12}" = \d+)\s*$`)
+var siteApprovalLine = regexp.MustCompile(`(?m)^\W*?("\S+@[0-9a-f]{12}" = -?\d+)\s*$`)
 
 // approvalsIn returns an approvals attribute made of the lines that a plan says to paste.
 func approvalsIn(t *testing.T, plan tftest.Result) string {

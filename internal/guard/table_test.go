@@ -1,0 +1,108 @@
+package guard_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/natscontract/terraform-provider-natscontract/internal/broker/live"
+	"github.com/natscontract/terraform-provider-natscontract/internal/guard"
+	"github.com/natscontract/terraform-provider-natscontract/internal/plan/plantest"
+	"github.com/natscontract/terraform-provider-natscontract/internal/plan/reason"
+	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
+)
+
+const (
+	interest, queue = "A{retention: interest}; ", "A{retention: workqueue}; "
+	far             = "{name: X, external: {api: $JS.hub.API}}"
+	seeded          = "bucket/b: {seeds: {k: {set: v}}}"
+	onStream        = "stream/A guard-required "
+	onConsumer      = "consumer/A/c guard-required "
+)
+
+var cases = []plantest.Case{
+	{Old: "A{}", Retire: "stream/A", Want: onStream + "stream-deleted"},
+	{Old: "A{}", Retire: "stream/A", Edit: plantest.Remade, Want: onStream + "stream-deleted remade-deleted"},
+	{Old: "A{}; c{}", New: "A{}", Retire: "consumer/A/c", Want: onConsumer + "consumer-deleted"},
+	{Old: interest + "c{}", New: interest, Retire: "consumer/A/c", Want: onConsumer + "consumer-deleted interest-deleted"},
+	{Old: "bucket/b: {}", New: "bucket/b: {}", Retire: "key/b/k", Edit: plantest.Holding("v"), Want: "key/b/k guard-required key-deleted"},
+	{Old: "A{}", New: "A{}", Edit: plantest.Reading("A", live.NotFound), Want: onStream + "vanished"},
+	{Old: "A{storage: memory}", New: "A{storage: memory}", Edit: plantest.Reading("A", live.NotFound), Want: "stream/A create"},
+	{Old: "bucket/b: {}", New: seeded, Edit: plantest.Holding(""), Want: "key/b/k guard-required key-tombstoned"},
+	{Old: "bucket/b: {}", New: seeded, Edit: plantest.Holding("theirs"), Want: "key/b/k guard-required value-overwritten"},
+
+	{Old: "A{}", New: "stream/A: {subjects: [a.1]}", Want: onStream + "subjects-dropped"},
+	{Old: "A{}", New: interest, Want: onStream + "interest-begins"},
+	{Old: "A{num_replicas: 3}", New: "A{}", Want: onStream + "replicas-lowered"},
+	{Old: "A{}", New: "A{placement: {tags: [ssd]}}", Want: onStream + "stream-moved"},
+	{Old: "A{num_replicas: 3}; c{}", New: "A{num_replicas: 3}; c{num_replicas: 1}", Want: onConsumer + "consumer-replicas-lowered"},
+	{Old: "A{}", New: "A{max_consumers: 5}", Want: onStream + "max-consumers-lowered"},
+	{Old: "A{}", New: "A{max_msg_size: 5}", Want: onStream + "max-msg-size-lowered"},
+	{Old: "A{max_msgs: 6}", New: "A{max_msgs: 5}", Want: onStream + "max-msgs-lowered"},
+	{Old: "A{}", New: "A{max_bytes: 500}", Want: onStream + "max-bytes-lowered"},
+	{Old: "A{}", New: "A{max_age: 1h}", Want: onStream + "max-age-lowered"},
+	{Old: "A{}", New: "A{max_msgs_per_subject: 5}", Want: onStream + "history-lowered"},
+	{Old: "A{max_msgs: 5, discard: new}", New: "A{max_msgs: 5}", Want: onStream + "discards-old"},
+	{Old: "A{max_msgs_per_subject: 5, discard: new, discard_new_per_subject: true}", New: "A{max_msgs_per_subject: 5, discard: new}",
+		Want: onStream + "subject-discards-old"},
+	{Old: "bucket/b: {ttl: 1h}", New: "bucket/b: {ttl: 2h}", Want: "bucket/b guard-required ttl-changed"},
+	{Old: "object-store/o: {max_bytes: 500}", New: "object-store/o: {}", Want: "object-store/o guard-required cap-changed"},
+	{Old: "bucket/b: {history: 5}", New: "bucket/b: {invariants: [write-once]}", Want: "bucket/b guard-required becomes-write-once"},
+
+	{Old: "stream/A: {mirror: {name: X}}", New: "A{}", Want: onStream + "mirror-promoted"},
+	{Old: "A{}", New: "A{deny_purge: true}", Want: onStream + "flag-turned-on"},
+	{Old: "A{}", New: "A{allow_msg_ttl: true}", Want: onStream + "flag-turned-on ttl-headers-honoured"},
+
+	{Old: "A{sources: [{name: X}]}", New: "A{}", Want: onStream + "source-dropped"},
+	{Old: "A{max_msgs: 5}", New: "A{max_msgs: 5, sources: [{name: X}]}", Want: onStream + "source-evicts"},
+	{Old: "A{sources: [{name: X}]}", New: "A{sources: [{name: X}], allow_rollup_hdrs: true}", Want: onStream + "foreign-rollups"},
+	{Old: "A{allow_rollup_hdrs: true}", New: "A{sources: [{name: X}], allow_rollup_hdrs: true}", Want: onStream + "foreign-rollups"},
+	{New: "A{sources: [{name: X}], allow_rollup_hdrs: true}", Want: "stream/A create"},
+	{Foreign: queue, New: "stream/M: {mirror: {name: A}}", Want: "stream/M guard-required workqueue-copied"},
+	{Foreign: "stream/M: {mirror: {name: A}}", New: queue, Want: onStream + "workqueue-copied"},
+	// A copy that is held, through what it depends on, goes on naming the workqueue.
+	{Old: "stream/M: {subjects: [m], sources: [{name: A}]}", New: queue + "stream/M: {subjects: [m], sources: [{name: X}]}; stream/X: {}", Hold: "stream/X",
+		Want: onStream + "workqueue-copied; stream/M held needs-held; stream/X held held"},
+	{Old: "A{sources: [{name: X, filter_subject: x.1}]}", New: "A{sources: [{name: X}]}", Want: onStream + "source-dropped origin-copied-again"},
+	{Foreign: "stream/X: {retention: interest}", Old: "A{sources: [{name: X}]}", New: "A{}", Want: onStream + "source-dropped interest-origin-dropped"},
+	{New: "A{sources: [" + far + "]}", Want: onStream + "remote-origin-added"},
+	{Old: "A{sources: [" + far + "]}", Retire: "stream/A", Want: onStream + "stream-deleted remote-origin-dropped"},
+
+	{Old: interest, New: "A{retention: interest, subject_transform: {src: a.>, dest: b.>}}", Want: onStream + "transform-decides-retention"},
+	{Old: "A{}", New: "A{consumer_limits: {inactive_threshold: 1h}}", Want: onStream + "threshold-inherited"},
+	{Old: "A{}; c{}", New: "A{}; c{filter_subject: a.1}", Want: onConsumer + "filter-narrowed"},
+	{Old: "A{}; c{filter_subject: a.1}", New: "A{}; c{filter_subjects: [a.1, a.2]}", Want: onConsumer + "filter-widened"},
+	{Old: interest + "c{filter_subject: a.1}", New: interest + "c{}", Want: onConsumer + "filter-widened interest-refiltered"},
+	{Old: "A{}; c{}", New: "A{}; c{max_deliver: 5}", Want: onConsumer + "max-deliver-lowered"},
+	{Old: "A{}; c{}", New: "A{}; c{inactive_threshold: 1h}", Want: onConsumer + "expires-sooner"},
+	{Old: interest + "c{inactive_threshold: 2h}", New: interest + "c{inactive_threshold: 1h}", Want: onConsumer + "expires-sooner interest-expires-sooner"},
+	{Old: interest + "c{}", New: interest + "c{inactive_threshold: 1h}", Want: onConsumer + "expires-sooner interest-can-expire"},
+	{Old: "A{}", Foreign: "c{inactive_threshold: 1h}", New: interest, Want: onStream + "interest-begins interest-can-expire"},
+	{Old: interest, New: interest + "c{inactive_threshold: 1h, headers_only: true}", Want: "consumer/A/c create"},
+	{Old: interest + "c{}", New: interest + "c{headers_only: true}", Want: onConsumer + "interest-payloads-withheld"},
+	{Old: "A{}", Foreign: "c{headers_only: true}", New: interest, Want: onStream + "interest-begins interest-payloads-withheld"},
+	{Old: queue, New: queue + "c{headers_only: true}", Want: onConsumer + "workqueue-payloads-withheld"},
+}
+
+func TestEachChangeRaisesItsGuards(t *testing.T) { plantest.Check(t, cases) }
+
+func TestDeletingAnyGuardFailsACase(t *testing.T) {
+	plantest.CheckEveryRowCounts(t, &guard.Table, cases, func(g *guard.Guard) string { return g.Code })
+}
+
+func TestEveryGuardIsWhole(t *testing.T) {
+	codes := map[string]bool{}
+	for _, r := range reason.All {
+		codes[r.Code] = true
+	}
+	for _, g := range guard.Table {
+		if codes[g.Code] || g.Kind == "" || g.Effect == "" || (g.When == nil) == (g.Links == nil) {
+			t.Errorf("%s needs a code of its own, a kind, an effect, and one of When and Links", g.Code)
+		}
+		codes[g.Code] = true
+		for _, f := range g.Fields {
+			if f.Effect == topology.InPlace || f.Effect == topology.Judged && !strings.Contains(f.Change, "`"+string(g.Kind)+"`") {
+				t.Errorf("the text for %s does not name the guard %s", f.Name, g.Kind)
+			}
+		}
+	}
+}
