@@ -53,7 +53,10 @@ linters:
       # Tests hold made-up credentials, read the clock, and spell out arguments for the reader.
       - path: _test\.go$
         linters: [gosec, forbidigo, unparam]
-      - path-except: ^internal/(plan|topology|report)/
+      # A reason is data first, and an error only on its way out of a write.
+      - path: ^internal/plan/reason/
+        linters: [errname]
+      - path-except: ^internal/(plan|guard|history|topology|report)/
         linters: [forbidigo]
 
   settings:
@@ -118,24 +121,20 @@ linters:
           files:
             - "**/internal/**"
             - "!$test"
+            - "!**/internal/**/*test/*.go"
             - "!**/internal/provider/**"
-            - "!**/internal/dev/bench/**"
-            - "!**/internal/dev/demo/**"
-            - "!**/internal/dev/tfcli/**"
+            - "!**/internal/dev/**"
           deny:
             - pkg: github.com/hashicorp/terraform-
-              desc: only the provider, main.go and the test tooling know Terraform
+              desc: only the provider, main.go and the tooling know Terraform
             - pkg: github.com/natscontract/terraform-provider-natscontract/internal/provider
-              desc: only main.go serves the provider
+              desc: only the provider, main.go and the tooling know Terraform
         test-tooling:
           files:
             - "$all"
             - "!$test"
-            - "!**/internal/dev/bench/**"
-            - "!**/internal/dev/demo/**"
-            - "!**/internal/dev/testbroker/**"
-            - "!**/internal/dev/tfcli/**"
             - "!**/internal/**/*test/*.go"
+            - "!**/internal/dev/**"
           deny:
             - pkg: github.com/nats-io/nats-server
               desc: never part of the provider binary
@@ -143,20 +142,14 @@ linters:
               desc: never part of the provider binary
             - pkg: testing$
               desc: never part of the provider binary
-            - pkg: github.com/natscontract/terraform-provider-natscontract/internal/dev/bench
-              desc: never part of the provider binary
-            - pkg: github.com/natscontract/terraform-provider-natscontract/internal/dev/demo
-              desc: never part of the provider binary
-            - pkg: github.com/natscontract/terraform-provider-natscontract/internal/dev/testbroker
-              desc: never part of the provider binary
-            - pkg: github.com/natscontract/terraform-provider-natscontract/internal/dev/tfcli
+            - pkg: github.com/natscontract/terraform-provider-natscontract/internal/dev
               desc: never part of the provider binary
         writer:
           files:
             - "$all"
             - "!$test"
+            - "!**/internal/**/*test/*.go"
             - "!**/internal/apply/**"
-            - "!**/internal/broker/write/**"
           deny:
             - pkg: github.com/natscontract/terraform-provider-natscontract/internal/broker/write
               desc: only apply holds the writer
@@ -164,9 +157,9 @@ linters:
           files:
             - "$all"
             - "!$test"
-            - "!**/internal/apply/**"
+            - "!**/internal/**/*test/*.go"
             - "!**/internal/provider/**"
-            - "!**/internal/dev/bench/**"
+            - "!**/internal/dev/**"
           deny:
             - pkg: github.com/natscontract/terraform-provider-natscontract/internal/apply
               desc: only the provider applies
@@ -174,15 +167,13 @@ linters:
           files:
             - "**/internal/**"
             - "!$test"
-            - "!**/internal/projection/catalog/**"
-            - "!**/internal/projection/generate/**"
+            - "!**/internal/**/*test/*.go"
+            - "!**/internal/projection/**"
             - "!**/internal/provider/**"
             - "!**/internal/cli/**"
-            - "!**/internal/dev/bench/**"
+            - "!**/internal/dev/**"
           deny:
-            - pkg: github.com/natscontract/terraform-provider-natscontract/internal/projection/catalog
-              desc: nothing in the plan path imports a projection
-            - pkg: github.com/natscontract/terraform-provider-natscontract/internal/projection/generate
+            - pkg: github.com/natscontract/terraform-provider-natscontract/internal/projection
               desc: nothing in the plan path imports a projection
         subject:
           list-mode: strict
@@ -195,29 +186,29 @@ linters:
           files:
             - "**/internal/contract/document/**"
             - "!$test"
+            - "!**/internal/**/*test/*.go"
           deny:
             - pkg: github.com/nats-io
               desc: document knows nothing of NATS
-            - pkg: github.com/natscontract/terraform-provider-natscontract/internal/topology/subject
-              desc: document knows nothing of NATS
             - pkg: github.com/natscontract/terraform-provider-natscontract/internal/topology
               desc: document knows nothing of NATS
-            - pkg: github.com/natscontract/terraform-provider-natscontract/internal/contract
+            - pkg: github.com/natscontract/terraform-provider-natscontract/internal/contract$
               desc: document knows nothing of NATS
         offline:
           files:
-            - "**/internal/contract/document/**"
-            - "**/internal/contract/**"
             - "**/internal/topology/**"
             - "**/internal/broker/live/**"
-            - "**/internal/plan/**"
+            - "**/internal/plan/*.go"
+            - "**/internal/plan/reason/**"
+            - "**/internal/plan/schedule/**"
+            - "**/internal/plan/verdict/**"
+            - "**/internal/guard/*.go"
+            - "**/internal/history/**"
             - "**/internal/report/**"
-            - "**/internal/topology/seed/**"
-            - "**/internal/projection/compat/**"
-            - "**/internal/projection/permissions/**"
-            - "**/internal/projection/catalog/**"
-            - "**/internal/projection/generate/**"
+            - "**/internal/contract/**"
+            - "**/internal/projection/**"
             - "!$test"
+            - "!**/internal/**/*test/*.go"
           deny:
             - pkg: github.com/nats-io/nats.go
               desc: this package works without a connection
@@ -225,7 +216,7 @@ linters:
               desc: this package works without a connection
             - pkg: net/http
               desc: this package works without a connection
-            - pkg: github.com/natscontract/terraform-provider-natscontract/internal/broker
+            - pkg: github.com/natscontract/terraform-provider-natscontract/internal/broker$
               desc: this package works without a connection
             - pkg: github.com/natscontract/terraform-provider-natscontract/internal/broker/observe
               desc: this package works without a connection
@@ -235,12 +226,17 @@ linters:
               desc: this package works without a connection
         pure:
           files:
-            - "**/internal/topology/subject/**"
             - "**/internal/topology/**"
             - "**/internal/broker/live/**"
-            - "**/internal/plan/**"
+            - "**/internal/plan/*.go"
+            - "**/internal/plan/reason/**"
+            - "**/internal/plan/schedule/**"
+            - "**/internal/plan/verdict/**"
+            - "**/internal/guard/*.go"
+            - "**/internal/history/**"
             - "**/internal/report/**"
             - "!$test"
+            - "!**/internal/**/*test/*.go"
           deny:
             - pkg: os
               desc: this package takes values and returns values
@@ -248,17 +244,24 @@ linters:
               desc: this package takes values and returns values
             - pkg: log
               desc: this package takes values and returns values
-            - pkg: github.com/natscontract/terraform-provider-natscontract/internal/contract/document
-              desc: this package takes values and returns values
             - pkg: github.com/natscontract/terraform-provider-natscontract/internal/contract
               desc: this package takes values and returns values
+        below-plan:
+          files:
+            - "**/internal/guard/*.go"
+            - "**/internal/history/**"
+            - "!$test"
+            - "!**/internal/**/*test/*.go"
+          deny:
+            - pkg: github.com/natscontract/terraform-provider-natscontract/internal/plan$
+              desc: the planner uses these, never the reverse
+            - pkg: github.com/natscontract/terraform-provider-natscontract/internal/report$
+              desc: the planner uses these, never the reverse
         broker:
           files:
             - "**/internal/broker/**"
-            - "**/internal/broker/observe/**"
             - "!$test"
+            - "!**/internal/**/*test/*.go"
           deny:
-            - pkg: github.com/natscontract/terraform-provider-natscontract/internal/contract/document
-              desc: the broker layer knows no contracts
             - pkg: github.com/natscontract/terraform-provider-natscontract/internal/contract
               desc: the broker layer knows no contracts

@@ -13,26 +13,25 @@ import (
 // A check gets at anything beyond its own row through this file. Each function asks for what nobody has read yet,
 // and leaves the row unobserved if the read gave no answer.
 
-// require reports whether a read that a row rests on gave an answer. The row is refused only once every check
+// require refuses a row unless a read that it rests on gave an answer. That happens only once every check
 // has run, so that one round of reading serves them all.
-func (p *planner) require(row *Row, read live.Status, unread reason.Reason) bool {
+func (p *planner) require(row *Row, read live.Status, unread reason.Reason) {
 	if !read.Known() {
 		p.unseen[row] = append(p.unseen[row], unread.After(read))
 	}
-	return read.Known()
 }
 
-func (p *planner) requireStream(row *Row, name string) bool {
+func (p *planner) requireStream(row *Row, name string) {
 	read := p.Observation.Stream(name).Status
 	if read == live.NotRead {
 		p.Unread.Streams = append(p.Unread.Streams, name)
 	}
-	return p.require(row, read, reason.StreamUnread.About(topology.IDOfStream(name)))
+	p.require(row, read, reason.StreamUnread.About(topology.IDOfStream(name)))
 }
 
-func (p *planner) requireAllStreams(row *Row) bool {
+func (p *planner) requireAllStreams(row *Row) {
 	p.Unread.AllStreams = p.Observation.StreamsListed == live.NotRead
-	return p.require(row, p.everyStream(), reason.StreamsUnread)
+	p.require(row, p.everyStream(), reason.StreamsUnread)
 }
 
 // requireConsumers returns every consumer of the row's stream, or as many as were seen.

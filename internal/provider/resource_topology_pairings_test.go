@@ -113,7 +113,7 @@ func (p pairing) run() {
 		p.Apply("saved")
 	}
 	deleted = p.tap.Subjects(testbroker.Subject("DELETE"))
-	if slices.Sort(deleted); !slices.Equal(deleted, slices.Compact(slices.Sorted(slices.Values(listed)))) || len(deleted) > 0 && !(p.force && p.takes(destroyed)) {
+	if slices.Sort(deleted); !slices.Equal(deleted, slices.Compact(slices.Sorted(slices.Values(listed)))) || len(deleted) > 0 && (!p.force || !p.takes(destroyed)) {
 		p.t.Fatalf("deleted %v after %s", deleted, plan)
 	}
 	if p.force && p.takes(destroyed) && !p.takes(renamed) && len(deleted) != 2 {
