@@ -1,0 +1,169 @@
+package conservation_test
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/nats-io/nats-server/v2/server"
+	"github.com/tidwall/gjson"
+
+	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
+)
+
+// symptom says what a party suffered.
+type symptom string
+
+const (
+	publishRefused    symptom = "publishes are refused"
+	publishUnanswered symptom = "publishes go unanswered"
+	republishMissed   symptom = "a Core subscriber misses republished messages"
+	storedVanished    symptom = "stored messages vanish"
+	storedErased      symptom = "stored messages are erased by later traffic"
+	storedTwice       symptom = "a copy holds messages twice"
+	historySkipped    symptom = "a new copy lacks history"
+	copyMissed        symptom = "a copy misses new messages"
+	backlogMissed     symptom = "a consumer misses its backlog"
+	consumerMissed    symptom = "a consumer misses new messages"
+	consumerStarved   symptom = "a consumer misses what its stream no longer gets"
+	processedTwice    symptom = "a consumer gets messages twice"
+)
+
+// harm is something that a change cost one party, whether or not the plan said so.
+type harm struct {
+	party   topology.ID
+	symptom symptom
+	tags    []tag
+}
+
+// comparison sets a step beside the same step in a twin that was spared the change. It knows nothing of the plan.
+type comparison struct {
+	changed, twin step
+	harms         []harm
+}
+
+func harmsOf(changed, twin step) []harm {
+	c := &comparison{changed: changed, twin: twin}
+	c.publishers()
+	for _, id := range sortedIDs(changed.before) {
+		c.storedMessages(id)
+		c.copiedMessages(id)
+		c.add(id, republishMissed, where(twin.republished[id], func(t tag) bool {
+			return changed.republished[id][t] == 0 && c.owed(t) && changed.answers[t].acknowledged()
+		}))
+	}
+	for _, id := range sortedIDs(changed.after) {
+		c.history(id)
+	}
+	for _, id := range sortedIDs(twin.processed) {
+		c.consumer(id)
+	}
+	return c.harms
+}
+
+func (c *comparison) add(party topology.ID, s symptom, tags []tag) {
+	if len(tags) > 0 {
+		c.harms = append(c.harms, harm{party: party, symptom: s, tags: tags})
+	}
+}
+
+func where[V any](tags map[tag]V, keep func(tag) bool) []tag {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(tags)), func(t tag) bool { return !keep(t) })
+}
+
+// owed reports whether readers can expect a probe. They cannot where its publisher was told that it was not stored.
+func (c *comparison) owed(t tag) bool {
+	_, probe := c.twin.answers[t]
+	return probe && c.changed.answers[t].refusal == "" && !c.changed.answers[t].duplicate
+}
+
+// keptUp reports whether a stream took in as many probes as its twin, whatever it then did with them.
+func (c *comparison) keptUp(id topology.ID) bool {
+	taken := func(s step) uint64 { return s.probed[id].last - s.after[id].last }
+	return taken(c.changed) >= taken(c.twin)
+}
+
+// evicts reports whether a stream has a limit that the test's traffic reaches.
+func (h holding) evicts() bool {
+	within := func(field string, tight int64) bool {
+		return h.config.Get(field).Int() > 0 && h.config.Get(field).Int() <= tight
+	}
+	return within("max_msgs", tightCount) || within("max_bytes", tightBytes) || within("max_msgs_per_subject", tightCount) || within("max_age", int64(shortLife))
+}
+
+// keepsAll reports whether a stream removes nothing by itself.
+func (h holding) keepsAll() bool { return h.config.Get("retention").Str == "limits" && !h.evicts() }
+
+func (c *comparison) publishers() {
+	for _, id := range sortedIDs(c.twin.probed) {
+		lapsed := func(t tag) bool {
+			was := c.twin.answers[t]
+			return was.acknowledged() && !was.duplicate && was.stream == id.Stream() && !c.changed.answers[t].acknowledged()
+		}
+		c.add(id, publishRefused, where(c.twin.answers, func(t tag) bool { return lapsed(t) && c.changed.answers[t].refusal != "" }))
+		c.add(id, publishUnanswered, where(c.twin.answers, func(t tag) bool { return lapsed(t) && c.changed.answers[t].refusal == "" }))
+	}
+}
+
+func (c *comparison) storedMessages(id topology.ID) {
+	before, after, probed := c.changed.before[id], c.changed.after[id], c.changed.probed[id]
+	c.add(id, storedVanished, where(before.tags, func(t tag) bool { return after.tags[t] == 0 }))
+	c.add(id, storedTwice, where(after.tags, func(t tag) bool { return after.tags[t] > max(1, before.tags[t]) }))
+	if !probed.keepsAll() {
+		return
+	}
+	// A rollup that only the change lets through erases what its publisher asks it to.
+	var newlyAccepted []string
+	for t, now := range c.changed.answers {
+		if now.acknowledged() && (!c.twin.answers[t].acknowledged() || c.twin.answers[t].stream != now.stream) {
+			newlyAccepted = append(newlyAccepted, t.subject())
+		}
+	}
+	c.add(id, storedErased, where(after.tags, func(t tag) bool {
+		return probed.tags[t] == 0 && c.twin.probed[id].tags[t] > 0 && !slices.Contains(newlyAccepted, t.subject())
+	}))
+}
+
+func (c *comparison) copiedMessages(id topology.ID) {
+	probed := c.changed.probed[id]
+	if !probed.keepsAll() && c.keptUp(id) {
+		return
+	}
+	c.add(id, copyMissed, where(c.twin.probed[id].tags, func(t tag) bool {
+		return probed.tags[t] == 0 && c.owed(t) && c.twin.answers[t].stream != id.Stream()
+	}))
+}
+
+// history requires a copy to hold what each of its new origins holds, as far as its own filter and limits let it.
+func (c *comparison) history(id topology.ID) {
+	copied := c.changed.after[id]
+	if limit := copied.config.Get("max_msg_size").Int(); !copied.keepsAll() || limit > 0 && limit <= tightSize {
+		return
+	}
+	lacking := map[tag]bool{}
+	for _, entry := range origins(copied.config) {
+		if slices.ContainsFunc(origins(c.changed.before[id].config), func(old gjson.Result) bool { return old.Raw == entry.Raw }) {
+			continue
+		}
+		filter := cmp.Or(entry.Get("filter_subject").Str, entry.Get("subject_transforms.0.src").Str, ">")
+		origin := topology.IDOfStream(entry.Get("name").Str)
+		for _, m := range c.changed.before[origin].messages {
+			// A copy that honours rollups keeps only the last of them, and an origin may be trimmed by the same apply.
+			spared := strings.HasSuffix(m.subject, ".rollup") && copied.config.Get("allow_rollup_hdrs").Bool() ||
+				c.changed.after[origin].tags[m.tag] == 0 && c.changed.after[origin].config.Get("retention").Str != "workqueue"
+			lacking[m.tag] = server.SubjectsCollide(filter, m.subject) && copied.tags[m.tag] == 0 && !spared
+		}
+	}
+	c.add(id, historySkipped, where(lacking, func(t tag) bool { return lacking[t] }))
+}
+
+func (c *comparison) consumer(id topology.ID) {
+	stream, got, expected := topology.IDOfStream(id.Parent), c.changed.processed[id], c.twin.processed[id]
+	probed := c.changed.probed[stream]
+	c.add(id, processedTwice, where(got, func(t tag) bool { return got[t] > max(1, expected[t]) }))
+	c.add(id, backlogMissed, where(expected, func(t tag) bool { return got[t] == 0 && c.changed.before[stream].tags[t] > 0 }))
+	missed := func(t tag) bool { return got[t] == 0 && c.owed(t) }
+	c.add(id, consumerMissed, where(expected, func(t tag) bool { return missed(t) && (probed.tags[t] > 0 || c.keptUp(stream) && !probed.evicts()) }))
+	c.add(id, consumerStarved, where(expected, func(t tag) bool { return missed(t) && probed.tags[t] == 0 && !c.keptUp(stream) }))
+}

@@ -1,0 +1,135 @@
+package conservation_test
+
+import (
+	"strings"
+
+	"github.com/nats-io/nats.go"
+	"github.com/tidwall/gjson"
+
+	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
+)
+
+// wholeBacklog is a pull for more messages than any stream holds.
+const wholeBacklog = 500
+
+// reader is an application on one consumer. It follows the consumer's config, as if deployed together with it.
+type reader struct {
+	config gjson.Result
+	// inbox is a push consumer's standing subscription, or that of the pull under way.
+	inbox *nats.Subscription
+	// unacknowledged holds the messages that the reader has taken and not finished.
+	unacknowledged []*nats.Msg
+	processed      map[tag]int
+}
+
+func (r *reader) pushed() bool { return r.config.Get("deliver_subject").Exists() }
+
+func (r *reader) detach() {
+	if r.inbox != nil {
+		check(r.inbox.Unsubscribe())
+		r.inbox = nil
+	}
+}
+
+// attachReaders gives each application's consumer a reader. Those of a consumer that is gone stay, and get nothing.
+func (s *site) attachReaders() {
+	for id, config := range s.consumers() {
+		if s.readers[id] == nil {
+			s.readers[id] = &reader{processed: map[tag]int{}}
+		}
+		r := s.readers[id]
+		if r.config = config; r.pushed() && r.inbox == nil {
+			r.inbox = must(s.client.QueueSubscribeSync(config.Get("deliver_subject").Str, config.Get("deliver_group").Str))
+		}
+	}
+}
+
+// pull has each pull consumer's reader ask for some messages, until stopPulling.
+func (s *site) pull(batch int) {
+	for id, r := range s.readers {
+		if !r.pushed() {
+			r.inbox = must(s.client.SubscribeSync(nats.NewInbox()))
+			request := encode(fields{"batch": batch, "group": r.config.Get("priority_groups.0").Str})
+			check(s.client.PublishRequest("$JS.API.CONSUMER.MSG.NEXT."+id.Parent+"."+id.Name, r.inbox.Subject, []byte(request)))
+		}
+	}
+}
+
+func (s *site) stopPulling() {
+	for _, r := range s.readers {
+		if !r.pushed() {
+			r.detach()
+		}
+	}
+}
+
+// arrived returns the tagged messages that wait in a subscription.
+func arrived(subscription *nats.Subscription) (messages []*nats.Msg) {
+	if subscription == nil {
+		return nil
+	}
+	waiting, _, err := subscription.Pending()
+	check(err)
+	for range waiting {
+		// A status, such as that of a deleted consumer, is an error or has no tag.
+		if m, err := subscription.NextMsg(requestTimeout); err == nil && m.Header.Get(tagHeader) != "" {
+			messages = append(messages, m)
+		}
+	}
+	return messages
+}
+
+// process finishes what has arrived, and returns how many messages that was.
+func (s *site) process() (count int) {
+	for _, r := range s.readers {
+		for _, m := range arrived(r.inbox) {
+			r.processed[tag(m.Header.Get(tagHeader))]++
+			if count++; r.config.Get("ack_policy").Str != "none" {
+				check(m.Ack())
+			}
+		}
+	}
+	return count
+}
+
+// leavePending has each reader take a few messages and not finish them, so that a change meets pending acknowledgments.
+func (s *site) leavePending() {
+	s.pull(2)
+	s.settle(nil)
+	for _, r := range s.readers {
+		for _, m := range arrived(r.inbox) {
+			if r.config.Get("ack_policy").Str == "none" {
+				r.processed[tag(m.Header.Get(tagHeader))]++
+			} else {
+				r.unacknowledged = append(r.unacknowledged, m)
+			}
+		}
+	}
+	s.stopPulling()
+}
+
+// drain has each reader give back what it had not finished, and then process everything that it can get.
+func (s *site) drain() {
+	for _, r := range s.readers {
+		for _, m := range r.unacknowledged {
+			check(m.Nak())
+		}
+		r.unacknowledged = nil
+	}
+	s.pull(wholeBacklog)
+	s.settle(s.process)
+	s.stopPulling()
+}
+
+// republished returns what the Core subscriber has received since the last call, by the stream that sent it on.
+func (s *site) republished() map[topology.ID]map[tag]int {
+	received := map[topology.ID]map[tag]int{}
+	for _, m := range arrived(s.subscriber) {
+		id := topology.IDOfStream(strings.Split(m.Subject, ".")[1])
+		if received[id] == nil {
+			received[id] = map[tag]int{}
+		}
+		received[id][tag(m.Header.Get(tagHeader))]++
+	}
+	return received
+}

@@ -1,0 +1,142 @@
+package conservation_test
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/natscontract/terraform-provider-natscontract/internal/plan"
+	"github.com/natscontract/terraform-provider-natscontract/internal/plan/verdict"
+	"github.com/natscontract/terraform-provider-natscontract/internal/report"
+)
+
+// result is the judgment of one sequence.
+type result struct {
+	sequence sequence
+	// failures holds the full account of each failure, by its class: the change and the symptom.
+	failures map[string]string
+	totals   map[string]int
+	// raised counts approved guards by code, and needless those of them whose change cost nobody anything.
+	raised, needless map[string]int
+}
+
+// judge compares each change with its twin. Run n made the first n changes, so it is the twin for the next one.
+func judge(q sequence, runs [][]step, err error) result {
+	r := result{sequence: q, failures: map[string]string{}, totals: map[string]int{"sequences": 1}, raised: map[string]int{}, needless: map[string]int{}}
+	switch {
+	case errors.Is(err, errNotBuilt):
+		r.totals["estates refused"]++
+	case err != nil:
+		r.failures["the sequence could not be played"] = fmt.Sprintf("  %v\n%s  changes: %v", err, q.estate, q.changes)
+	default:
+		for i, c := range q.changes {
+			r.judgeChange(c, runs[i+1][i], runs[i][i], q.changes[:i])
+		}
+	}
+	return r
+}
+
+func (r result) judgeChange(c change, changed, twin step, earlier []change) {
+	outcome := changed.outcome
+	fail := func(what, detail string) {
+		class := c.class + ": " + what
+		if r.failures[class] == "" {
+			r.failures[class] = fmt.Sprintf("  estate, after %v:\n%s  change: %s\n  plan:\n%s", earlier, changed.estate, c, rowsOf(changed))
+		}
+		r.failures[class] += "  " + detail + "\n"
+	}
+	r.totals["changes"]++
+	for _, row := range outcome.Plan.Rows {
+		if row.Verdict != verdict.InSync {
+			r.totals["rows "+string(row.Verdict)]++
+		}
+	}
+	switch {
+	case changed.configsChanged || !outcome.Proceeds() && len(outcome.Written) > 0:
+		fail("a refused plan wrote", fmt.Sprint(report.Failure(outcome, report.AllValues)))
+		return
+	case !outcome.Proceeds():
+		r.totals["changes refused"]++
+		return
+	case !outcome.Succeeded() && !c.rejected:
+		fail("the apply failed", fmt.Sprint(report.Failure(outcome, report.AllValues)))
+		return
+	}
+	r.totals["changes applied"]++
+	if slices.ContainsFunc(slices.Collect(maps.Values(twin.processed)), func(got map[tag]int) bool {
+		return len(where(twin.answers, func(t tag) bool { return got[t] > 0 })) > 0
+	}) {
+		r.totals["changes with readers served"]++
+	}
+	harms := harmsOf(changed, twin)
+	if len(harms) > 0 {
+		r.totals["changes that lost or cut something"]++
+	}
+	for _, h := range harms {
+		if r.totals["harm: "+string(h.symptom)]++; !named(h, changed) {
+			fail(string(h.symptom), fmt.Sprintf("%s, %d: %v %s", h.party, len(h.tags), h.tags[:min(len(h.tags), 6)], changed.answers[h.tags[0]].refusal))
+		}
+	}
+	for _, row := range approvedRows(outcome) {
+		for _, g := range row.Guards {
+			if r.raised[g.Code]++; len(harms) == 0 {
+				r.needless[g.Code]++
+			}
+		}
+	}
+}
+
+func rowsOf(st step) string {
+	var text strings.Builder
+	for _, row := range st.outcome.Plan.Where(func(row *plan.Row) bool { return row.Verdict != verdict.InSync }) {
+		fmt.Fprintf(&text, "    %s %s", row.ID, row.Verdict)
+		for _, g := range row.Guards {
+			if fmt.Fprint(&text, " ", g.Code); g.Stream != "" {
+				fmt.Fprintf(&text, "(%s, %s)", g.Stream, g.Reader)
+			}
+		}
+		if number, guarded := st.approved[row.ID]; guarded {
+			fmt.Fprintf(&text, ", approved for %d", number)
+		}
+		text.WriteString("\n")
+	}
+	return text.String()
+}
+
+// summarise logs the totals and the needless guards, and fails a run that exercised too little.
+func summarise(t *testing.T, results []result) {
+	totals, raised, needless := map[string]int{}, map[string]int{}, map[string]int{}
+	add := func(sum, part map[string]int) {
+		for key, count := range part {
+			sum[key] += count
+		}
+	}
+	for _, r := range results {
+		add(totals, r.totals)
+		add(raised, r.raised)
+		add(needless, r.needless)
+	}
+	var text strings.Builder
+	for _, what := range slices.Sorted(maps.Keys(totals)) {
+		fmt.Fprintf(&text, "%6d %s\n", totals[what], what)
+	}
+	text.WriteString("guards whose change cost nobody anything, of those approved:\n")
+	for _, code := range slices.Sorted(maps.Keys(raised)) {
+		fmt.Fprintf(&text, "%6d of %4d %s\n", needless[code], raised[code], code)
+	}
+	t.Logf("totals:\n%s", &text)
+
+	// A few sequences, as when one seed is tried again, are too small a sample.
+	const sample = 50
+	for what, perHundredSequences := range map[string]int{
+		"changes": 170, "changes applied": 120, "changes with readers served": 100, "changes refused": 3, "changes that lost or cut something": 20,
+		"rows create": 5, "rows update": 25, "rows guard-required": 30, "harm: " + string(storedVanished): 4,
+	} {
+		if len(results) >= sample && totals[what]*100 < perHundredSequences*len(results) {
+			t.Errorf("%d sequences had %d of %q, want %d or more in a hundred", len(results), totals[what], what, perHundredSequences)
+		}
+	}
+}

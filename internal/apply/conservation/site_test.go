@@ -1,0 +1,236 @@
+package conservation_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/natscontract/terraform-provider-natscontract/internal/apply"
+	"github.com/natscontract/terraform-provider-natscontract/internal/broker"
+	"github.com/natscontract/terraform-provider-natscontract/internal/guard"
+	"github.com/natscontract/terraform-provider-natscontract/internal/history"
+	"github.com/natscontract/terraform-provider-natscontract/internal/plan"
+	"github.com/natscontract/terraform-provider-natscontract/internal/plan/preview"
+	"github.com/natscontract/terraform-provider-natscontract/internal/report"
+	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
+)
+
+const (
+	requestTimeout = 20 * time.Second
+	// connectTimeout is how long a new copy may take to reach its origin.
+	connectTimeout = 5 * time.Second
+	// reconnectTimeout covers two of the server's checks, ten seconds apart, for an origin that has fallen silent.
+	reconnectTimeout = 25 * time.Second
+)
+
+// errNotBuilt says that the provider or the server refused a generated estate, which is no fault of either.
+var errNotBuilt = errors.New("the estate was refused")
+
+// site is one estate in an account of its own, with the provider and the applications connected to it.
+type site struct {
+	estate    estate
+	clustered bool
+	// pause is how long nothing must move before the site counts as settled.
+	pause time.Duration
+
+	provider *broker.Conn
+	memory   history.Memory
+
+	client     *nats.Conn
+	subjects   []string
+	readers    map[topology.ID]*reader
+	subscriber *nats.Subscription
+	messages   map[position]stored
+
+	published, applied time.Time
+	vanished           map[string]time.Time
+}
+
+// step is everything that was seen around one change, or around the same moment in a twin that is spared it.
+type step struct {
+	estate estate
+	// outcome is nil in a twin. approved holds the number that the plan offered for each guarded row.
+	outcome  *plan.Outcome
+	approved map[topology.ID]int64
+	// configsChanged is set if a refused apply left any config other than it was.
+	configsChanged bool
+
+	// The streams are read before the change, after it, and after the probe round that follows.
+	before, after, probed map[topology.ID]holding
+	answers               map[tag]answer
+	// processed counts what each consumer's reader has finished since the estate was built.
+	processed   map[topology.ID]map[tag]int
+	republished map[topology.ID]map[tag]int
+}
+
+// abort carries an error out of a site's goroutine, where a test may not call Fatal.
+type abort struct{ err error }
+
+func check(err error) {
+	if err != nil {
+		panic(abort{err})
+	}
+}
+
+func must[T any](value T, err error) T {
+	check(err)
+	return value
+}
+
+// play builds a sequence's estate, takes it through so many of the changes, and then through one step without a change
+// if any is left.
+func play(ctx context.Context, q sequence, changes int, url, account string, pause time.Duration) (steps []step, err error) {
+	defer func() {
+		if recovered := recover(); recovered != nil {
+			aborted, ok := recovered.(abort)
+			if !ok {
+				panic(recovered)
+			}
+			err = aborted.err
+		}
+	}()
+	s := &site{
+		clustered: q.clustered, pause: pause, subjects: subjectsOf(q.estate),
+		readers: map[topology.ID]*reader{}, messages: map[position]stored{}, vanished: map[string]time.Time{},
+	}
+	s.client = must(nats.Connect(url, nats.UserInfo(account, account), nats.Timeout(requestTimeout)))
+	defer s.client.Close()
+	settings := broker.Settings{Servers: []string{url}}
+	settings.User, settings.Password = account, account
+	s.provider = must(broker.Connect(ctx, settings))
+	defer s.provider.Close()
+
+	s.build(ctx, q.estate)
+	s.age()
+	for i, c := range q.changes[:min(changes+1, len(q.changes))] {
+		steps = append(steps, s.step(ctx, i, c, i < changes))
+	}
+	return steps, nil
+}
+
+func (s *site) build(ctx context.Context, e estate) {
+	if outcome, _ := s.apply(ctx, e); !outcome.Succeeded() {
+		check(fmt.Errorf("%w: %s", errNotBuilt, report.Failure(outcome, report.AllValues)))
+	}
+	for _, id := range sortedIDs(e.undeclared) {
+		api, body := "STREAM.CREATE."+id.Name, withName(id, e.undeclared[id])
+		if !id.IsStream() {
+			api, body = "CONSUMER.CREATE."+id.Parent+"."+id.Name, fields{"stream_name": id.Parent, "config": body}
+		}
+		if refusal := s.request(api, encode(body)).Get("error"); refusal.Exists() {
+			check(fmt.Errorf("%w: %s: %s", errNotBuilt, id, refusal))
+		}
+	}
+	s.subscriber = must(s.client.SubscribeSync("out.>"))
+	s.attachReaders()
+	s.settle(nil)
+}
+
+// age gives the streams a past: messages that were processed, ids that were used, first messages that are gone, and a gap.
+func (s *site) age() {
+	s.publish("old")
+	s.drain()
+	for i, info := range s.streams() {
+		// A stream may deny either request, or hold too little. Every third stream keeps its whole past.
+		if first := info.Get("state.first_seq").Uint(); (i+len(s.readers))%3 > 0 {
+			s.request("STREAM.PURGE."+nameOf(info), fmt.Sprintf(`{"seq":%d}`, first+2))
+			s.request("STREAM.MSG.DELETE."+nameOf(info), fmt.Sprintf(`{"seq":%d,"no_erase":true}`, first+3))
+		}
+	}
+}
+
+func (s *site) step(ctx context.Context, number int, c change, applies bool) step {
+	st := step{estate: s.estate, processed: map[topology.ID]map[tag]int{}}
+	s.publish(fmt.Sprint("backlog", number))
+	s.leavePending()
+	if c.vanishes.Name != "" {
+		// What is lost with the stream is not the provider's doing, so nobody is left waiting for any of it.
+		if s.drain(); applies {
+			s.vanish(c.vanishes.Name)
+		}
+	}
+	st.before = s.holdings()
+	st.after = st.before
+	if applies {
+		s.change(ctx, c, &st)
+		st.after = s.holdings()
+	}
+	s.drain()
+	s.republished()
+
+	st.answers = s.publish(fmt.Sprint("probe", number))
+	s.settle(nil)
+	st.probed = s.holdings()
+	s.drain()
+	st.republished = s.republished()
+	for id, r := range s.readers {
+		if id.Parent != c.vanishes.Name || s.estate.declared[id] != nil {
+			st.processed[id] = maps.Clone(r.processed)
+		}
+	}
+	return st
+}
+
+func (s *site) vanish(stream string) {
+	s.request("STREAM.DELETE."+stream, "")
+	s.vanished[stream] = time.Now()
+	clear(s.messages)
+	// A consumer that is made again is another consumer, and starts from nothing.
+	for id, r := range s.readers {
+		if id.Parent == stream {
+			clear(r.processed)
+		}
+	}
+}
+
+func (s *site) change(ctx context.Context, c change, st *step) {
+	for id, edit := range c.edits {
+		// The server keeps a delivery subject for as long as a subscriber is bound to it.
+		if r := s.readers[id]; r != nil && edit["deliver_subject"] != nil {
+			r.detach()
+			s.settle(nil)
+		}
+	}
+	if c.timed {
+		// Every stored message is then past the new age, so the plan's count still holds at apply.
+		time.Sleep(shortLife)
+	}
+	configs := s.configs()
+	st.outcome, st.approved = s.apply(ctx, s.estate.after(c))
+	st.configsChanged = !st.outcome.Proceeds() && s.configs() != configs
+	s.attachReaders()
+	if c.timed {
+		time.Sleep(2 * shortLife)
+	}
+	s.settle(nil)
+}
+
+// apply does what a user does: it plans, pastes the approvals that the plan offers, and applies.
+func (s *site) apply(ctx context.Context, e estate) (*plan.Outcome, map[topology.ID]int64) {
+	request := plan.Request{Definitions: e.definitions(), Memory: s.memory, Retire: e.retire}
+	options := apply.Options{Options: preview.Options{Timeout: requestTimeout}}
+	look := preview.Begin(s.provider.Reader(), options.Options, request)
+	p := must(look.Plan(ctx, request))
+	approved := map[topology.ID]int64{}
+	request.Approvals.Tokens = map[string]int64{}
+	for id, loss := range look.Losses(ctx, p) {
+		approved[id] = guard.AnyCost
+		if messages, counted := loss.Total().Messages(); counted {
+			approved[id] = int64(messages)
+		}
+		request.Approvals.Tokens[p.Row(id).Token()] = approved[id]
+	}
+	outcome := must(apply.Run(ctx, s.provider, request, p.Review(), options))
+	if outcome.Proceeds() {
+		s.memory = outcome.Plan.Applied(outcome.Written)
+	}
+	if outcome.Succeeded() {
+		s.estate = e
+	}
+	s.applied = time.Now()
+	return outcome, approved
+}
