@@ -75,13 +75,27 @@ func where[V any](tags map[tag]V, keep func(tag) bool) []tag {
 // owed reports whether readers can expect a probe. They cannot where its publisher was told that it was not stored.
 func (c *comparison) owed(t tag) bool {
 	_, probe := c.twin.answers[t]
-	return probe && c.changed.answers[t].refusal == "" && !c.changed.answers[t].duplicate
+	return probe && c.changed.answers[t].refusal == "" && !c.changed.answers[t].duplicate && !c.racesWindow(t)
+}
+
+// racesWindow reports whether a probe reuses an id while a copy has a short duplicate window. The server's timer forgets
+// ids late on a busy machine, and a copy does not say when it drops a message.
+func (c *comparison) racesWindow(t tag) bool {
+	return strings.HasSuffix(string(t), ".reused") && slices.ContainsFunc(slices.Collect(maps.Values(c.changed.probed)), func(h holding) bool {
+		return len(origins(h.config)) > 0 && h.config.Get("duplicate_window").Int() == int64(shortWindow)
+	})
 }
 
 // keptUp reports whether a stream took in as many probes as its twin, whatever it then did with them.
 func (c *comparison) keptUp(id topology.ID) bool {
+	if _, exists := c.changed.probed[id]; !exists {
+		return false
+	}
 	taken := func(s step) uint64 { return s.probed[id].last - s.after[id].last }
-	return taken(c.changed) >= taken(c.twin)
+	notOwed := where(c.twin.answers, func(t tag) bool {
+		return !c.owed(t) && (c.twin.probed[id].tags[t] > 0 || c.twin.answers[t].acknowledged() && c.twin.answers[t].stream == id.Stream())
+	})
+	return taken(c.changed)+uint64(len(notOwed)) >= taken(c.twin)
 }
 
 // evicts reports whether a stream has a limit that the test's traffic reaches.
@@ -108,7 +122,7 @@ func (c *comparison) publishers() {
 
 func (c *comparison) storedMessages(id topology.ID) {
 	before, after, probed := c.changed.before[id], c.changed.after[id], c.changed.probed[id]
-	c.add(id, storedVanished, where(before.tags, func(t tag) bool { return after.tags[t] == 0 }))
+	c.add(id, storedVanished, where(before.tags, func(t tag) bool { return after.tags[t] == 0 && !c.alreadyCopied(id, t) }))
 	c.add(id, storedTwice, where(after.tags, func(t tag) bool { return after.tags[t] > max(1, before.tags[t]) }))
 	if !probed.keepsAll() {
 		return
@@ -123,6 +137,18 @@ func (c *comparison) storedMessages(id topology.ID) {
 	c.add(id, storedErased, where(after.tags, func(t tag) bool {
 		return probed.tags[t] == 0 && c.twin.probed[id].tags[t] > 0 && !slices.Contains(newlyAccepted, t.subject())
 	}))
+}
+
+// alreadyCopied reports whether a copy had taken a message from an interest or workqueue stream before the change. Copies
+// acknowledge with their heartbeats, so such a message goes up to a second later, change or no change.
+func (c *comparison) alreadyCopied(origin topology.ID, t tag) bool {
+	if c.changed.before[origin].config.Get("retention").Str == "limits" {
+		return false
+	}
+	return slices.ContainsFunc(slices.Collect(maps.Values(c.changed.before)), func(h holding) bool {
+		copies := slices.ContainsFunc(origins(h.config), func(entry gjson.Result) bool { return entry.Get("name").Str == origin.Stream() })
+		return copies && (h.tags[t] > 0 || !h.keepsAll())
+	})
 }
 
 func (c *comparison) copiedMessages(id topology.ID) {

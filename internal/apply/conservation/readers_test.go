@@ -17,12 +17,24 @@ type reader struct {
 	config gjson.Result
 	// inbox is a push consumer's standing subscription, or that of the pull under way.
 	inbox *nats.Subscription
-	// unacknowledged holds the messages that the reader has taken and not finished.
-	unacknowledged []*nats.Msg
-	processed      map[tag]int
+	// Of the messages that it has taken and not finished, the reader gives back those that have another attempt.
+	toGiveBack, toFinish []*nats.Msg
+	processed            map[tag]int
 }
 
 func (r *reader) pushed() bool { return r.config.Get("deliver_subject").Exists() }
+
+func (r *reader) finish(m *nats.Msg) {
+	if r.processed[tag(m.Header.Get(tagHeader))]++; r.config.Get("ack_policy").Str != "none" {
+		check(m.Ack())
+	}
+}
+
+// stop ends the application, and with it the work on what it had taken.
+func (r *reader) stop() {
+	r.detach()
+	r.toGiveBack, r.toFinish = nil, nil
+}
 
 func (r *reader) detach() {
 	if r.inbox != nil {
@@ -83,10 +95,8 @@ func arrived(subscription *nats.Subscription) (messages []*nats.Msg) {
 func (s *site) process() (count int) {
 	for _, r := range s.readers {
 		for _, m := range arrived(r.inbox) {
-			r.processed[tag(m.Header.Get(tagHeader))]++
-			if count++; r.config.Get("ack_policy").Str != "none" {
-				check(m.Ack())
-			}
+			r.finish(m)
+			count++
 		}
 	}
 	return count
@@ -98,23 +108,29 @@ func (s *site) leavePending() {
 	s.settle(nil)
 	for _, r := range s.readers {
 		for _, m := range arrived(r.inbox) {
-			if r.config.Get("ack_policy").Str == "none" {
-				r.processed[tag(m.Header.Get(tagHeader))]++
-			} else {
-				r.unacknowledged = append(r.unacknowledged, m)
+			switch {
+			case r.config.Get("ack_policy").Str == "none":
+				r.finish(m)
+			case r.config.Get("max_deliver").Int() == 1:
+				r.toFinish = append(r.toFinish, m)
+			default:
+				r.toGiveBack = append(r.toGiveBack, m)
 			}
 		}
 	}
 	s.stopPulling()
 }
 
-// drain has each reader give back what it had not finished, and then process everything that it can get.
+// drain has each reader deal with what it had taken, and then process everything that it can get.
 func (s *site) drain() {
 	for _, r := range s.readers {
-		for _, m := range r.unacknowledged {
+		for _, m := range r.toGiveBack {
 			check(m.Nak())
 		}
-		r.unacknowledged = nil
+		for _, m := range r.toFinish {
+			r.finish(m)
+		}
+		r.toGiveBack, r.toFinish = nil, nil
 	}
 	s.pull(wholeBacklog)
 	s.settle(s.process)

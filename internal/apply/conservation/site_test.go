@@ -97,7 +97,7 @@ func play(ctx context.Context, q sequence, changes int, url, account string, pau
 		clustered: q.clustered, pause: pause, subjects: subjectsOf(q.estate),
 		readers: map[topology.ID]*reader{}, messages: map[position]stored{}, vanished: map[string]time.Time{},
 	}
-	s.client = must(nats.Connect(url, nats.UserInfo(account, account), nats.Timeout(requestTimeout)))
+	s.client = must(nats.Connect(url, nats.UserInfo(account, account), nats.Timeout(requestTimeout), nats.SyncQueueLen(wholeBacklog)))
 	defer s.client.Close()
 	settings := broker.Settings{Servers: []string{url}}
 	settings.User, settings.Password = account, account
@@ -190,8 +190,8 @@ func (s *site) vanish(stream string) {
 func (s *site) change(ctx context.Context, c change, st *step) {
 	for id, edit := range c.edits {
 		// The server keeps a delivery subject for as long as a subscriber is bound to it.
-		if r := s.readers[id]; r != nil && edit["deliver_subject"] != nil {
-			r.detach()
+		if r := s.readers[id]; r != nil && r.pushed() && edit["deliver_subject"] != nil && edit["deliver_subject"] != r.inbox.Subject {
+			r.stop()
 			s.settle(nil)
 		}
 	}
