@@ -66,22 +66,22 @@ func isDocument(n *node) bool {
 
 // isProfile knows a profile by its version, or by its key and a section. A schema of the profile has neither.
 func isProfile(key, value *node) bool {
+	return hasProfileVersion(key, value) || resembles(key.Text(), profile.Key) && (value.Get("version").Text() != "" || value.Ref() != nil || hasSection(value))
+}
+
+func hasProfileVersion(key, value *node) bool {
 	version := Profile(value.Get("version").Text())
-	if version == V1 || version == Draft && key.Text() != "info" && value.Key("deployment") != nil {
-		return true
-	}
-	return resembles(key.Text(), profile.Key) && (version != "" || value.Ref() != nil || hasSection(value))
+	return version == V1 || version == Draft && key.Text() != "info" && value.Key("deployment") != nil
 }
 
 func hasSection(n *node) bool {
 	return slices.ContainsFunc(sections, func(s section) bool { return n.Key(s.key) != nil })
 }
 
-// resembles allows two slips, and any case.
+// resembles allows two slips, and any case. The library's MaxCost is no shortcut: it returns too small a distance.
 func resembles(text, want string) bool {
 	const slips = 2
-	return len(text) >= len(want)-slips && len(text) <= len(want)+2*slips &&
-		levenshtein.Distance(strings.ToLower(text), want, levenshtein.NewParams().MaxCost(slips+1)) <= slips
+	return len(text) >= len(want)-slips && len(text) <= len(want)+2*slips && levenshtein.Distance(strings.ToLower(text), want, nil) <= slips
 }
 
 // search returns the key of the first value that matches, or the value if it has no key. It leaves out what
@@ -113,23 +113,30 @@ var profileInText = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(profile.Key + `:\s+version: *['"]?(` + string(V1) + `|` + string(Draft) + `)`)
 })
 
-// checkNoStrayProfile reports a profile that is misspelt, indented or put on a part of the document.
+// checkNoStrayProfile reports a profile that is misspelt, indented or put on a part of the document. A key that only
+// resembles the profile's counts at the top level alone: below it, keys are the author's own names.
 func (l *loader) checkNoStrayProfile(root *node) bool {
 	matches := func(key, value *node) bool {
-		return key.Text() == profile.Key || isProfile(key, value) || strings.Contains(value.Text(), profile.Key) && profileInText().MatchString(value.Text())
+		return key.Text() == profile.Key || hasProfileVersion(key, value) || strings.Contains(value.Text(), profile.Key) && profileInText().MatchString(value.Text())
 	}
+	misspelt := isProfile
 	if written := root.Get(profile.Key); written != nil {
 		// Other keys may hold the profile, or anchors for it.
 		own, _ := l.files.Follow(written)
-		matches = func(key, value *node) bool {
-			return value != own && (key.Text() == profile.Key || hasSection(value) && resembles(key.Text(), profile.Key))
+		matches = func(key, value *node) bool { return value != own && key.Text() == profile.Key }
+		misspelt = func(key, value *node) bool {
+			return value != own && hasSection(value) && resembles(key.Text(), profile.Key)
 		}
 	}
 	for key, value := range root.Entries() {
 		if key.Text() == profile.Key {
 			continue
 		}
-		if stray := search(key, value, matches); stray != nil {
+		stray := key
+		if !misspelt(key, value) {
+			stray = search(key, value, matches)
+		}
+		if stray != nil {
 			l.log.Report(finding.ProfileStructure, stray.Position(), "What is under %q here is not read as the profile.", stray.Text()).
 				WithFix("Write it under %s, at the top level of the document.", profile.Key)
 			return false

@@ -68,3 +68,10 @@ func TestUnrelatedFilesMayShareTheFolder(t *testing.T) {
 		"empty.json":           "[]",
 	}.write(t)})
 }
+
+func TestADocumentsOwnNamesAreNotTakenForTheProfile(t *testing.T) {
+	for _, key := range []string{"correlationId", "parcelCreated", "subscribe.message", "nats-contract", "xNatsContract"} {
+		document := "channels: {c: {messages: {" + key + ": {$ref: '#/x-message'}}}}\nx-message: {}\nx-correlation-id: {$ref: '#/x-message'}"
+		compile(t, contract.Options{Path: files{"plain.yaml": "asyncapi: 3.0.0\n" + document, "b.yaml": v1("b", document, "")}.write(t)})
+	}
+}
