@@ -9,15 +9,14 @@ import (
 	"github.com/natscontract/terraform-provider-natscontract/internal/contract/finding"
 )
 
-// follow returns nil for a reference that leads nowhere, which the loader has reported.
-func (c *compiler) follow(n *node) *node {
-	target, _ := c.files.Follow(n)
-	return target
-}
-
 // of returns the value under key, followed, if it is of the kind. One that is absent or null is nil.
 func (c *compiler) of(kind document.Kind, parent *node, key string) *node {
-	value := c.follow(parent.Get(key))
+	return c.as(kind, key, parent.Get(key))
+}
+
+// as is of, for a value that has been looked up.
+func (c *compiler) as(kind document.Kind, key string, written *node) *node {
+	value := c.follow(written)
 	switch {
 	case !value.IsSet():
 	case value.Kind() == kind, kind == document.String && value.IsScalar():
@@ -25,7 +24,7 @@ func (c *compiler) of(kind document.Kind, parent *node, key string) *node {
 	case kind == document.String:
 		c.report(finding.AsyncAPIStructure, value, "%q must be text, but is %s.", key, value.Kind()).WithFix("Put text that starts with { or [ in quotes.")
 	default:
-		c.report(finding.AsyncAPIStructure, value, "%q must be %s, but is %s.", key, kind, value.Kind()).WithFix("Write it as the AsyncAPI 3 specification says.")
+		c.report(finding.AsyncAPIStructure, value, "%q must be %s, but is %s.", key, kind, value.Kind()).WithFix("Write it as the AsyncAPI specification says.")
 	}
 	return nil
 }
@@ -36,13 +35,25 @@ func (c *compiler) text(parent *node, key string) string {
 	return c.of(document.String, parent, key).Text()
 }
 
-// layers is an object and then its traits, last first: the order in which AsyncAPI 3 lets them win.
+// prose is text that no subject depends on, so unresolvedIn passes over a reference in its place.
+func (c *compiler) prose(parent *node, key string) string {
+	last := c.lastUnresolved
+	text := c.text(parent, key)
+	c.lastUnresolved = last
+	return text
+}
+
+// layers is an object and its traits, the one that wins first.
 type layers []*node
 
-func (c *compiler) withTraits(object *node) layers {
+// withTraits lets a later trait win over an earlier one. The object wins over both, except in AsyncAPI 2.
+func (c *compiler) withTraits(object *node, v2 bool) layers {
 	all := layers{object}
 	for _, trait := range slices.Backward(c.of(document.List, object, "traits").Items()) {
 		all = append(all, c.follow(trait))
+	}
+	if v2 && len(all) > 1 {
+		return append(all[1:], object)
 	}
 	return all
 }
@@ -76,40 +87,46 @@ func (c *compiler) readMessages(u *unit, messages *node) []*Message {
 	all, ok := c.messages[messages]
 	if !ok {
 		for key, written := range messages.Entries() {
-			all = append(all, c.readMessage(u, key, written, c.mapping(messages, key.Text())))
+			definition := c.as(document.Map, key.Text(), written)
+			all = append(all, c.readMessage(u, key.Text(), key, written, definition, c.withTraits(definition, false)))
 		}
 		c.messages[messages] = all
 	}
 	return all
 }
 
-func (c *compiler) readMessage(u *unit, key, written, message *node) *Message {
-	all := c.withTraits(message)
+// readMessage takes a message as it is written, and the definition and layers that this leads to.
+func (c *compiler) readMessage(u *unit, key string, at, written, definition *node, all layers) *Message {
 	var headers *node
 	for _, layer := range slices.Backward(all) {
 		if over := layer.Get("headers"); headers == nil {
 			headers = over
 		} else if over != nil {
-			headers = c.follow(headers).Patch(c.follow(over))
+			headers = c.follow(headers).Patch(cmp.Or(c.follow(over), over))
 		}
 	}
+	payload := definition.Get("payload")
+	if definition == nil && written.Ref() != nil {
+		payload = written // The payload is not known, which differs from there being none.
+	}
 	return &Message{
-		Key: key.Text(), Name: cmp.Or(c.layered(all, "name"), referredName(written), key.Text()),
-		Title: c.layered(all, "title"), Description: c.description(all), Position: key.Position(),
+		Key: key, Name: cmp.Or(c.layered(all, "name"), referredName(written), key),
+		Title: c.layered(all, "title"), Description: c.description(all), Position: at.Position(),
 		ContentType:   cmp.Or(c.layered(all, "contentType"), c.text(u.root, "defaultContentType")),
 		CorrelationID: c.layered(all, "correlationId", "location"),
-		Payload:       c.schema(message.Get("payload")), Headers: c.schema(headers),
-		node: message,
+		Payload:       c.schema(payload, c.layered(all, "schemaFormat")), Headers: c.schema(headers, ""),
+		node: definition,
 	}
 }
 
-func (c *compiler) schema(written *node) *Schema {
-	s := &Schema{Name: referredName(written), node: c.follow(written), files: c.files}
-	if format, inner := s.node.Get("schemaFormat").Text(), s.node.Get("schema"); format != "" && inner != nil {
-		s.Name, s.node = cmp.Or(s.Name, referredName(inner)), c.follow(inner)
-		if !strings.HasPrefix(format, "application/vnd.aai.asyncapi") && !strings.HasPrefix(format, "application/schema+") {
-			s.Format = format
-		}
+// schema reads a schema, or a wrapper that gives its format. AsyncAPI 2 gives the format in the message instead.
+func (c *compiler) schema(written *node, format string) *Schema {
+	s := &Schema{Name: referredName(written), node: cmp.Or(c.follow(written), written), files: c.files}
+	if own, inner := s.node.Get("schemaFormat").Text(), s.node.Get("schema"); own != "" && inner != nil {
+		s.Name, s.node, format = cmp.Or(s.Name, referredName(inner)), cmp.Or(c.follow(inner), inner), own
+	}
+	if !strings.HasPrefix(format, "application/vnd.aai.asyncapi") && !strings.HasPrefix(format, "application/schema+") {
+		s.Format = format
 	}
 	if !s.node.IsSet() {
 		return nil
@@ -124,19 +141,20 @@ func (c *compiler) schemaAt(u *unit, pointer *node) *Schema {
 	}
 	target, problem := u.file.At(pointer.Text(), pointer)
 	c.log.Add(problem)
-	s := c.schema(target)
-	if s != nil {
-		s.Name = document.Steps(pointer.Text())[2]
+	s := c.schema(target, "")
+	if s == nil || c.require(s.node) == nil {
+		return nil
 	}
+	s.Name = document.Steps(pointer.Text())[2]
 	return s
 }
 
 // operation is an Operation with the places that findings point to.
 type operation struct {
 	*Operation
-	unit            *unit
-	key, definition *node
-	channel         *channel
+	unit                  *unit
+	channel, replyChannel *channel
+	replyKey              *node
 	// stream is the entry of the stream that it publishes to or reads, once that is known.
 	stream *object
 	// transportUnknown is set where a mistake in the profile leaves its transport unknown.
@@ -144,14 +162,38 @@ type operation struct {
 }
 
 func (c *compiler) readOperations(u *unit) {
-	all := c.mapping(u.root, "operations")
-	u.operations = make(map[string]*operation, all.Len())
+	u.operations, u.unresolvedOperations = make(map[string]*operation, len(u.channelList)), map[string]*finding.Finding{}
+	if u.v2 {
+		c.addV2Operations(u)
+		return
+	}
+	var all *node
+	u.Unresolved = cmp.Or(u.Unresolved, c.unresolvedIn(func() { all = c.mapping(u.root, "operations") }))
 	for key, written := range c.entries(all) {
-		u.operations[key.Text()] = nil
-		if definition := c.follow(written); definition != nil {
-			u.operations[key.Text()] = c.readOperation(u, key, definition)
+		var op *operation
+		problem := c.unresolvedIn(func() {
+			if definition := c.follow(written); definition != nil {
+				op = c.readOperation(u, key, definition)
+			}
+		})
+		if u.operations[key.Text()] = op; op == nil {
+			u.unresolvedOperations[key.Text()], u.Unresolved = problem, cmp.Or(u.Unresolved, problem)
 		}
 	}
+}
+
+// operationNamed returns the operation with a key that the profile gives.
+func (c *compiler) operationNamed(u *unit, key *node, code finding.Code, what string) *operation {
+	c.log.Add(u.unresolvedOperations[key.Text()])
+	return find(c, u.operations, key, code, what, "the document's operations")
+}
+
+func (c *compiler) newOperation(u *unit, name string, at *node, all layers, action Action, ch *channel) *operation {
+	ch.operated, ch.sent = true, ch.sent || action == Send
+	return &operation{unit: u, channel: ch, Operation: &Operation{
+		Contract: u.Contract, Key: name, Title: c.layered(all, "title"), Description: c.description(all), Position: at.Position(),
+		Action: action, Channel: ch.Channel, API: Core, Queue: c.bindOpen(c.layered(all, "bindings", "nats", "queue")),
+	}}
 }
 
 func (c *compiler) readOperation(u *unit, key, definition *node) *operation {
@@ -165,14 +207,13 @@ func (c *compiler) readOperation(u *unit, key, definition *node) *operation {
 	if ch == nil {
 		return nil
 	}
-	all := c.withTraits(definition)
-	op := &operation{unit: u, key: key, definition: definition, channel: ch, Operation: &Operation{
-		Contract: u.Contract, Key: key.Text(), Title: c.layered(all, "title"), Description: c.description(all), Position: key.Position(),
-		Action: action, Channel: ch.Channel, Messages: c.chosenMessages(u, definition, ch.Messages), API: Core,
-		Queue: c.bindOpen(c.layered(all, "bindings", "nats", "queue")),
-	}}
-	ch.sent = ch.sent || action == Send
-	if reply := c.mapping(definition, "reply"); reply != nil {
+	op := c.newOperation(u, key.Text(), key, c.withTraits(definition, false), action, ch)
+	op.replyKey, op.Messages = definition.Key("reply"), c.chosenMessages(u, definition, ch.Messages)
+	var reply *node
+	if c.unresolvedIn(func() { reply = c.mapping(definition, "reply") }) != nil {
+		return nil
+	}
+	if reply != nil {
 		op.Reply = &Reply{Location: c.text(c.mapping(reply, "address"), "location")}
 		var offered []*Message
 		if reference := reply.Get("channel"); reference != nil {
@@ -180,7 +221,8 @@ func (c *compiler) readOperation(u *unit, key, definition *node) *operation {
 			if back == nil {
 				return nil
 			}
-			op.Reply.Channel, offered, back.sent = back.Channel, back.Messages, back.sent || action == Receive
+			op.replyChannel, op.Reply.Channel, offered = back, back.Channel, back.Messages
+			back.operated, back.sent = true, back.sent || action == Receive
 		}
 		op.Reply.Messages = c.chosenMessages(u, reply, offered)
 	}
@@ -193,10 +235,16 @@ func (c *compiler) chosenMessages(u *unit, holder *node, offered []*Message) []*
 	var chosen []*Message
 	for _, written := range c.of(document.List, holder, "messages").Items() {
 		target := c.follow(written)
-		if m := first(offered, func(m *Message) bool { return m.node == target }); m != nil {
+		// One definition may stand under several keys, so the key that the reference names comes first.
+		name := referredName(written)
+		m := first(offered, func(m *Message) bool { return m.node == target && m.Key == name })
+		if m == nil && target != nil {
+			m = first(offered, func(m *Message) bool { return m.node == target })
+		}
+		if m != nil {
 			chosen = append(chosen, m)
 		} else if target != nil {
-			m = c.readMessage(u, written, written, target)
+			m = c.readMessage(u, "", written, written, target, c.withTraits(target, false))
 			m.Key = m.Name
 			chosen = append(chosen, m)
 		}
@@ -217,7 +265,7 @@ func (c *compiler) channelOf(u *unit, reference, holder *node) *channel {
 			WithFix("Write channel: {$ref: '#/channels/NAME'}.")
 		return nil
 	}
-	if ch, ok := u.channels[name]; ok && local {
+	if ch := u.channels[name]; ch != nil && local {
 		return ch
 	}
 	target := c.follow(reference)
@@ -227,5 +275,5 @@ func (c *compiler) channelOf(u *unit, reference, holder *node) *channel {
 	if _, taken := u.channels[name]; taken || name == "" {
 		name = ref.Text()
 	}
-	return c.readChannel(u, name, ref, target)
+	return c.readChannel(u, name, ref, target, nil)
 }

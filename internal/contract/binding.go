@@ -26,9 +26,11 @@ func (c *compiler) payloads(op *operation, at *node) []*Schema {
 	if len(op.Messages) == 0 {
 		c.report(finding.ExampleMessageSelection, at, "The payload of %q is needed, but its channel has no message.", op.Key).WithFix("Give the channel a message with a payload.")
 	}
-	payloads := make([]*Schema, len(op.Messages))
-	for i, m := range op.Messages {
-		payloads[i] = cmp.Or(m.Payload, &Schema{files: c.files})
+	var payloads []*Schema
+	for _, m := range op.Messages {
+		if m.Payload == nil || c.require(m.Payload.node) != nil {
+			payloads = append(payloads, cmp.Or(m.Payload, &Schema{files: c.files}))
+		}
 	}
 	return payloads
 }
@@ -37,13 +39,13 @@ func (c *compiler) payloads(op *operation, at *node) []*Schema {
 func (c *compiler) descend(schema *Schema, pointer string, at *node) *Schema {
 	n := schema.node
 	for _, step := range document.Steps(pointer) {
-		properties := c.follow(n.Get("properties"))
+		properties := c.require(n.Get("properties"))
 		if properties.Get(step) == nil {
 			c.report(finding.PayloadBinding, at, "%s leads nowhere: the schema has no property %q there.", pointer, step).
 				WithFix("%s", finding.Suggest(step, properties.Keys(), "add it to the schema's properties"))
 			return nil
 		}
-		if n = c.follow(properties.Get(step)); n == nil {
+		if n = c.require(properties.Get(step)); n == nil {
 			return nil
 		}
 	}
@@ -107,7 +109,7 @@ func (c *compiler) checkCovered(schema *node, location string, targets [][]strin
 			c.report(finding.UnboundPayload, at, "The payload requires %s, and nothing is bound to it.", child).WithFix("Add a binding for %s.", child)
 			continue
 		}
-		c.checkCovered(c.follow(c.follow(schema.Get("properties")).Get(name)), child, below[name], at)
+		c.checkCovered(c.require(c.require(schema.Get("properties")).Get(name)), child, below[name], at)
 	}
 }
 

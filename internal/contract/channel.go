@@ -78,12 +78,22 @@ type channel struct {
 	*Channel
 	unit *unit
 	// at is the address or, where there is none, the key.
-	key, at *node
+	key, at, definition *node
+	// address is nil where there is none.
+	address *node
 	profileEntry
 	// written holds every parameter of the address, those with a value too.
 	written []Parameter
-	// sent is set if the application publishes on it.
-	sent bool
+	// v2 is set if the definition is AsyncAPI 2, which holds the channel's operations too.
+	v2           bool
+	v2Operations []v2Operation
+	// operated is set if an operation or reply is on it, and sent if the application publishes on it.
+	operated, sent bool
+	// fromBinding is set if the address is the subject of the nats binding. Slashed is set if it has a / that may
+	// have been meant as a separator.
+	fromBinding, slashed bool
+	// unresolved is the finding of a reference that leaves its subjects unknown.
+	unresolved *finding.Finding
 	// broken is set where a reported mistake leaves its subjects unknown.
 	broken bool
 }
@@ -116,40 +126,57 @@ func (ch *channel) domains() map[string]subject.Domain {
 }
 
 func (c *compiler) readChannels(u *unit) {
-	all := c.mapping(u.root, "channels")
+	var all *node
+	u.Unresolved = c.unresolvedIn(func() { all = c.mapping(u.root, "channels") })
 	u.channels, u.channelAt = make(map[string]*channel, all.Len()), make(map[*node]*channel, all.Len())
 	for key, written := range c.entries(all) {
-		if u.channels[key.Text()] = nil; c.follow(written) != nil {
-			c.readChannel(u, key.Text(), key, c.mapping(all, key.Text()))
+		name, address := key.Text(), (*node)(nil)
+		if u.v2 {
+			address = key
+			if id := c.text(written, "x-channelId"); id != "" && u.channels[id] == nil && all.Key(id) == nil {
+				name = id
+			}
 		}
+		c.readChannel(u, name, key, written, address)
 	}
 	for key := range c.entries(u.profile.Get("channels")) {
-		find(c, u.channels, key, finding.ChannelReference, "AsyncAPI channel", "the document's channels")
+		if ch := find(c, u.channels, key, finding.ChannelReference, "AsyncAPI channel", "the document's channels"); ch != nil {
+			c.use(ch)
+		}
 	}
 }
 
-func (c *compiler) readChannel(u *unit, name string, key, definition *node) *channel {
+// readChannel takes the address of a channel from its definition, unless one is given.
+func (c *compiler) readChannel(u *unit, name string, key, written, address *node) *channel {
 	before := c.log.Errors()
-	address := c.of(document.String, definition, "address")
-	ch := &channel{unit: u, key: key, at: cmp.Or(address, key), profileEntry: profileEntry{u.profile.Get("channels", name), u}, Channel: &Channel{
-		Contract: u.Contract, Key: name, Title: c.text(definition, "title"), Description: c.description(layers{definition}), Position: key.Position(),
-	}}
-	if shared, ok := c.sharedEntries[definition]; ok && ch.entry == nil && u.Profile == V1 && address != nil {
+	ch := &channel{unit: u, key: key, profileEntry: profileEntry{u.profile.Get("channels", name), u}}
+	ch.unresolved = c.unresolvedIn(func() {
+		ch.definition = c.as(document.Map, name, written)
+		if ch.address = address; address == nil {
+			ch.address = v2Address(ch.definition)
+		}
+		if ch.v2 = ch.address != nil; !ch.v2 {
+			ch.address = c.of(document.String, ch.definition, "address")
+		}
+	})
+	definition := ch.definition
+	ch.at = cmp.Or(ch.address, key)
+	ch.Channel = &Channel{Contract: u.Contract, Key: name, Title: c.text(definition, "title"), Description: c.description(layers{definition}), Position: key.Position()}
+	// Several keys of AsyncAPI 2 may share a definition, each with parameters of its own.
+	if shared, ok := c.sharedEntries[definition]; ok && ch.entry == nil && u.Profile == V1 && ch.address != nil && !u.v2 {
 		ch.profileEntry = shared
 	}
-	if address != nil {
-		c.readParameters(ch, c.mapping(definition, "parameters"))
-	} else if u.Profile != Plain && ch.entry.Get("parameters").Len()+ch.entry.Get("filters").Len()+ch.entry.Get("publisherIdentity").Len() > 0 {
-		c.report(finding.ParameterMapping, u.profile.Get("channels").Key(name), "The channel %q has no address, so it has no parameters or filters.", name).
-			WithFix("Give it an address, or remove this entry.")
+	ch.broken = c.log.Errors() > before || ch.invalid()
+	if ch.OtherProtocol = c.otherProtocolOf(ch); ch.OtherProtocol == "" {
+		c.readSubjects(ch)
+	} else {
+		ch.Address = c.bindOpen(ch.address.Text())
 	}
-	if ch.broken = ch.broken || c.log.Errors() > before || ch.invalid(); address != nil && !ch.broken {
-		c.readFamily(ch)
+	if ch.v2 {
+		ch.v2Operations = c.readV2Operations(ch)
+	} else {
+		ch.Messages = c.readMessages(u, c.mapping(definition, "messages"))
 	}
-	if ch.Family != nil {
-		c.readFilters(ch)
-	}
-	ch.Messages = c.readMessages(u, c.mapping(definition, "messages"))
 	u.channels[name], u.channelList, u.Channels = ch, append(u.channelList, ch), append(u.Channels, ch.Channel)
 	if u.channelAt[definition] == nil && definition != nil {
 		u.channelAt[definition] = ch
@@ -157,15 +184,39 @@ func (c *compiler) readChannel(u *unit, name string, key, definition *node) *cha
 	return ch
 }
 
+// readSubjects reads the address of a NATS channel, its parameters and its filters.
+func (c *compiler) readSubjects(ch *channel) {
+	before := c.log.Errors()
+	ch.unresolved = cmp.Or(ch.unresolved, c.unresolvedIn(func() {
+		if c.preferBindingSubject(ch); ch.address != nil {
+			c.readParameters(ch, c.mapping(ch.definition, "parameters"))
+		}
+	}))
+	if ch.address == nil && !ch.broken && ch.unresolved == nil && ch.entry.Get("parameters").Len()+ch.entry.Get("filters").Len()+ch.entry.Get("publisherIdentity").Len() > 0 {
+		c.report(finding.ParameterMapping, ch.unit.profile.Get("channels").Key(ch.Key), "The channel %q has no address, so it has no parameters or filters.", ch.Key).
+			WithFix("Give it an address, or remove this entry.")
+	}
+	if ch.broken = ch.broken || c.log.Errors() > before || ch.unresolved != nil; ch.address != nil && !ch.broken {
+		c.readFamily(ch)
+	}
+	if ch.Family != nil {
+		c.readFilters(ch)
+	}
+}
+
 // readParameters binds the address, and gives each of its parameters a domain.
 func (c *compiler) readParameters(ch *channel, declared *node) {
-	u := ch.unit
-	ch.Address = native.Bind(ch.at.Text(), func(name string) (string, bool) {
+	u, address := ch.unit, c.dotted(ch, ch.address.Text())
+	ch.slashed = !ch.fromBinding && strings.Contains(address, "/")
+	ch.Address = native.Bind(address, func(name string) (string, bool) {
 		if ch.parameter(name) == nil {
 			ch.written = append(ch.written, c.readParameter(ch, name, declared))
 		}
 		return c.parameter(name)
 	})
+	if ch.fromBinding {
+		declared = nil // They belong to the address, and the binding may have * in their place.
+	}
 	if u.Profile == Plain || ch.invalid() {
 		return
 	}
@@ -189,7 +240,14 @@ func (c *compiler) readParameters(ch *channel, declared *node) {
 
 func (c *compiler) readParameter(ch *channel, name string, declared *node) Parameter {
 	u, definition := ch.unit, c.mapping(declared, name)
-	p := Parameter{Name: name, Description: c.text(definition, "description")}
+	p := Parameter{Name: name, Description: c.prose(definition, "description")}
+	enum := c.of(document.List, definition, "enum")
+	values := texts(enum)
+	if ch.v2 {
+		schema := c.follow(definition.Get("schema"))
+		enum, values = c.v2Values(schema)
+		p.Description = cmp.Or(p.Description, c.prose(schema, "description"))
+	}
 	if typeName := ch.entry.Get("parameters", name); typeName != nil {
 		if p.TokenType = find(c, ch.holder.tokenTypes, typeName, finding.TokenType, "token type", "tokenTypes"); p.TokenType == nil {
 			ch.broken = true
@@ -198,7 +256,7 @@ func (c *compiler) readParameter(ch *channel, name string, declared *node) Param
 		p.Domain = p.TokenType.Domain
 	}
 	if u.Profile != Draft {
-		c.narrowToEnum(ch, &p, c.of(document.List, definition, "enum"))
+		c.narrowToEnum(ch, &p, enum, values)
 	} else if ch.entry != nil && !ch.invalid() && (p.TokenType == nil || declared.Key(name) == nil) {
 		c.report(finding.ParameterMapping, ch.at, "The parameter {%s} is not declared in both the channel and its profile entry.", name).
 			WithFix("List it under the channel's parameters, and give it a token type in the profile.")
@@ -209,11 +267,11 @@ func (c *compiler) readParameter(ch *channel, name string, declared *node) Param
 	return p
 }
 
-func (c *compiler) narrowToEnum(ch *channel, p *Parameter, enum *node) {
+func (c *compiler) narrowToEnum(ch *channel, p *Parameter, enum *node, values []string) {
 	if enum == nil {
 		return
 	}
-	switch domain, err := subject.Enum(texts(enum)...); {
+	switch domain, err := subject.Enum(values...); {
 	case err != nil && ch.unit.Profile == Plain:
 		ch.broken = true
 	case err != nil:
@@ -232,6 +290,8 @@ func (c *compiler) readFamily(ch *channel) {
 	case err == nil && draft && (family.Tail || slices.ContainsFunc(family.Parts, func(p subject.Part) bool { return p.Parameter == "" && !subject.BaseToken(p.Text) })):
 		c.report(finding.SubjectGrammar, ch.at, "The address %q has a token with more than letters, digits, _ and -.", ch.Address).
 			WithFix("Use a {parameter} in place of a wildcard, or move to version %s, which allows $, * and >.", V1)
+	case ch.hasMQTTWildcard():
+		return
 	case err == nil:
 		ch.Family = &family
 		for _, name := range family.Parameters() {
@@ -242,8 +302,8 @@ func (c *compiler) readFamily(ch *channel) {
 			}
 		}
 		return
-	case ch.unit.Profile == Plain, !draft && strings.Contains(ch.Address, "/"):
-		return // Another protocol's address matters only where subjects are needed.
+	case ch.unit.Profile == Plain, !draft && strings.Contains(ch.address.Text(), "/"):
+		return // An address that was not written for NATS matters only where subjects are needed.
 	case ch.at.IsBareFold():
 		c.report(finding.SubjectGrammar, ch.at, "YAML reads a bare > as empty text.").WithFix("Write '>'.")
 	default:
@@ -257,7 +317,7 @@ func (c *compiler) bindOpen(text string) string { return native.Bind(text, c.par
 
 func (c *compiler) readFilters(ch *channel) {
 	for key, written := range ch.entry.Get("filters").Entries() {
-		family, err := subject.ParseAddress(c.bindOpen(written.Text()), ch.domains())
+		family, err := subject.ParseAddress(c.bindOpen(c.dotted(ch, written.Text())), ch.domains())
 		stray := slices.IndexFunc(family.Parts, func(p subject.Part) bool { return p.Parameter != "" && ch.parameter(p.Parameter) == nil })
 		switch {
 		case err != nil || slices.ContainsFunc(family.Parts, func(p subject.Part) bool { return p.IsLiteral() && strings.ContainsAny(p.Text, "*>") }):
@@ -272,28 +332,4 @@ func (c *compiler) readFilters(ch *channel) {
 			ch.Filters = append(ch.Filters, Filter{Name: key.Text(), Family: family})
 		}
 	}
-}
-
-// subjectsOf returns the subjects of a channel that is named at a node, where they are needed.
-func (c *compiler) subjectsOf(ch *channel, at *node) *subject.Family {
-	switch {
-	case ch.Family != nil:
-		return ch.Family
-	case ch.broken && ch.unit.Profile != Plain:
-	case ch.Address == "":
-		c.report(finding.ChannelAddress, at, "The channel %q has no address, so its subjects are not known.", ch.Key).WithFix("Give it an address.")
-	default:
-		c.refuseAddress(ch, at)
-	}
-	return nil
-}
-
-func (c *compiler) refuseAddress(ch *channel, at *node) {
-	if !strings.Contains(ch.Address, "/") {
-		c.report(finding.ChannelAddress, at, "The address %q of the channel %q is not a NATS subject.", ch.Address, ch.Key).
-			WithFix("Write tokens with dots between them, each a literal or a whole {parameter}.")
-		return
-	}
-	c.report(finding.ChannelAddress, at, "The address %q of the channel %q has a /, which NATS does not take for a separator, so no subject is generated from it.", ch.Address, ch.Key).
-		WithFix("Write the address as %s or, if the / is really part of a token, give the subjects in config.", strings.ReplaceAll(strings.Trim(ch.Address, "/"), "/", "."))
 }

@@ -80,6 +80,8 @@ type compiler struct {
 	fingerprints map[*node]string
 	// schemaSize adds up the buckets' schemas, which the definitions hold written out.
 	schemaSize int
+	// lastUnresolved is the finding of the last reference that follow could not follow.
+	lastUnresolved *finding.Finding
 }
 
 // unit is a contract that is being compiled. Its maps hold nil for an entry that has a mistake.
@@ -87,6 +89,9 @@ type unit struct {
 	*Contract
 	*source
 	root, environment *node
+	servers           servers
+	// unresolvedOperations says why an operation is nil, where a reference is the cause.
+	unresolvedOperations map[string]*finding.Finding
 
 	imports      map[string]*unit
 	tokenTypes   map[string]*TokenType
@@ -116,11 +121,13 @@ func (l *loader) compile(options Options) (*Bundle, Findings) {
 	c.checkEnvironment()
 	binding, chosen := c.chooseBinding()
 	// Contracts refer to each other, so each step runs on all of them before the next starts.
-	c.each(c.readImports, c.readTokenTypes, c.shareProfileEntries, c.readChannels, c.readOperations, c.readStreams, c.readConsumers)
+	c.each(c.readImports, c.readTokenTypes, c.shareProfileEntries, c.readServers, c.readChannels, c.readOperations, c.readStreams, c.readConsumers)
 	bundle.Deployments = c.deploy()
 	c.each(c.readTransports, c.readAdapters, c.readInteractions, c.readPipelines, c.readWorkflows)
 	c.checkChannelOverlaps(c.readLinks())
 	c.checkParametersUsed()
+	c.each(noteUnknownOperations)
+	c.warnOfUnresolved()
 	findings := c.log.List()
 	if findings.Failed() {
 		return nil, findings
@@ -150,7 +157,14 @@ func (c *compiler) newUnit(s *source) *unit {
 	if c.options.Environment != "" {
 		u.environment = s.profile.Get("environments", c.options.Environment)
 	}
-	u.ID = cmp.Or(c.text(root, "id"), u.Title, path.Base(u.File))
+	problem := c.unresolvedIn(func() {
+		if u.ID = c.text(root, "id"); u.ID == "" {
+			u.ID = cmp.Or(c.text(c.mapping(root, "info"), "title"), path.Base(u.File))
+		}
+	})
+	if u.hasObjects() { // The id marks them.
+		c.log.Add(problem)
+	}
 	switch other := c.byID[u.ID]; {
 	case other == nil || other.Profile == Plain:
 		c.byID[u.ID] = u

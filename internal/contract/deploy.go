@@ -170,7 +170,10 @@ func (c *compiler) reportProblem(o *object, p topology.Problem, other *object) {
 	}
 	fallback, fix := o.key, p.Fix
 	if generated := p.Field == "subjects" || strings.HasPrefix(p.Field, "filter_subject"); generated && o.config.Get(p.Field) == nil && o.channels != nil {
-		fallback, fix = o.entry.Key("channels"), fix+" They are generated from channels, with * for each parameter; config can give narrower ones."
+		fallback, fix = o.entry.Key("channels"), fix+" They are generated from channels, with * for a parameter; config can give narrower ones."
+		if p.Code == topology.CodeSubject {
+			fix += " So can an enum on the parameter."
+		}
 	} else if p.Code == topology.CodeInvariant {
 		fallback = o.entry.Key("invariants")
 	}

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/contract"
 	"github.com/natscontract/terraform-provider-natscontract/internal/contract/finding"
@@ -43,23 +44,43 @@ func given(name, value string) contract.Options {
 }
 
 var mistakes = map[string]mistake{
-	"empty folder":      {code: finding.NoContract, says: "holds no contract", files: files{"notes.yaml": "a: b"}},
-	"missing path":      {code: finding.NoContract, says: "no such file", options: contract.Options{Path: "gone"}},
-	"another document":  {code: finding.NoContract, says: "not an AsyncAPI", files: files{"a.yaml": "‸a: b"}, options: contract.Options{Path: "a.yaml"}},
-	"AsyncAPI 2":        {code: finding.AsyncAPIVersion, says: "npx @asyncapi/cli convert", files: files{"a.yaml": "asyncapi: ‸2.6.0"}},
-	"broken contract":   {code: finding.Syntax, says: "quotes", files: only("streams: {s: {config: {subjects: [‸*.created]}}}")},
-	"misspelt profile":  {code: finding.ProfileStructure, says: "top level", files: files{"a.yaml": "asyncapi: 3.0.0\n‸x-nats-contracts: {version: natscontract/v1}"}},
-	"indented profile":  {code: finding.ProfileStructure, says: "top level", files: files{"a.yaml": "asyncapi: 3.0.0\ninfo:\n  ‸x-nats-contract: {}"}},
-	"outdented streams": {code: finding.ProfileStructure, says: "Indent", files: channels("‸streams: {s: }", "")},
-	"profile version":   {code: finding.ProfileStructure, says: "natscontract/v1", files: files{"a.yaml": "asyncapi: 3.0.0\nx-nats-contract: {version: ‸1}"}},
-	"network":           {code: finding.NetworkReference, says: "no connection", files: channels("channels: {c: {$ref: ‸'https://example.com/c.yaml'}}", "streams: {s: {channels: [c]}}")},
-	"dangling":          {code: finding.ReferenceNotFound, says: `Did you mean "events"?`, files: channels("channels: {events: }\noperations: {o: {action: send, channel: {$ref: ‸'#/channels/event'}}}", "")},
-	"unquoted pointer":  {code: finding.InvalidPointer, says: "quotes", files: channels("channels:\n  c:\n    ‸$ref: #/components/channels/c", "")},
-	"reference cycle":   {code: finding.ReferenceCycle, says: "circle", files: only("streams: {s: {$ref: ‸'#/x-nats-contract/streams/s'}}")},
-	"config in itself":  {code: finding.ReferenceCycle, says: "inside itself", files: only("streams: {s: {config: {metadata: {a: &a {$ref: ‸'#/x-nats-contract/streams/s/config/metadata'}}}}}")},
-	"beside a $ref":     {code: finding.ProfileStructure, says: "ignored", files: only("x-a: {}\nstreams: {s: {config: {$ref: ‸'#/x-nats-contract/x-a', max_age: 1h}}}")},
-	"one id twice":      {code: finding.ContractIdentity, says: "a.yaml", files: files{"a.yaml": v1("x", "", ""), "b.yaml": v1("‸x", "", "")}},
-	"import cycle":      {code: finding.ImportCycle, says: "a.yaml imports b.yaml imports a.yaml", files: pair("imports: {b: {path: b.yaml}}", "imports: {‸a: {path: a.yaml}}")},
+	"empty folder":             {code: finding.NoContract, says: "holds no contract", files: files{"notes.yaml": "a: b"}},
+	"missing path":             {code: finding.NoContract, says: "no such file", options: contract.Options{Path: "gone"}},
+	"another document":         {code: finding.NoContract, says: "not an AsyncAPI", files: files{"a.yaml": "‸a: b"}, options: contract.Options{Path: "a.yaml"}},
+	"AsyncAPI 1":               {code: finding.AsyncAPIVersion, says: "npx @asyncapi/cli convert", files: files{"a.yaml": "asyncapi: ‸1.2.0"}},
+	"unknown AsyncAPI":         {code: finding.AsyncAPIVersion, says: "2.6.0", files: files{"a.yaml": "asyncapi: ‸2.60.0"}},
+	"draft on AsyncAPI 2":      {code: finding.AsyncAPIVersion, says: "natscontract/v1", files: files{"a.yaml": "asyncapi: 2.6.0\nx-nats-contract: {version: ‸0.2.0-draft}"}},
+	"AsyncAPI 2 direction":     {code: finding.DirectionMismatch, says: "Write publish here: in AsyncAPI 2", files: v2("channels: {a: {subscribe: {operationId: o}}}", "operations: {o: {‸subscribe: {}}}")},
+	"AsyncAPI 2 address":       {code: finding.SubjectGrammar, says: "whole", files: v2("channels:\n  ‸a.b-{id}: {}", "")},
+	"AsyncAPI 2 enum":          {code: finding.TokenDomain, says: "single tokens", files: v2("channels: {'a.{x}': {parameters: {x: {schema: {const: ‸b.c}}}}}", "")},
+	"AsyncAPI 2 message":       {code: finding.AsyncAPIStructure, says: "a list", files: v2("channels: {a: {publish: {message: {oneOf: ‸{}}}}}", "")},
+	"separator":                {code: finding.ProfileStructure, says: "., /", files: only("separator: ‸slash")},
+	"MQTT wildcard":            {code: finding.ChannelAddress, says: "wildcards + and #", files: v2("channels: {a/+/b: {}}", "separator: /\nstreams: {s: {channels: [‸a/+/b]}}")},
+	"only a slash":             {code: finding.ChannelAddress, says: "not a NATS subject", files: v2("channels: {/: {}}", "separator: /\nstreams: {s: {channels: [‸/]}}")},
+	"another's slashes":        {code: finding.ChannelAddress, says: "x-nats-contract in b.yaml", files: files{"a.yaml": v1("a", "channels: {c: {$ref: 'b.yaml#/channels/c'}}", "separator: /\nstreams: {s: {channels: [‸c]}}"), "b.yaml": v1("b", "channels: {c: {address: a/b}}", "")}},
+	"first token open":         {code: "STREAM_SUBJECT", says: "enum", files: channels("channels: {c: {address: '{site}.status'}}", "streams: {s: {‸channels: [c]}}")},
+	"used Kafka channel":       {code: finding.SubjectGrammar, says: "whole", files: channels("servers: {k: {protocol: kafka}}\nchannels: {c: {address: ‸'a-{id}'}}", "streams: {s: {channels: [c]}}")},
+	"hidden parameter":         {code: finding.NetworkReference, says: "no connection", files: channels("channels: {c: {address: 'a.{x}', parameters: {x: {$ref: ‸'https://example.com/x'}}}}", "streams: {s: {channels: [c]}}")},
+	"hidden binding":           {code: finding.ReferenceNotFound, says: "no file", files: channels("channels: {c: {address: a, bindings: {$ref: ‸gone.yaml}}}", "streams: {s: {channels: [c]}}")},
+	"hidden listed channel":    {code: finding.ReferenceNotFound, says: "no file", files: only("streams: {s: {channels: [{$ref: ‸gone.yaml}]}}")},
+	"hidden bucket schema":     {code: finding.NetworkReference, says: "no connection", files: only("buckets: {b: {schema: {properties: {a: {$ref: ‸'https://example.com/x'}}}}}")},
+	"hidden title":             {code: finding.ReferenceNotFound, says: "no file", files: files{"a.yaml": "asyncapi: 3.0.0\ninfo: {$ref: ‸gone.yaml}\nx-nats-contract: {version: natscontract/v1, streams: {s: }}"}},
+	"broken file of a channel": {code: finding.Syntax, says: "quotes", files: files{"a.yaml": v1("a", "channels: {c: {$ref: c.yaml}}", "streams: {s: {channels: [c]}}"), "c.yaml": "address: ‸*.a"}},
+	"hidden linked payload":    {code: finding.NetworkReference, says: "no connection", files: v2("channels: {a: {subscribe: {message: {payload: {$ref: ‸'https://example.com/x'}}}, publish: {message: {payload: {}}}}}", "links: [{send: a.subscribe, receive: a.publish}]")},
+	"pointer through itself":   {code: finding.ReferenceCycle, says: "circle", files: channels("channels: {c: {$ref: ‸'#/channels/c/d'}}", "streams: {s: {channels: [c]}}")},
+	"broken contract":          {code: finding.Syntax, says: "quotes", files: only("streams: {s: {config: {subjects: [‸*.created]}}}")},
+	"misspelt profile":         {code: finding.ProfileStructure, says: "top level", files: files{"a.yaml": "asyncapi: 3.0.0\n‸x-nats-contracts: {version: natscontract/v1}"}},
+	"indented profile":         {code: finding.ProfileStructure, says: "top level", files: files{"a.yaml": "asyncapi: 3.0.0\ninfo:\n  ‸x-nats-contract: {}"}},
+	"outdented streams":        {code: finding.ProfileStructure, says: "Indent", files: channels("‸streams: {s: }", "")},
+	"profile version":          {code: finding.ProfileStructure, says: "natscontract/v1", files: files{"a.yaml": "asyncapi: 3.0.0\nx-nats-contract: {version: ‸1}"}},
+	"network":                  {code: finding.NetworkReference, says: "no connection", files: channels("channels: {c: {$ref: ‸'https://example.com/c.yaml'}}", "streams: {s: {channels: [c]}}")},
+	"dangling":                 {code: finding.ReferenceNotFound, says: `Did you mean "events"?`, files: channels("channels: {events: }\noperations: {o: {action: send, channel: {$ref: ‸'#/channels/event'}}}", "operations: {o: {publish: {api: core}}}")},
+	"unquoted pointer":         {code: finding.InvalidPointer, says: "quotes", files: channels("channels:\n  c:\n    ‸$ref: #/components/channels/c", "")},
+	"reference cycle":          {code: finding.ReferenceCycle, says: "circle", files: only("streams: {s: {$ref: ‸'#/x-nats-contract/streams/s'}}")},
+	"config in itself":         {code: finding.ReferenceCycle, says: "inside itself", files: only("streams: {s: {config: {metadata: {a: &a {$ref: ‸'#/x-nats-contract/streams/s/config/metadata'}}}}}")},
+	"beside a $ref":            {code: finding.ProfileStructure, says: "ignored", files: only("x-a: {}\nstreams: {s: {config: {$ref: ‸'#/x-nats-contract/x-a', max_age: 1h}}}")},
+	"one id twice":             {code: finding.ContractIdentity, says: "a.yaml", files: files{"a.yaml": v1("x", "", ""), "b.yaml": v1("‸x", "", "")}},
+	"import cycle":             {code: finding.ImportCycle, says: "a.yaml imports b.yaml imports a.yaml", files: pair("imports: {b: {path: b.yaml}}", "imports: {‸a: {path: a.yaml}}")},
 
 	"unknown section":          {code: finding.ProfileStructure, says: `Did you mean "objectStores"?`, files: only("‸object_stores: {}")},
 	"field out of place":       {code: finding.ProfileStructure, says: "under config", files: only("streams: {s: {‸max_age: 1h}}")},
@@ -76,6 +97,11 @@ var mistakes = map[string]mistake{
 	"server's field":           {code: finding.UnknownField, says: "server's own", files: only("streams: {s: }\nconsumers: {c: {stream: s, config: {‸direct: true}}}")},
 	"ignored field":            {code: finding.UnknownField, says: `"num_replicas"`, files: only("streams: {s: {ignore: [‸replicas]}}")},
 	"bare seconds":             {code: finding.AmbiguousDuration, says: "write 1d", files: stream("max_age: ‸86400")},
+	"years in seconds":         {code: finding.AmbiguousDuration, says: "seconds, write 2555d;", files: stream("max_age: ‸220752000")},
+	"a week in milliseconds":   {code: finding.AmbiguousDuration, says: "milliseconds, write 7d;", files: only("buckets: {b: {config: {ttl: ‸604800000}}}")},
+	"a month in milliseconds":  {code: finding.AmbiguousDuration, says: "milliseconds, write 30d;", files: stream("consumer_limits: {inactive_threshold: ‸2592000000}")},
+	"years in milliseconds":    {code: finding.AmbiguousDuration, says: "If you mean milliseconds, write 3650d;", files: stream("max_age: ‸'315360000000'")},
+	"a wait in milliseconds":   {code: finding.AmbiguousDuration, says: "milliseconds, write 2d;", files: only("streams: {s: }\nconsumers: {c: {stream: s, config: {backoff: [1s, ‸172800000]}}}")},
 	"months":                   {code: finding.FieldValue, says: "7d", files: stream("max_age: ‸1M")},
 	"too long":                 {code: finding.FieldValue, says: "292 years", files: stream("max_age: ‸200000d")},
 	"ambiguous size":           {code: finding.FieldValue, says: "GiB", files: stream("max_bytes: ‸10G")},
@@ -113,7 +139,7 @@ var mistakes = map[string]mistake{
 	"never acknowledged": {code: finding.StreamCapture, says: "no_ack", files: orders("streams: {s: {channels: [events], config: {no_ack: true}}}\noperations: {publish: {publish: {stream: ‸s}}}")},
 	"not delivered":      {code: finding.ConsumerChannel, says: "orders.asia.>", files: orders("streams: {s: {config: {subjects: [orders.>]}}}\nconsumers: {c: {stream: s, config: {filter_subject: orders.asia.>}}}\noperations: {listen: {subscribe: {consumer: ‸c}}}")},
 	"core with a stream": {code: finding.ProfileStructure, says: "api core", files: orders("streams: {s: }\noperations: {publish: {publish: {api: core, ‸stream: s}}}")},
-	"slashes":            {code: finding.ChannelAddress, says: "user.{id}.signup", files: channels("channels: {c: {address: 'user/{id}/signup'}}", "streams: {s: {channels: [‸c]}}")},
+	"slashes":            {code: finding.ChannelAddress, says: `user.{id}.signup, add the line "separator: /" to x-nats-contract.`, files: channels("channels: {c: {address: 'user/{id}/signup'}}", "streams: {s: {channels: [‸c]}}")},
 	"slash in a token":   {code: finding.ChannelAddress, says: "user.signup", files: channels("channels: {c: {address: user/signup}}", "streams: {s: {channels: [‸c]}}")},
 	"no address":         {code: finding.ChannelAddress, says: "no address", files: channels("channels: {c: {address: null}}", "streams: {s: {channels: [‸c]}}")},
 	"part of a token":    {code: finding.SubjectGrammar, says: "whole", files: channels("channels: {c: {address: ‸'a.b-{id}'}}", "streams: {s: {channels: [c]}}")},
@@ -213,5 +239,19 @@ func TestFindingsAreCutShort(t *testing.T) {
 	_, findings := contract.Compile(contract.Options{Path: only("streams:\n" + many.String()).write(t)})
 	if len(findings) != finding.Max+1 || findings[finding.Max].Code != finding.TooManyFindings {
 		t.Errorf("%d findings", len(findings))
+	}
+}
+
+func TestNativeDurationsStillLoad(t *testing.T) {
+	fs := only(`
+streams:
+  s: {config: {max_age: 1500000000, duplicate_window: 1000000000}}
+  t: {config: {max_age: 31536000000000001, duplicate_window: 120000000000}}
+  saved: {authority: external, artifact: saved.json}
+consumers:
+  c: {stream: s, config: {backoff: [100000000, 337500000, 2700000000, 1111111111], max_expires: 250000000, inactive_threshold: 0}}`)
+	fs["saved.json"] = `{"name": "saved", "max_age": 604800000}`
+	if got := object(t, compile(t, contract.Options{Path: fs.write(t)}), "stream/saved").Stream().MaxAge; got != 604800*time.Microsecond {
+		t.Errorf("max_age is %s", got)
 	}
 }

@@ -42,7 +42,7 @@ description: |-
 A finding gives a place, a code, the cause and a fix:
 
 ~~~text
-orders.yaml:14:16: [AMBIGUOUS_DURATION] max_age is 86400 with no unit, which the server reads as nanoseconds. If you mean seconds, write 1d; if nanoseconds, 86us400ns.
+orders.yaml:14:16: [AMBIGUOUS_DURATION] max_age is 86400 with no unit, which the server reads as nanoseconds. If you mean seconds, write 1d; if milliseconds, write 1m26s400ms; if nanoseconds, write 86us400ns.
 ~~~
 
 Codes are stable and the wording is not, so scripts should read the codes from ` + "`check --json`" + `. Findings come all at

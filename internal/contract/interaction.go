@@ -90,7 +90,7 @@ func (c *compiler) readInputs(in *interaction) {
 
 func (c *compiler) readRoles(in *interaction) {
 	role := func(to **Operation, reference *node, action Action, code finding.Code) *operation {
-		op := c.findOperation(in.unit, reference, action, code)
+		op := c.useOperation(in.unit, reference, action, code)
 		if op != nil {
 			*to = op.Operation
 		}

@@ -1,6 +1,7 @@
 package contract_test
 
 import (
+	"encoding/json"
 	"fmt"
 	"maps"
 	"path/filepath"
@@ -95,6 +96,11 @@ func TestSchemasThatAllReferToEachOtherStaySmall(t *testing.T) {
 	}
 }
 
+// readerSamples returns contracts of AsyncAPI 2, of several protocols, and with references that cannot be followed.
+func readerSamples() []files {
+	return []files{v2(lamps, lampsProfile), channels(mixedProtocols, mixedProfile), channels(hiddenPayloads, "streams: {s: {channels: [c]}}")}
+}
+
 func FuzzCompile(f *testing.F) {
 	for _, m := range mistakes {
 		clean, _ := unmark(m.files)
@@ -102,8 +108,14 @@ func FuzzCompile(f *testing.F) {
 			f.Add(content)
 		}
 	}
-	for _, content := range estate(8, 1) {
+	for _, content := range estate(8, 1, "3.1.0") {
 		f.Add(content)
+	}
+	for _, fs := range readerSamples() {
+		f.Add(fs["a.yaml"])
+	}
+	for _, c := range addresses {
+		f.Add(addressContract(c.a, c.b, c.profile)["a.yaml"])
 	}
 	name := filepath.Join(f.TempDir(), "a.yaml")
 	f.Fuzz(func(t *testing.T, content string) {
@@ -127,7 +139,21 @@ func wantAnAnswer(t *testing.T, options contract.Options) {
 			t.Fatalf("incomplete finding: %s", found)
 		}
 	}
-	if bundle != nil && bundle.Definitions != nil {
+	if bundle == nil {
+		return
+	}
+	for _, c := range bundle.Contracts {
+		for _, ch := range c.Channels {
+			for _, m := range ch.Messages {
+				if m.Payload != nil {
+					if text, err := m.Payload.Canonical(); err == nil && !json.Valid(text) {
+						t.Fatalf("the payload of %s is %s", m.Key, text)
+					}
+				}
+			}
+		}
+	}
+	if bundle.Definitions != nil {
 		if _, err := topology.DecodeDefinitions(bundle.Definitions.Encode()); err != nil {
 			t.Fatal(err)
 		}
@@ -139,10 +165,13 @@ func TestAnyValueOfAnyKindGetsAnAnswer(t *testing.T) {
 	fs := guideFiles(t)
 	fs["legacy.json"] = savedInfo
 	replaceEachValue(t, contract.Options{Path: fs.write(t), Parameters: map[string]string{"tenant": "acme"}}, "orders.yaml", "billing.yaml", "legacy.json")
+	for _, fs := range readerSamples() {
+		replaceEachValue(t, contract.Options{Path: fs.write(t)}, "a.yaml")
+	}
 }
 
 func replaceEachValue(t *testing.T, options contract.Options, names ...string) {
-	kinds := decode(t, `[null, -2, "", "a..{b", [], [null, {}], {}, {"a": []}, {"$ref": "#"}]`).([]any)
+	kinds := decode(t, `[null, -2, "", "a..{b", [], [null, {}], {}, {"a": []}, {"$ref": "#"}, {"$ref": "#/gone"}]`).([]any)
 	for _, name := range names {
 		name = filepath.Join(options.Path, name)
 		original, root := readFile(t, name), readTree(t, name)

@@ -59,13 +59,22 @@ func (c *compiler) findOperation(u *unit, reference *node, action Action, code f
 	if holder == nil {
 		return nil
 	}
-	op := find(c, holder.operations, key, finding.ReferenceNotFound, "operation", "the document's operations")
+	op := c.operationNamed(holder, key, finding.ReferenceNotFound, "operation")
 	switch {
 	case op == nil || op.transportUnknown:
 		return nil
 	case op.Action != action:
 		c.report(code, key, "The operation %q has the action %s, and one to %s is needed here.", op.Key, op.Action, action).WithFix("Name another operation.")
 		return nil
+	}
+	return op
+}
+
+// useOperation is findOperation for an interaction or pipeline, which runs on NATS.
+func (c *compiler) useOperation(u *unit, reference *node, action Action, code finding.Code) *operation {
+	op := c.findOperation(u, reference, action, code)
+	if op != nil {
+		c.use(op.channel)
 	}
 	return op
 }
@@ -94,8 +103,9 @@ func (c *compiler) readLinks() map[[2]*channel]bool {
 
 func (c *compiler) checkLink(u *unit, at *node, send, receive *operation) {
 	from, to := send.channel, receive.channel
-	switch {
+	switch c.log.Add(from.unresolved, to.unresolved); {
 	case from.broken || to.broken:
+	case (from.OtherProtocol != "" || to.OtherProtocol != "") && from.Address == to.Address:
 	case from.Family != nil && to.Family != nil && (from.Family.Equal(*to.Family) || u.Profile == V1 && to.isWildcardListener() && to.Family.Contains(*from.Family)):
 	default:
 		c.report(finding.LinkLanguage, at, "%q sends on %q and %q receives on %q, which are not the same subjects.", send.Key, from.Address, receive.Key, to.Address).
@@ -114,15 +124,21 @@ func (c *compiler) identical(a, b *Schema) bool {
 	if a == nil || b == nil {
 		return a == b
 	}
-	return a.Format == b.Format && (a.node == b.node || c.fingerprint(a) == c.fingerprint(b))
+	if a.node == b.node {
+		return a.Format == b.Format
+	}
+	x, y := c.fingerprint(a), c.fingerprint(b)
+	return x == "" || y == "" || x == y && a.Format == b.Format
 }
 
+// fingerprint is empty for a schema that cannot be written out, and has reported why.
 func (c *compiler) fingerprint(s *Schema) string {
 	digest, ok := c.fingerprints[s.node]
 	if !ok {
 		text, problem := s.canonical()
-		c.log.Add(problem)
-		digest = document.Digest(text)
+		if c.log.Add(problem); problem == nil {
+			digest = document.Digest(text)
+		}
 		c.fingerprints[s.node] = digest
 	}
 	return digest

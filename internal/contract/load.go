@@ -24,6 +24,8 @@ type source struct {
 	version Profile
 	profile *node
 	invalid map[*node]bool
+	// v2 is set for AsyncAPI 2.
+	v2 bool
 	// owned is false for a file that is only imported.
 	owned bool
 	// pinned holds the file that each import and artifact names, by its entry.
@@ -48,6 +50,10 @@ type loader struct {
 	nonContracts []*document.File
 	// partial is set when a contract could not be read, so that others may name things that are not here.
 	partial bool
+	// locking is set if the files are locked, or are about to be.
+	locking bool
+	// unresolved holds the references that cannot be followed, as warnings. Whatever needs one reports the error.
+	unresolved []*finding.Finding
 }
 
 func newLoader(dir string) *loader {
@@ -80,6 +86,7 @@ func load(options Options) *loader {
 		return l
 	}
 	l.checkPinnedLock(lock, options)
+	l.locking = lock != nil
 	switch {
 	case lock != nil:
 		l.read(l.lockedContracts(lock, only))
@@ -168,7 +175,13 @@ func (l *loader) read(contracts []*document.File) {
 	l.checkImportCycles()
 	l.checkNonContracts()
 	l.log.Add(sweep.Findings...)
-	l.log.Add(l.files.Findings()...)
+	l.sortUnresolved(sweep.Unresolved)
+	for _, f := range l.files.Files() {
+		// A file that does not parse is the problem of whatever refers to it.
+		if _, isContract := l.byFile[f]; isContract || f.Root != nil || l.locking {
+			l.log.Add(f.Findings()...)
+		}
+	}
 	if len(l.sources) == 0 && l.log.Errors() == 0 {
 		l.log.Report(finding.NoContract, finding.Position{File: l.files.Dir}, "The folder holds no contract.").
 			WithFix("A contract is a .yaml, .yml or .json file with the key asyncapi at its top level.")
@@ -219,13 +232,15 @@ func (l *loader) add(f *document.File, owned bool) {
 			l.log.Report(finding.ProfileStructure, key.Position(), "%s is not read at the top level of the document.", key.Text()).WithFix("Indent it under %s.", profile.Key)
 		}
 	}
-	s := &source{file: f, version: version, owned: owned, pinned: map[*node]*document.File{}}
+	s := &source{file: f, version: version, v2: isV2(f), owned: owned, pinned: map[*node]*document.File{}}
 	if version != Plain {
 		checked := profile.Check(l.files, f.Root, string(version), &l.log)
 		s.profile, s.invalid = checked.Root, checked.Invalid
 	}
 	l.byFile[f], l.sources = s, append(l.sources, s)
 }
+
+var asyncAPIVersions = []string{"2.0", "2.1", "2.2", "2.3", "2.4", "2.5", "2.6", "3.0", "3.1"}
 
 func (l *loader) versionOf(f *document.File) (Profile, bool) {
 	root := f.Root
@@ -235,12 +250,13 @@ func (l *loader) versionOf(f *document.File) (Profile, bool) {
 	case asyncAPI == nil:
 		l.log.Report(finding.NoContract, root.Position(), "The file is not an AsyncAPI document: it has no key asyncapi at its top level.").WithFix("Add asyncapi: 3.1.0 there, or name another file.")
 		return Plain, false
-	case strings.HasPrefix(asyncAPI.Text(), "2."):
-		l.log.Report(finding.AsyncAPIVersion, asyncAPI.Position(), "This is AsyncAPI %s, and only 3.0 and 3.1 are read.", asyncAPI.Text()).
+	case strings.HasPrefix(asyncAPI.Text(), "1."):
+		l.log.Report(finding.AsyncAPIVersion, asyncAPI.Position(), "This is AsyncAPI %s, and only 2.0 to 3.1 are read.", asyncAPI.Text()).
 			WithFix("Convert it with: npx @asyncapi/cli convert %s --target-version 3.0.0 --output NEW_FILE", f.Path)
 		return Plain, false
-	case !strings.HasPrefix(asyncAPI.Text()+".", "3.0.") && !strings.HasPrefix(asyncAPI.Text()+".", "3.1."):
-		l.log.Report(finding.AsyncAPIVersion, asyncAPI.Position(), "AsyncAPI %q is not a version that can be read.", asyncAPI.Text()).WithFix("Write 3.0.0 or 3.1.0.")
+	case !slices.ContainsFunc(asyncAPIVersions, func(minor string) bool { return strings.HasPrefix(asyncAPI.Text()+".", minor+".") }):
+		l.log.Report(finding.AsyncAPIVersion, asyncAPI.Position(), "AsyncAPI %q is not a version that can be read.", asyncAPI.Text()).
+			WithFix("Write the one that the document follows, from 2.0.0 to 2.6.0, 3.0.0 or 3.1.0.")
 		return Plain, false
 	case !l.checkNoStrayProfile(root):
 		return Plain, false
@@ -252,6 +268,8 @@ func (l *loader) versionOf(f *document.File) (Profile, bool) {
 	switch found := Profile(version.Text()); {
 	case problem != nil:
 		l.log.Add(problem)
+	case found == Draft && isV2(f):
+		l.log.Report(finding.AsyncAPIVersion, version.Position(), "The profile %s is for AsyncAPI 3 only.", Draft).WithFix("Write version: %s.", V1)
 	case found == Draft || found == V1:
 		return found, true
 	default:

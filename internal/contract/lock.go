@@ -36,13 +36,14 @@ type Locking struct {
 }
 
 // Lock works out the lock of the folder at path, or of the one that holds the file at path. It writes nothing.
-// The result is nil if a file cannot be read or a reference followed; other mistakes are for Check to find.
+// The result is nil if a file cannot be read or locked; other mistakes are for Check to find.
 func Lock(path string) (*Locking, Findings) {
 	dir, _, problem := splitPath(path)
 	if problem != nil {
 		return nil, Findings{problem}
 	}
 	l := newLoader(dir)
+	l.locking = true
 	old, _ := l.files.ReadLock() // A damaged lock is only replaced.
 	if old == nil {
 		old = &document.Lock{}
@@ -65,6 +66,7 @@ func Lock(path string) (*Locking, Findings) {
 			names = append(names, f.Name)
 		}
 	}
+	l.log.Add(l.unresolved...)
 	findings := slices.DeleteFunc(l.log.List(), func(f *finding.Finding) bool { return f.Code == finding.ProfileStructure && !l.partial })
 	if findings.Failed() {
 		return nil, findings

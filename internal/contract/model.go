@@ -88,6 +88,8 @@ type Contract struct {
 	MinimumServer topology.Version
 	// Selected is false for a contract that is only imported, left out by Options.Select, or of a binding that was not chosen.
 	Selected bool
+	// Unresolved is the finding of a reference that hides an operation or its subjects, or nil if all are known.
+	Unresolved *finding.Finding
 
 	Imports      []Import
 	Links        []Link
@@ -127,9 +129,12 @@ type Channel struct {
 	Key                string
 	Title, Description string
 	Position           finding.Position
-	// Address has Options.Parameters bound. It is empty where the document gives none, as for a reply inbox.
+	// OtherProtocol is that of a channel that is not on NATS, such as kafka. Such a channel has no subjects.
+	OtherProtocol string
+	// Address has the separator applied and Options.Parameters bound. It is empty where the document gives none, as
+	// for a reply inbox.
 	Address string
-	// Family is nil where Address is empty or is no NATS subject, such as a/{b}/c.
+	// Family is nil where Address is empty or is no NATS subject, such as a/{b}/c, and on another protocol.
 	Family *subject.Family
 	// Parameters holds those of Family that are still open, in order of first use.
 	Parameters []Parameter

@@ -3,7 +3,6 @@ package contract
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/contract/document"
 	"github.com/natscontract/terraform-provider-natscontract/internal/contract/finding"
@@ -195,7 +194,7 @@ func (c *compiler) lowerStream(o *object, s section, reader native.Reader) {
 	stream := &topology.Stream{}
 	o.stated = o.read(reader, s.table, s.nameField, o.key, stream)
 	if len(stream.Subjects) == 0 && len(o.channels) > 0 && stream.Mirror == nil {
-		stream.Subjects, o.stated = c.generateFilters(o), o.stated|s.table.Set("subjects")
+		stream.Subjects, o.stated = c.generateSubjects(o, stream), o.stated|s.table.Set("subjects")
 	}
 	o.ID, o.own.Config, o.own.Declared = topology.StreamID(stream.Name), stream, o.stated
 }
@@ -261,6 +260,7 @@ func (c *compiler) readListedChannels(o *object) {
 	for _, item := range o.entry.Get("channels").Items() {
 		var ch *channel
 		if item.Ref() != nil {
+			c.require(item)
 			ch = c.channelOf(o.unit, item, o.key)
 		} else if holder, key := c.holder(o.unit, item, "channel"); holder != nil && !o.unit.invalid[item] {
 			ch = find(c, holder.channels, key, finding.ChannelReference, "channel", "the document's channels")
@@ -271,26 +271,6 @@ func (c *compiler) readListedChannels(o *object) {
 		}
 		o.channels, o.Channels = append(o.channels, listedChannel{ch, item}), append(o.Channels, ch.Channel)
 	}
-}
-
-// generateFilters returns a filter for each listed channel, less those that another contains: the server
-// refuses overlaps.
-func (c *compiler) generateFilters(o *object) []string {
-	var filters []string
-	for _, ch := range o.channels {
-		if strings.Contains(ch.Address, "/") {
-			c.refuseAddress(ch.channel, ch.at)
-		}
-		filters = append(filters, ch.Family.Filter())
-	}
-	slices.Sort(filters)
-	if filters = slices.Compact(filters); len(filters) == 1 {
-		return filters
-	}
-	index := subject.NewIndex(filters)
-	return slices.DeleteFunc(slices.Clone(filters), func(filter string) bool {
-		return slices.ContainsFunc(index.Overlapping(filter), func(i int) bool { return filters[i] != filter && subject.Contains(filters[i], filter) })
-	})
 }
 
 func (c *compiler) readIgnore(o *object, s section) {

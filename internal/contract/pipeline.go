@@ -33,7 +33,7 @@ func (c *compiler) readStep(u *unit, p *Pipeline, written *node, stage *Schema) 
 	name, adapter := cmp.Or(written.Get("interaction"), written.Get("operation")), written.Get("inputAdapter")
 	step := Step{InputAdapter: adapter.Text(), Bindings: describeBindings(written.Get("bindings"))}
 	step.Interaction = find(c, u.interactions, written.Get("interaction"), finding.PipelineReference, "interaction", "interactions")
-	op := c.findOperation(u, written.Get("operation"), Send, finding.PipelineDirection)
+	op := c.useOperation(u, written.Get("operation"), Send, finding.PipelineDirection)
 	var own *Schema
 	if step.Interaction != nil {
 		own = c.argumentSchema(step.Interaction)

@@ -21,19 +21,16 @@ type Schema struct {
 	files *document.Set
 }
 
-// JSON returns the schema with sorted keys and its references written out. Only a recursive schema still
-// holds any: they point to "#" or into its own definitions. It fails only past the limit on expansion.
+// JSON returns the schema with sorted keys and its references written out. A recursive schema still holds some, to
+// "#" or into its own definitions, and one that cannot be followed stays. It fails only past the limit on expansion.
 func (s *Schema) JSON() (json.RawMessage, error) {
 	expanded, problem := s.files.Expand(s.node)
-	return expanded.JSON(), asError(problem)
+	return textOrError(expanded.JSON(), problem)
 }
 
 // Canonical is JSON less what no value depends on: annotations such as description, and the order of
 // required, enum and type. Two schemas that give the same text accept the same values.
-func (s *Schema) Canonical() (json.RawMessage, error) {
-	text, problem := s.canonical()
-	return text, asError(problem)
-}
+func (s *Schema) Canonical() (json.RawMessage, error) { return textOrError(s.canonical()) }
 
 func (s *Schema) canonical() (json.RawMessage, *finding.Finding) {
 	expanded, problem := s.files.Expand(s.node)
@@ -43,11 +40,11 @@ func (s *Schema) canonical() (json.RawMessage, *finding.Finding) {
 	return expanded.JSON(), problem
 }
 
-func asError(problem *finding.Finding) error {
-	if problem == nil {
-		return nil
+func textOrError(text json.RawMessage, problem *finding.Finding) (json.RawMessage, error) {
+	if text != nil || problem == nil {
+		return text, nil
 	}
-	return errors.New(problem.String())
+	return nil, errors.New(problem.String())
 }
 
 var annotations = []string{"title", "description", "default", "examples", "example", "deprecated", "externalDocs", "$comment", "$schema", "$id"}

@@ -66,8 +66,9 @@ func (c *compiler) readSeeds(o *object) {
 		if c.schemaSize += schema.Size(); c.schemaSize > document.MaxExpansion {
 			schema, problem = nil, document.TooLarge(written.Position(), "the schemas of the buckets")
 		}
-		c.log.Add(problem)
-		o.own.Schema = schema.JSON()
+		if c.log.Add(problem); problem == nil {
+			o.own.Schema = schema.JSON()
+		}
 	}
 	keys := map[string]string{} // As bound, to as written.
 	for key, entry := range c.entries(seeds) {

@@ -2,6 +2,7 @@ package contract
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/contract/finding"
@@ -13,7 +14,10 @@ import (
 // readTransports gives operations the NATS details that the profile has for them.
 func (c *compiler) readTransports(u *unit) {
 	for key, entry := range c.entries(u.profile.Get("operations")) {
-		if op := find(c, u.operations, key, finding.OperationReference, "AsyncAPI operation", "the document's operations"); op != nil {
+		if op := c.operationNamed(u, key, finding.OperationReference, "AsyncAPI operation"); op != nil {
+			if c.use(op.channel); op.replyChannel != nil {
+				c.use(op.replyChannel)
+			}
 			op.transportUnknown = u.invalid[entry] || !c.readTransport(op, entry)
 		}
 	}
@@ -25,8 +29,11 @@ func (c *compiler) readTransport(op *operation, entry *node) bool {
 		written, needs, other = other, Receive, written
 	}
 	if op.Action != needs {
-		c.report(finding.DirectionMismatch, entry.Key(written), "The operation %q has %s, but its action is %s.", op.Key, written, op.Action).
-			WithFix("Write %s here, or make the action %s.", other, needs)
+		fix := fmt.Sprintf("Write %s here, or make the action %s.", other, needs)
+		if op.unit.v2 {
+			fix = "Write " + other + " here: in AsyncAPI 2, a channel's subscribe is what the application sends, and its publish what it receives."
+		}
+		c.report(finding.DirectionMismatch, entry.Key(written), "The operation %q has %s, but its action is %s.", op.Key, written, op.Action).WithFix("%s", fix)
 		return false
 	}
 	c.readRequestReply(op, entry)
@@ -52,12 +59,12 @@ func (c *compiler) readRequestReply(op *operation, entry *node) {
 	rules := entry.Key("requestReply")
 	switch {
 	case rules == nil && op.Action == Send && op.Reply != nil && op.unit.Profile == Draft:
-		c.report(finding.RPCReply, op.definition.Key("reply"), "The operation %q expects a reply, but the profile gives it no requestReply.", op.Key).
+		c.report(finding.RPCReply, op.replyKey, "The operation %q expects a reply, but the profile gives it no requestReply.", op.Key).
 			WithFix("Add requestReply, or remove the reply.")
 	case rules == nil:
-	case op.Reply == nil:
+	case op.Reply == nil && !op.unit.v2: // AsyncAPI 2 cannot describe a reply.
 		c.report(finding.RPCReply, rules, "The operation %q has requestReply but no reply.", op.Key).WithFix("Give it a reply whose channel has address: null.")
-	case op.Reply.Channel != nil && op.Reply.Channel.Address != "":
+	case op.replyChannel != nil && op.replyChannel.Address != "":
 		c.report(finding.RPCReply, rules, "The reply to %q goes to a native inbox, but its channel has an address.", op.Key).WithFix("Give that channel address: null.")
 	default:
 		op.RequestReply = &RequestReply{TimeoutMs: intOr(entry.Get("requestReply", "timeoutMs"), 0)}

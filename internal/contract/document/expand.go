@@ -2,14 +2,19 @@ package document
 
 import (
 	"cmp"
+	"regexp"
 	"strconv"
+	"sync"
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/contract/finding"
 )
 
 // Sweep resolves references and holds them to the limits, without writing anything out.
 type Sweep struct {
+	// Findings holds the limits that were passed and the slips of syntax.
 	Findings finding.List
+	// Unresolved says why each of the other references could not be followed.
+	Unresolved []*finding.Finding
 
 	set     *Set
 	targets map[*Node]*extent
@@ -60,10 +65,14 @@ func (w *Sweep) measure(n *Node) extent {
 
 func (w *Sweep) reference(n *Node) extent {
 	target, problem := w.set.Follow(n)
-	if problem != nil {
-		w.Findings.Add(problem)
-		w.stopped = problem.Code == finding.LimitExceeded
+	switch {
+	case problem == nil:
+	case problem.Code == finding.LimitExceeded:
+		w.stop(problem)
 		return extent{}
+	default:
+		w.Unresolved = append(w.Unresolved, problem)
+		return extent{size: n.Size()}
 	}
 	e := w.targets[target]
 	if e == nil && w.depth < MaxReferenceDepth {
@@ -96,11 +105,12 @@ func (w *Sweep) stop(f *finding.Finding) {
 
 // Expand returns a JSON Schema that stands by itself: each reference is replaced by its target, whose
 // parts the result may share. Where that would never end, the reference is to "#" or to an entry that is
-// added to the root's definitions.
+// added to the root's definitions. A reference that cannot be followed stays, and the finding is then that of
+// the first. Past a limit, there is only a finding.
 func (s *Set) Expand(schema *Node) (*Node, *finding.Finding) {
 	root, problem := s.Follow(schema)
 	if root == nil {
-		return nil, problem
+		return unresolvedRef(schema), problem
 	}
 	sweep := s.NewSweep()
 	if sweep.measure(root).size > MaxExpansion {
@@ -109,12 +119,12 @@ func (s *Set) Expand(schema *Node) (*Node, *finding.Finding) {
 	if len(sweep.Findings) > 0 {
 		return nil, sweep.Findings[0]
 	}
-	x := expansion{set: s, done: map[*Node]*Node{root: localRef(root, "#")}, names: map[*Node]string{}, definitions: root.empty(Map)}
+	x := expansion{set: s, done: map[*Node]*Node{root: refNode(root, "#")}, names: map[*Node]string{}, definitions: root.empty(Map)}
 	expanded := x.inside(root)
 	if x.definitions.Len() > 0 {
 		expanded = expanded.With("definitions", expanded.Get("definitions").Patch(x.definitions))
 	}
-	return expanded, nil
+	return expanded, cmp.Or(sweep.Unresolved...)
 }
 
 type expansion struct {
@@ -140,25 +150,38 @@ func (x *expansion) inside(n *Node) *Node {
 }
 
 func (x *expansion) reference(n *Node) *Node {
-	target, _ := x.set.Follow(n) // The sweep has resolved it.
+	target, _ := x.set.Follow(n) // The sweep has the finding.
+	if target == nil {
+		return unresolvedRef(n)
+	}
 	expanded, seen := x.done[target]
 	if !seen {
 		x.done[target] = nil
 		expanded = x.inside(target)
 		if name := x.names[target]; name != "" {
 			x.definitions.add(textNode(target, name), expanded)
-			expanded = localRef(n, "#/definitions/"+name)
+			expanded = refNode(n, "#/definitions/"+name)
 		}
 		x.done[target] = expanded
 	}
 	if expanded == nil {
 		x.names[target] = cmp.Or(x.names[target], "recursive"+strconv.Itoa(len(x.names)+1))
-		return localRef(n, "#/definitions/"+x.names[target])
+		return refNode(n, "#/definitions/"+x.names[target])
 	}
 	return expanded
 }
 
-func localRef(at *Node, pointer string) *Node {
+// unresolvedRef returns a reference as it may be printed: a URL loses its user and password.
+func unresolvedRef(n *Node) *Node {
+	if n == nil {
+		return nil
+	}
+	return refNode(n, userInfo().ReplaceAllString(n.Ref().text, "//"))
+}
+
+var userInfo = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`//[^/]*@`) })
+
+func refNode(at *Node, pointer string) *Node {
 	return at.empty(Map).With("$ref", textNode(at, pointer))
 }
 

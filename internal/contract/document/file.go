@@ -9,6 +9,7 @@ import (
 	"os"
 	"path"
 	"strings"
+	"sync/atomic"
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
@@ -31,6 +32,8 @@ type File struct {
 	raw      []byte
 	text     string
 	findings finding.List
+	// misses counts the pointers into the file that led nowhere.
+	misses atomic.Int64
 }
 
 // Digest returns the SHA-256 of content, in hexadecimal.

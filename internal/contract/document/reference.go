@@ -22,8 +22,9 @@ func (n *Node) Ref() *Node {
 	return nil
 }
 
-// Resolve returns what the text of ref points to, from the file that holds it.
-func (s *Set) Resolve(ref *Node) (*Node, *finding.Finding) {
+// resolve returns what the text of ref points to, from the file that holds it. Nested counts the pointers that are
+// waiting for this one, because they pass through it.
+func (s *Set) resolve(ref *Node, nested int) (*Node, *finding.Finding) {
 	key := reference{ref.file, ref.text}
 	s.mutex.Lock()
 	target := s.targets[key]
@@ -44,7 +45,15 @@ func (s *Set) Resolve(ref *Node) (*Node, *finding.Finding) {
 			return nil, problem
 		}
 	}
-	target, problem := file.At("#"+s.unescape(pointer), ref)
+	target, problem := file.walk("#"+s.unescape(pointer), ref, func(n *Node) (*Node, *finding.Finding) {
+		switch {
+		case s.Strict:
+			return n, nil
+		case nested > MaxDepth:
+			return nil, circular(ref)
+		}
+		return s.follow(n, nested+1)
+	})
 	s.mutex.Lock()
 	s.targets[key] = target
 	s.mutex.Unlock()
@@ -60,6 +69,11 @@ func (s *Set) unescape(text string) string {
 
 // At returns the node that a pointer such as #/a/b names. The pointer is written at the node at.
 func (f *File) At(pointer string, at *Node) (*Node, *finding.Finding) {
+	return f.walk(pointer, at, func(n *Node) (*Node, *finding.Finding) { return n, nil })
+}
+
+// walk is At, which asks follow where to go on from a reference that lacks the next key.
+func (f *File) walk(pointer string, at *Node, follow func(*Node) (*Node, *finding.Finding)) (*Node, *finding.Finding) {
 	n := f.Root
 	if pointer == "" || pointer == "#" {
 		return n, nil
@@ -69,18 +83,31 @@ func (f *File) At(pointer string, at *Node) (*Node, *finding.Finding) {
 			WithFix("Start it with #/, as in #/components/schemas/Order.")
 	}
 	for _, step := range Steps(pointer[1:]) {
+		if n.Ref() != nil && n.Get(step) == nil {
+			var problem *finding.Finding
+			if n, problem = follow(n); problem != nil {
+				return nil, problem
+			}
+		}
 		next := n.Get(step)
 		if i, err := strconv.Atoi(step); err == nil && 0 <= i && i < len(n.Items()) {
 			next = n.children[i]
 		}
 		if next == nil {
-			return nil, finding.New(finding.ReferenceNotFound, at.Position(), "%s leads nowhere: %s has no %q there.", pointer, f.Name, step).
-				WithFix("%s", finding.Suggest(step, n.Keys(), "define it"))
+			var candidates []string
+			if f.misses.Add(1) <= maxSuggestions {
+				candidates = n.Keys()
+			}
+			return nil, finding.New(finding.ReferenceNotFound, at.Position(), "%s leads nowhere: %s has no %q there.", pointer, n.file.Name, step).
+				WithFix("%s", finding.Suggest(step, candidates, "define it"))
 		}
 		n = next
 	}
 	return n, nil
 }
+
+// maxSuggestions bounds the search for similar keys, since dangling pointers do not stop a compilation.
+const maxSuggestions = 10 * finding.Max
 
 // Steps returns the keys of a JSON Pointer such as /a/b.
 func Steps(pointer string) []string {
@@ -92,17 +119,18 @@ func Steps(pointer string) []string {
 }
 
 // Follow returns n, or where it leads if it is a reference. The node is nil if there is a finding.
-func (s *Set) Follow(n *Node) (*Node, *finding.Finding) {
+func (s *Set) Follow(n *Node) (*Node, *finding.Finding) { return s.follow(n, 0) }
+
+func (s *Set) follow(n *Node, nested int) (*Node, *finding.Finding) {
 	first := n.Ref()
 	// Brent's cycle detection: the mark moves to the current node whenever hops is a power of two.
 	for hops, mark := 1, n; n.Ref() != nil; hops++ {
 		var problem *finding.Finding
-		switch n, problem = s.Resolve(n.Ref()); {
+		switch n, problem = s.resolve(n.Ref(), nested); {
 		case problem != nil:
 			return nil, problem
 		case n == mark:
-			return nil, finding.New(finding.ReferenceCycle, first.Position(), "%s leads round a circle of references and never to a value.", first.text).
-				WithFix("Replace one of them with the value itself.")
+			return nil, circular(first)
 		case hops > MaxReferenceDepth:
 			return nil, referencesTooDeep(first)
 		case hops&(hops-1) == 0:
@@ -110,6 +138,11 @@ func (s *Set) Follow(n *Node) (*Node, *finding.Finding) {
 		}
 	}
 	return n, nil
+}
+
+func circular(ref *Node) *finding.Finding {
+	return finding.New(finding.ReferenceCycle, ref.Position(), "%s leads round a circle of references and never to a value.", ref.text).
+		WithFix("Replace one of them with the value itself.")
 }
 
 func referencesTooDeep(ref *Node) *finding.Finding {

@@ -83,15 +83,6 @@ func (s *Set) Files() []*File {
 	return slices.SortedFunc(maps.Values(s.files), func(a, b *File) int { return strings.Compare(a.Name, b.Name) })
 }
 
-// Findings returns what is wrong with the files read so far.
-func (s *Set) Findings() finding.List {
-	var all finding.List
-	for _, f := range s.Files() {
-		all.Add(f.findings...)
-	}
-	return all
-}
-
 // Open returns the file at a path that is written at the node at, and is relative to the folder base within the
 // bundle. The file is nil if it cannot be parsed; the finding then says why.
 func (s *Set) Open(base, relative string, at *Node) (*File, *finding.Finding) {
@@ -105,7 +96,7 @@ func (s *Set) Open(base, relative string, at *Node) (*File, *finding.Finding) {
 			WithFix("Keep the file in this file's folder or below it.")
 	case s.Lock != nil && !filepath.IsLocal(name):
 		return nil, outsideBundle(at.Position(), relative)
-	case s.Lock != nil && s.Lock.digests[name] == nil:
+	case s.Lock != nil && s.Lock.digests[name] == nil && (s.Strict || !s.missing(name)):
 		return nil, finding.New(finding.UnlockedReference, at.Position(), "%s is not in %s.", name, LockName).WithFix("Check the path, and run the lock command.")
 	}
 	f := s.File(name)
@@ -113,8 +104,7 @@ func (s *Set) Open(base, relative string, at *Node) (*File, *finding.Finding) {
 		f = s.unreferenced[name]
 		s.keep(f)
 	} else if f == nil {
-		f = s.newFile(name)
-		if _, err := os.Stat(f.Path); os.IsNotExist(err) {
+		if f = s.newFile(name); s.missing(name) {
 			return nil, finding.New(finding.ReferenceNotFound, at.Position(), "There is no file %s.", f.Path).
 				WithFix("Correct the path; it is taken from the folder %s.", filepath.Join(s.Dir, base))
 		}
@@ -125,6 +115,11 @@ func (s *Set) Open(base, relative string, at *Node) (*File, *finding.Finding) {
 		return nil, f.findings[0]
 	}
 	return f, nil
+}
+
+func (s *Set) missing(name string) bool {
+	_, err := os.Stat(s.newFile(name).Path)
+	return os.IsNotExist(err)
 }
 
 // nameOf gives one name to a file that a path reaches by leaving the folder and coming back.

@@ -35,7 +35,7 @@ var (
 	DuplicateKey      = reading.code("DUPLICATE_KEY")       // A key appears twice in one mapping.
 	LimitExceeded     = reading.code("LIMIT_EXCEEDED")      // A file is past a limit on size, nesting, the digits of a number, or alias or reference expansion.
 	BundlePath        = reading.code("BUNDLE_PATH")         // A path is absolute or holds a backslash; in a locked bundle, it leaves the folder or passes a symbolic link.
-	NetworkReference  = reading.code("NETWORK_REFERENCE")   // A `$ref` is a URL. Compiling opens no connection.
+	NetworkReference  = reading.code("NETWORK_REFERENCE")   // A `$ref` is a URL. Compiling opens no connection. A warning unless the profile depends on it, as are the next three.
 	InvalidPointer    = reading.code("INVALID_POINTER")     // What follows `#` is not a JSON Pointer.
 	ReferenceNotFound = reading.code("REFERENCE_NOT_FOUND") // A `$ref`, pointer, import or operation reference leads nowhere.
 	ReferenceCycle    = reading.code("REFERENCE_CYCLE")     // References lead to each other and never to a value.
@@ -51,12 +51,12 @@ var (
 
 // The form of a contract.
 var (
-	AsyncAPIVersion   = form.code("ASYNCAPI_VERSION")       // The document is not AsyncAPI 3.
+	AsyncAPIVersion   = form.code("ASYNCAPI_VERSION")       // The document is not AsyncAPI 2.0 to 2.6, 3.0 or 3.1.
 	AsyncAPIStructure = form.code("ASYNCAPI_STRUCTURE")     // A part of the document that the compiler reads is not valid AsyncAPI.
 	ProfileStructure  = form.code("PROFILE_STRUCTURE")      // `x-nats-contract` has an unknown key, lacks a required one, or has a value of the wrong kind.
 	UnknownField      = form.code("UNKNOWN_FIELD")          // `config` or `ignore` names a field that the object does not have.
 	FieldValue        = form.code(Code(topology.CodeValue)) // A config value is not of its field's type, or is out of range.
-	AmbiguousDuration = form.code("AMBIGUOUS_DURATION")     // A duration is a bare number that, read as nanoseconds, is below 100 ms.
+	AmbiguousDuration = form.code("AMBIGUOUS_DURATION")     // A duration is a bare number that looks like seconds or milliseconds, and would be read as nanoseconds.
 )
 
 // Inputs of the compilation.
@@ -85,7 +85,7 @@ var (
 	FilterChannel             = model.code("FILTER_CHANNEL")              // A named filter matches no subject of its channel.
 	ChannelOverlap            = model.code("CHANNEL_OVERLAP")             // Two channels of one contract share subjects.
 	ChannelReference          = model.code("CHANNEL_REFERENCE")           // A channel is not declared.
-	ChannelAddress            = model.code("CHANNEL_ADDRESS")             // Subjects cannot be generated from a channel: it has no address, or one with `/`.
+	ChannelAddress            = model.code("CHANNEL_ADDRESS")             // Subjects cannot be generated from a channel: it has no address, one that is no subject, or one with `/` and no `separator`.
 	OperationReference        = model.code("OPERATION_REFERENCE")         // A profile entry has no AsyncAPI operation.
 	DirectionMismatch         = model.code("DIRECTION_MISMATCH")          // An operation sends where it should receive, or the reverse.
 	RPCReply                  = model.code("RPC_REPLY")                   // `requestReply` and the operation's `reply` disagree.

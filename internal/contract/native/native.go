@@ -1,5 +1,5 @@
 // Package native reads a config as people write it, with units and parameters, into a native one. It walks
-// the types of the field table, and so knows no field by name but the two that hold free text.
+// the types of the field table, so a new field needs no code here.
 package native
 
 import (
@@ -170,9 +170,6 @@ func (r Reader) boolean(f *topology.Field, n *document.Node) bool {
 	return false
 }
 
-// leastBareDuration is where a bare number stops looking like seconds.
-const leastBareDuration = 100 * time.Millisecond
-
 func (r Reader) number(f *topology.Field, t *topology.Type, n *document.Node) int64 {
 	text := strings.TrimSpace(n.Text())
 	number, bare := document.ParseInt(text)
@@ -188,8 +185,8 @@ func (r Reader) number(f *topology.Field, t *topology.Type, n *document.Node) in
 		r.Log.Report(finding.FieldValue, n.Position(), "%s cannot be unlimited.", f.Name).WithFix("Give an amount, or remove it to get the default.")
 		return 0
 	case bare && number >= 0:
-		if t.Form == topology.Duration && number > 0 && number < int64(leastBareDuration) {
-			r.ambiguous(f, n, number)
+		if t.Form == topology.Duration && looksLikeAnotherUnit(f, time.Duration(number)) {
+			r.reportBareDuration(f, n, time.Duration(number))
 		}
 		return number
 	}
@@ -211,17 +208,6 @@ func (r Reader) number(f *topology.Field, t *topology.Type, n *document.Node) in
 	}
 	r.refuse(f, n, want).WithFix("%s.", fix)
 	return 0
-}
-
-func (r Reader) ambiguous(f *topology.Field, n *document.Node, number int64) {
-	problem := finding.New(finding.AmbiguousDuration, n.Position(), "%s is %d with no unit, which the server reads as nanoseconds.", f.Name, number)
-	if r.Origin == Draft {
-		problem.WithFix("If you mean seconds, write %d.", number*int64(time.Second)).As(finding.Warning)
-	} else {
-		problem.WithFix("If you mean seconds, write %s; if nanoseconds, %s.",
-			topology.FormatDuration(time.Duration(number)*time.Second), topology.FormatDuration(time.Duration(number)))
-	}
-	r.Log.Add(problem)
 }
 
 func (r Reader) list(f *topology.Field, elem *topology.Type, n *document.Node, to reflect.Value) {

@@ -65,6 +65,7 @@ func (d tableBuilder) profile() *shape {
 	}
 	overrides := func(table *topology.Table) *shape { return dictOf(config(table), 0) }
 	return root.and(
+		optional("separator", oneOf(".", "/"), "What separates the tokens of addresses; . by default. With /, lamp/{id}/lit is the subject lamp.{id}.lit."),
 		optional("buckets", dictOf(d.bucket(), 0), "Key-value buckets, by a key that is also their default name."),
 		optional("objectStores", dictOf(d.store(topology.ObjectStoreTable), 0), "Object stores, by a key that is also their default name."),
 		optional("environments", dictOf(record(

@@ -23,10 +23,16 @@ type Application struct {
 // Permissions returns what the application's operations and its access to stores need. It cannot create or change
 // any declared object with them.
 func (a Application) Permissions() (Permissions, error) {
+	if hidden := a.Contract.Unresolved; hidden != nil {
+		return Permissions{}, fmt.Errorf("not all of the application's operations are known: %s", hidden)
+	}
 	g := applicationGrants{newGrants(a.Connection), a, newChannelIndex(a.Bundle, a.Contract.Binding)}
 	for _, o := range a.Contract.Operations {
 		grant := g.receive
-		if o.Action == contract.Send {
+		switch {
+		case o.Channel.OtherProtocol != "":
+			grant = g.replyOnly
+		case o.Action == contract.Send:
 			grant = g.send
 		}
 		if err := grant(o); err != nil {
@@ -89,6 +95,18 @@ func (g applicationGrants) receive(o *contract.Operation) error {
 	}
 }
 
+// replyOnly grants the reply to an operation of another protocol, which may be on NATS.
+func (g applicationGrants) replyOnly(o *contract.Operation) error {
+	switch reply := addressedReply(o); {
+	case reply == nil:
+		return nil
+	case o.Action == contract.Send:
+		return g.subscribeTo(reply, "")
+	default:
+		return g.publishOn(reply)
+	}
+}
+
 func addressedReply(o *contract.Operation) *contract.Channel {
 	if o.Reply == nil || o.Reply.Channel == nil || o.Reply.Channel.Address == "" {
 		return nil
@@ -96,18 +114,27 @@ func addressedReply(o *contract.Operation) *contract.Channel {
 	return o.Reply.Channel
 }
 
-func familyOf(channel *contract.Channel) (subject.Family, error) {
-	if channel.Family == nil {
-		return subject.Family{}, fmt.Errorf("the address %s is no NATS subject; separate its tokens with dots", text.Quote(channel.Address))
+// familyOf returns nil for a channel of another protocol, on which nothing is granted.
+func (g applicationGrants) familyOf(channel *contract.Channel) (*subject.Family, error) {
+	const separator = `If its slashes separate tokens, add the line "separator: /" to x-nats-contract`
+	switch slashed := strings.Contains(channel.Address, "/"); {
+	case channel.OtherProtocol != "":
+	case channel.Family == nil && slashed:
+		return nil, fmt.Errorf("the address %s is no NATS subject. %s", text.Quote(channel.Address), separator)
+	case channel.Family == nil:
+		return nil, fmt.Errorf("the address %s is no NATS subject; make each token a literal or a whole {parameter}", text.Quote(channel.Address))
+	case slashed:
+		g.note("The address %s is allowed as it is written. %s.", text.Quote(channel.Address), separator)
 	}
-	return *channel.Family, nil
+	return channel.Family, nil
 }
 
 func (g applicationGrants) publishOn(channel *contract.Channel) error {
-	family, err := familyOf(channel)
-	if err != nil {
+	whole, err := g.familyOf(channel)
+	if whole == nil {
 		return err
 	}
+	family := *whole
 	if name := channel.PublisherParameter; name != "" && strings.Contains(channel.Address, "{"+name+"}") {
 		if g.app.Publisher == "" {
 			return fmt.Errorf("its channel ties {%s} to who publishes; set publisher to this user's value", name)
@@ -125,13 +152,13 @@ func (g applicationGrants) publishOn(channel *contract.Channel) error {
 // subscribeTo allows the one wildcard subscription that clients make for a channel, unless that would also take in
 // the subjects of another.
 func (g applicationGrants) subscribeTo(channel *contract.Channel, queue string) error {
-	family, err := familyOf(channel)
-	if err != nil {
+	family, err := g.familyOf(channel)
+	if family == nil {
 		return err
 	}
 	filters := []string{family.Filter()}
-	if other := g.channels.unrelatedChannel(*channel.Family, filters[0]); other != nil {
-		if filters = g.narrowest(channel, family); filters[0] != family.Filter() {
+	if other := g.channels.unrelatedChannel(*family, filters[0]); other != nil {
+		if filters = g.narrowest(channel, *family); filters[0] != family.Filter() {
 			g.note("Subscribe to each value of %s, since %s would also take in %s.", channel.Address, family.Filter(), describe(other))
 		}
 	}
@@ -143,7 +170,7 @@ func (g applicationGrants) subscribeTo(channel *contract.Channel, queue string) 
 
 // narrowest returns the filters closest to a part of a channel, and notes where they reach another.
 func (g applicationGrants) narrowest(channel *contract.Channel, family subject.Family) []string {
-	filters := expandEnums(family)
+	filters := family.Expand(mostFilters)
 	for _, filter := range filters {
 		if other := g.channels.unrelatedChannel(*channel.Family, filter); other != nil {
 			g.note("%s, for %s, also allows %s: a permission cannot tell their tokens apart.", filter, channel.Address, describe(other))

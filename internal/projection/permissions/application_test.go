@@ -5,6 +5,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,6 +17,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/apply"
+	"github.com/natscontract/terraform-provider-natscontract/internal/contract"
 	"github.com/natscontract/terraform-provider-natscontract/internal/dev/testbroker"
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan"
 	"github.com/natscontract/terraform-provider-natscontract/internal/projection/permissions"
@@ -261,5 +264,61 @@ func TestAUserWithNoOperationsCanDoNothing(t *testing.T) {
 	check(t, errors.Join(nc.Publish("anything", nil), nc.Flush()))
 	if !errors.Is(nc.LastError(), nats.ErrPermissionViolation) {
 		t.Errorf("the publish gave %v", nc.LastError())
+	}
+}
+
+func permissionsOf(t *testing.T, document string) (permissions.Permissions, error) {
+	t.Helper()
+	name := filepath.Join(t.TempDir(), "a.yaml")
+	if err := os.WriteFile(name, []byte(document), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	bundle, findings := contract.Compile(contract.Options{Path: name})
+	if bundle == nil {
+		t.Fatal(findings)
+		return permissions.Permissions{}, nil
+	}
+	return permissions.Application{Bundle: bundle, Contract: bundle.Contracts[0]}.Permissions()
+}
+
+func TestAnotherProtocolGrantsNothing(t *testing.T) {
+	got := must(permissionsOf(t, `asyncapi: 3.0.0
+servers: {nats: {protocol: nats}, kafka: {protocol: kafka}}
+channels:
+  payments: {address: '{env}.payments', servers: [{$ref: '#/servers/kafka'}]}
+  unnamed: {servers: [{$ref: '#/servers/kafka'}]}
+  orders: {address: orders}
+  receipts: {address: receipts}
+operations:
+  pay: {action: send, channel: {$ref: '#/channels/payments'}, reply: {channel: {$ref: '#/channels/receipts'}}}
+  listen: {action: receive, channel: {$ref: '#/channels/unnamed'}}
+  order: {action: send, channel: {$ref: '#/channels/orders'}, reply: {channel: {$ref: '#/channels/payments'}}}`))(t)
+	if !slices.Equal(got.Publish, []string{"orders"}) || !slices.Equal(got.Subscribe, []string{"receipts"}) {
+		t.Errorf("%+v", got)
+	}
+}
+
+func TestPermissionsOfAsyncAPI2(t *testing.T) {
+	const document = "asyncapi: 2.6.0\nchannels: {'lamp/{id}/lit': {subscribe: {}}, lamp/reset: {publish: {}}}\n"
+	got := must(permissionsOf(t, document+"x-nats-contract: {version: natscontract/v1, separator: /}"))(t)
+	if !slices.Equal(got.Publish, []string{"lamp.*.lit"}) || !slices.Equal(got.Subscribe, []string{"lamp.reset"}) {
+		t.Errorf("%+v", got)
+	}
+	if _, err := permissionsOf(t, document); err == nil || !strings.Contains(err.Error(), "separator: /") {
+		t.Errorf("without a separator: %v", err)
+	}
+}
+
+func TestAHiddenOperationOrSubjectIsNotGuessed(t *testing.T) {
+	for _, document := range []string{
+		"asyncapi: 3.0.0\noperations: {o: {$ref: gone.yaml}}",
+		"asyncapi: 3.0.0\nchannels: {c: {$ref: gone.yaml}}\noperations: {o: {action: send, channel: {$ref: '#/channels/c'}}}",
+		"asyncapi: 2.6.0\nchannels: {c: {$ref: gone.yaml}}",
+		"asyncapi: 2.6.0\nchannels: {c: {publish: {$ref: gone.yaml}}}",
+		"asyncapi: 2.6.0\nchannels: {'c.{x}': {parameters: {x: {schema: {$ref: gone.yaml}}}, publish: {}}}",
+	} {
+		if _, err := permissionsOf(t, document); err == nil || !strings.Contains(err.Error(), "gone.yaml") {
+			t.Errorf("%s gives %v", document, err)
+		}
 	}
 }

@@ -47,6 +47,33 @@ func (f Family) Bind(values map[string]string) (Family, error) {
 	return f, nil
 }
 
+// Expand returns a filter for each combination of the family's enums. An enum that would make more than most
+// filters becomes *.
+func (f Family) Expand(most int) []string {
+	families := []Family{f}
+	seen := map[string]bool{"": true}
+	for _, part := range f.Parts {
+		values := part.Domain.Values()
+		if seen[part.Parameter] || len(values) == 0 || len(families)*len(values) > most {
+			continue
+		}
+		seen[part.Parameter] = true
+		var bound []Family
+		for _, family := range families {
+			for _, value := range values {
+				one, _ := family.Bind(map[string]string{part.Parameter: value}) // The value is from the parameter's own domain.
+				bound = append(bound, one)
+			}
+		}
+		families = bound
+	}
+	filters := make([]string, len(families))
+	for i, family := range families {
+		filters[i] = family.Filter()
+	}
+	return filters
+}
+
 // Parse returns the parameter values of a subject of this family.
 func (f Family) Parse(subject string) (map[string]string, error) {
 	tokens := strings.Split(subject, ".")
