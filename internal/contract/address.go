@@ -99,7 +99,7 @@ func (c *compiler) generateFilters(o *object) []string {
 func (c *compiler) generateSubjects(o *object, stream *topology.Stream) []string {
 	subjects := c.generateFilters(o)
 	if !stream.NoAck && slices.ContainsFunc(subjects, func(s string) bool { return strings.HasPrefix(s, "*.") }) {
-		subjects = expandedSubjects(o, 1)
+		subjects = expandedSubjects(o, 0)
 	}
 	if len(subjects) > 1 {
 		for range subject.OverlappingFilters(subjects) {

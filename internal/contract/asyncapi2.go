@@ -49,7 +49,7 @@ func (c *compiler) readV2Operations(ch *channel) []v2Operation {
 	var operations []v2Operation
 	for _, kind := range v2Actions {
 		var definition *node
-		ch.unit.Unresolved = cmp.Or(ch.unit.Unresolved, c.unresolvedIn(func() { definition = c.mapping(ch.definition, kind.keyword) }))
+		ch.unresolvedOperation = cmp.Or(ch.unresolvedOperation, c.unresolvedIn(func() { definition = c.mapping(ch.definition, kind.keyword) }))
 		if definition == nil {
 			continue
 		}

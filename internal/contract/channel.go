@@ -92,8 +92,9 @@ type channel struct {
 	// fromBinding is set if the address is the subject of the nats binding. Slashed is set if it has a / that may
 	// have been meant as a separator.
 	fromBinding, slashed bool
-	// unresolved is the finding of a reference that leaves its subjects unknown.
-	unresolved *finding.Finding
+	// unresolved is the finding of a reference that leaves its subjects unknown, and unresolvedOperation of one that
+	// hides an AsyncAPI 2 operation.
+	unresolved, unresolvedOperation *finding.Finding
 	// broken is set where a reported mistake leaves its subjects unknown.
 	broken bool
 }

@@ -228,7 +228,7 @@ func (l *loader) add(f *document.File, owned bool) {
 		return
 	}
 	for key := range f.Root.Entries() {
-		if key.Text() == "environments" || slices.ContainsFunc(sections, func(s section) bool { return s.key == key.Text() }) {
+		if key.Text() == "environments" || key.Text() == "separator" && version != Plain || slices.ContainsFunc(sections, func(s section) bool { return s.key == key.Text() }) {
 			l.log.Report(finding.ProfileStructure, key.Position(), "%s is not read at the top level of the document.", key.Text()).WithFix("Indent it under %s.", profile.Key)
 		}
 	}

@@ -16,13 +16,14 @@ import (
 
 // The checks in this file keep a damaged contract from reading as an unrelated file, or as one with no topology.
 
-// checkNonContracts looks at the files that nothing refers to. Those are known only if every contract could be read.
+// checkNonContracts looks at the files that nothing refers to, which are known only if every contract could be read,
+// and at those that lack what a reference expects of them.
 func (l *loader) checkNonContracts() {
 	if l.partial {
 		return
 	}
 	for _, f := range l.nonContracts {
-		if l.files.File(f.Name) == nil {
+		if l.files.File(f.Name) == nil || f.Root == nil || f.Missed() {
 			l.checkDamagedContract(f)
 		}
 	}

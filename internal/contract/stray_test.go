@@ -2,10 +2,12 @@ package contract_test
 
 import (
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/contract"
+	"github.com/natscontract/terraform-provider-natscontract/internal/contract/finding"
 )
 
 func TestADamagedContractIsNeverPassedOver(t *testing.T) {
@@ -73,5 +75,15 @@ func TestADocumentsOwnNamesAreNotTakenForTheProfile(t *testing.T) {
 	for _, key := range []string{"correlationId", "parcelCreated", "subscribe.message", "nats-contract", "xNatsContract"} {
 		document := "channels: {c: {messages: {" + key + ": {$ref: '#/x-message'}}}}\nx-message: {}\nx-correlation-id: {$ref: '#/x-message'}"
 		compile(t, contract.Options{Path: files{"plain.yaml": "asyncapi: 3.0.0\n" + document, "b.yaml": v1("b", document, "")}.write(t)})
+	}
+}
+
+func TestADamagedContractIsFoundThoughAPayloadRefersToIt(t *testing.T) {
+	for _, content := range []string{"", "info: {title: B, version: 1}\nchannels: {}", "info: {title: B, version: 1}\nchannels: {a: "} {
+		fs := channels("channels: {c: {messages: {m: {$ref: 'b.yaml#/components/messages/m'}}}}", "")
+		fs["b.yaml"] = content
+		if bundle, findings := contract.Compile(contract.Options{Path: fs.write(t)}); bundle != nil || !slices.Contains(codes(findings), finding.NoContract) {
+			t.Errorf("%q gives:\n%s", content, findings)
+		}
 	}
 }

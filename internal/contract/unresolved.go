@@ -1,6 +1,7 @@
 package contract
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/contract/finding"
@@ -40,6 +41,7 @@ func (l *loader) sortUnresolved(problems []*finding.Finding) {
 			continue
 		}
 		warning := *problem
+		warning.Problem += " No topology depends on it, so it is left unread."
 		l.unresolved = append(l.unresolved, warning.As(finding.Warning))
 	}
 }
@@ -82,7 +84,7 @@ func noteUnknownOperations(u *unit) {
 	for _, ch := range u.channelList {
 		// In AsyncAPI 2 the operations are part of the channel.
 		if u.Unresolved == nil && ch.OtherProtocol == "" && (ch.operated || u.v2) {
-			u.Unresolved = ch.unresolved
+			u.Unresolved = cmp.Or(ch.unresolved, ch.unresolvedOperation)
 		}
 	}
 }

@@ -53,6 +53,9 @@ func Parse(name string, content []byte) (*Node, finding.List) {
 // Text returns the file's content, decoded.
 func (f *File) Text() string { return f.text }
 
+// Missed reports whether a pointer into the file has led nowhere.
+func (f *File) Missed() bool { return f.misses.Load() > 0 }
+
 // Findings returns what is wrong with the file itself.
 func (f *File) Findings() finding.List { return f.findings }
 

@@ -80,6 +80,8 @@ func syntaxFinding(f *File, err error, deep bool) *finding.Finding {
 		fix = "Remove the Markdown code fence."
 	case strings.HasPrefix(line, "<<<<<<<") || strings.Contains(f.text, "\n<<<<<<< "):
 		fix = "Resolve the merge conflict in this file."
+	case strings.Contains(message, "',' or ']'") && strings.Contains(line, "{"):
+		fix = "Inside [ ], put text that holds { in quotes, as in ['lamp/{id}/lit'], and close every bracket."
 	case ok && cause.ContextMark.Line > 0 && cause.ContextMark.Line != at.Line:
 		message += " (" + cause.ContextMsg + " that starts at " + cause.ContextMark.String() + ")"
 	}
