@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/contract/document"
+	"github.com/natscontract/terraform-provider-natscontract/internal/contract/finding"
 )
 
 // AsyncAPI 2 keeps a channel's address in its key, and its operations and their messages inside it. The keys that
@@ -42,6 +43,18 @@ func v2Address(definition *node) *node {
 		}
 	}
 	return nil
+}
+
+func (c *compiler) readV2Channel(u *unit, all, key, written *node) {
+	name := key.Text()
+	if id := c.text(written, "x-channelId"); id != "" && u.channels[id] == nil && all.Key(id) == nil {
+		name = id
+	}
+	ch := c.readChannel(u, name, key, written, key)
+	if address := ch.definition.Get("address"); address.IsSet() && address.Text() != key.Text() && ch.OtherProtocol == "" && !ch.fromBinding {
+		c.report(finding.AsyncAPIStructure, address, "In AsyncAPI 2 a channel's address is its key, %q, so this one would be ignored.", key.Text()).
+			WithFix("Make it the key or, if the document is of version 3, write asyncapi: 3.0.0.")
+	}
 }
 
 // readV2Operations returns the operations inside a channel, and gives the channel their messages.

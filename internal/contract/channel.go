@@ -131,14 +131,11 @@ func (c *compiler) readChannels(u *unit) {
 	u.Unresolved = c.unresolvedIn(func() { all = c.mapping(u.root, "channels") })
 	u.channels, u.channelAt = make(map[string]*channel, all.Len()), make(map[*node]*channel, all.Len())
 	for key, written := range c.entries(all) {
-		name, address := key.Text(), (*node)(nil)
 		if u.v2 {
-			address = key
-			if id := c.text(written, "x-channelId"); id != "" && u.channels[id] == nil && all.Key(id) == nil {
-				name = id
-			}
+			c.readV2Channel(u, all, key, written)
+		} else {
+			c.readChannel(u, key.Text(), key, written, nil)
 		}
-		c.readChannel(u, name, key, written, address)
 	}
 	for key := range c.entries(u.profile.Get("channels")) {
 		if ch := find(c, u.channels, key, finding.ChannelReference, "AsyncAPI channel", "the document's channels"); ch != nil {
