@@ -9,6 +9,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/dev/testbroker"
+	"github.com/natscontract/terraform-provider-natscontract/internal/report"
 )
 
 func (s *site) wantReplicas(stream string, want int) {
@@ -30,13 +31,13 @@ func TestOnACluster(t *testing.T) {
 		})
 	}
 	run("replicas change in place and keep messages and positions", func(s *site) {
-		s.declare(expand("A{num_replicas: 3}; c{}; d{num_replicas: 3}")).converge()
+		s.declare("A{num_replicas: 3}; c{}; d{num_replicas: 3}").converge()
 		s.fill(50, "a.1")
 		s.consume("A", "c", 20, 20)
-		s.declare(expand("A{}; c{}; d{}")).wantPlan("stream/A replica-change =0", "consumer/A/d replica-change =0")
+		s.declare("A{}; c{}; d{}").wantPlan("stream/A replica-change =0", "consumer/A/d replica-change =0")
 		s.approve().converge()
 		s.wantReplicas("A", 1)
-		s.declare(expand("A{num_replicas: 3}; c{}; d{num_replicas: 3}")).wantPlan("stream/A update", "consumer/A/d update")
+		s.declare("A{num_replicas: 3}; c{}; d{num_replicas: 3}").wantPlan("stream/A update", "consumer/A/d update")
 		s.converge()
 		s.wantReplicas("A", 3)
 		s.wantMessages("A", 50)
@@ -66,7 +67,7 @@ func TestOnACluster(t *testing.T) {
 		s.declare("stream/L: {num_replicas: 3}").converge()
 		s.declare("stream/L: {}").approve()
 		s.tap.EditReply(testbroker.Subject("STREAM.INFO.L"), setField("cluster.replicas.0.current", false))
-		if obstacle := s.wantRefusal().Costs[id(s, "stream/L")].Obstacle; !strings.Contains(obstacle, "Not every replica") {
+		if obstacle := strings.Join(report.Sentences("", s.wantRefusal().Losses[id(s, "stream/L")].Obstacles...), " "); !strings.Contains(obstacle, "Not every replica") {
 			s.Fatalf("got %q", obstacle)
 		}
 	})

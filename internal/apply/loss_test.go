@@ -11,7 +11,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/dev/testbroker"
-	"github.com/natscontract/terraform-provider-natscontract/internal/plan"
+	"github.com/natscontract/terraform-provider-natscontract/internal/guard"
 )
 
 const shortAge = 100 * time.Millisecond
@@ -42,7 +42,7 @@ func (s *site) fillUnevenly() {
 	}
 }
 
-func (s *site) cost(object string) plan.Cost {
+func (s *site) cost(object string) guard.Loss {
 	s.Helper()
 	_, costs := s.plan()
 	cost, counted := costs[id(s, object)]
@@ -69,7 +69,7 @@ func TestCountedLossIsWhatTheServerRemoves(t *testing.T) {
 			} {
 				before, removed := s.messages("A"), s.declare(stream(limits)).cost("stream/A").Removed
 				s.approve().converge()
-				if actual := before - s.messages("A"); actual == 0 || removed != (plan.Count{Messages: actual, Exact: true}) {
+				if actual := before - s.messages("A"); actual == 0 || removed != guard.Exact(actual) {
 					t.Errorf("%s removed %d messages, and the plan said %+v", limits, actual, removed)
 				}
 			}
@@ -101,14 +101,14 @@ func TestLossByAgeIsExactAcrossGaps(t *testing.T) {
 func TestLossThatCannotBeCountedIsALabelledBound(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, withUsers("enabled", denying("$JS.API.STREAM.MSG.GET.>"))...).as("limited")
-	s.declare(expand("A{}")).converge()
+	s.declare("A{}").converge()
 	s.fill(100, "a.1")
 	s.waitUntilOlder("A", shortAge)
-	s.declare(expand("A{max_age: 100ms}")).wantPlan("stream/A limit-reduction <=100")
-	s.declare(expand("A{max_age: 1h}")).wantPlan("stream/A limit-reduction =0")
-	s.declare(expand("A{allow_msg_ttl: true}")).wantPlan("stream/A one-way <=100")
-	s.declare(expand("A{max_msgs: 10}")).wantPlan("stream/A limit-reduction =90")
-	s.declare(expand("A{max_bytes: 4000}")).wantPlan("stream/A limit-reduction <=7")
+	s.declare("A{max_age: 100ms}").wantPlan("stream/A limit-reduction <=100")
+	s.declare("A{max_age: 1h}").wantPlan("stream/A limit-reduction =0")
+	s.declare("A{allow_msg_ttl: true}").wantPlan("stream/A one-way <=100")
+	s.declare("A{max_msgs: 10}").wantPlan("stream/A limit-reduction =90")
+	s.declare("A{max_bytes: 4000}").wantPlan("stream/A limit-reduction <=7")
 	s.approve().converge()
 	s.wantMessages("A", 95)
 }
@@ -117,18 +117,18 @@ func TestLossIsToldForEachConsumer(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
 	const consumers = "; consumer/A/billing: {}; consumer/A/done: {}; consumer/A/idle: {}; consumer/A/one: {filter_subject: a.1}"
-	s.declare(expand("A{}" + consumers)).converge()
+	s.declare("A{}" + consumers).converge()
 	s.fill(100, "a.1", "a.2", "a.3", "a.4")
 	s.waitForPending("A")
 	s.consume("A", "billing", 80, 70)
 	s.consume("A", "done", 95, 95)
 	s.createConsumer("A", "undeclared", `"ack_policy":"explicit"`)
 	s.consume("A", "undeclared", 1, 1)
-	share := func(name string, count uint64, exact bool) plan.Unprocessed {
-		return plan.Unprocessed{Consumer: name, Count: plan.Count{Messages: count, Exact: exact}}
+	want := []guard.Share{
+		{Consumer: "idle", Cost: guard.Exact(90)}, {Consumer: "undeclared", Cost: guard.Exact(89)},
+		{Consumer: "one", Cost: guard.AtMost(25)}, {Consumer: "billing", Cost: guard.Exact(20)},
 	}
-	want := []plan.Unprocessed{share("idle", 90, true), share("undeclared", 89, true), share("one", 25, false), share("billing", 20, true)}
-	if got := s.declare(expand("A{max_msgs: 10}" + consumers)).cost("stream/A").Unprocessed; !reflect.DeepEqual(got, want) {
+	if got := s.declare("A{max_msgs: 10}" + consumers).cost("stream/A").Unprocessed; !reflect.DeepEqual(got, want) {
 		t.Fatalf("got %+v, want %+v", got, want)
 	}
 }

@@ -115,7 +115,7 @@ func (c *compiler) readMessage(u *unit, key string, at, written, definition *nod
 		ContentType:   cmp.Or(c.layered(all, "contentType"), c.text(u.root, "defaultContentType")),
 		CorrelationID: c.layered(all, "correlationId", "location"),
 		Payload:       c.schema(payload, c.layered(all, "schemaFormat")), Headers: c.schema(headers, ""),
-		node: definition,
+		node: definition, Examples: c.readExamples(all),
 	}
 }
 

@@ -1,80 +1,81 @@
 package catalog
 
 import (
-	"fmt"
 	"slices"
 	"strings"
-	"time"
 
+	"github.com/natscontract/terraform-provider-natscontract/internal/projection/export"
 	"github.com/natscontract/terraform-provider-natscontract/internal/report/markdown"
+	"github.com/natscontract/terraform-provider-natscontract/internal/report/text"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
 )
 
 // Everything here returns Markdown that fits in a table cell.
 
-// mostInCell keeps a table readable. The graph has the rest.
-const mostInCell = 12
+// maxCellItems keeps a table readable. The graph has the rest.
+const maxCellItems = 12
 
 func list[T any](items []T, separator string, word func(T) string) string {
-	var words []string
-	for _, item := range items[:min(len(items), mostInCell)] {
-		words = append(words, word(item))
+	words := make([]string, len(items))
+	for i, item := range items {
+		words[i] = word(item)
 	}
-	if more := len(items) - mostInCell; more > 0 {
-		words = append(words, fmt.Sprintf("and %d more", more))
-	}
-	return strings.Join(words, separator)
+	return text.Shorten(words, maxCellItems, separator)
 }
 
 func codes(texts []string) string { return list(texts, ", ", markdown.Code) }
 
-func (s *site) link(app *Node) string {
-	folder := applicationsFolder
-	if s.home != nil {
-		folder = ""
+func (s *pageWriter) applicationPath(app *Node) string {
+	return applicationsFolder + s.slugs[app] + ".md"
+}
+
+// relative returns the way to a page from the one that is being written.
+func (s *pageWriter) relative(path string) string {
+	if below, ok := strings.CutPrefix(path, s.currentFolder); ok {
+		return below
 	}
-	return "[" + markdown.Text(app.Name) + "](" + folder + s.pages[app] + ")"
+	return strings.Repeat("../", strings.Count(s.currentFolder, "/")) + path
+}
+
+func (s *pageWriter) link(app *Node) string {
+	return "[" + markdown.Text(app.Name) + "](" + s.relative(s.applicationPath(app)) + ")"
+}
+
+func (s *pageWriter) messageLink(message *Node) string {
+	return "[" + markdown.Text(message.Name) + "](" + s.relative(message.Message.page.path) + ")"
 }
 
 // name says whose a node is, unless it is the page's own.
-func (s *site) name(n *Node) string {
+func (s *pageWriter) name(n *Node) string {
 	switch {
 	case n.Kind == KindApplication:
 		return s.link(n)
-	case n.owner != nil && n.owner != s.home:
+	case n.owner != nil && n.owner != s.currentApp:
 		return markdown.Code(n.Name) + " of " + s.link(n.owner)
 	default:
 		return markdown.Code(n.Name)
 	}
 }
 
-func (s *site) names(nodes any) string {
+func (s *pageWriter) names(nodes any) string {
 	if n, one := nodes.(*Node); one {
 		return s.name(n)
 	}
 	return list(nodes.([]*Node), ", ", s.name)
 }
 
-func (s *site) captures(family *Node) string {
+func (s *pageWriter) captures(family *Node) string {
 	edges := slices.DeleteFunc(slices.Clone(family.out), func(e *Edge) bool { return e.Relation != Capture })
-	return list(edges, ", ", func(e *Edge) string { return joined(" ", s.name(e.To), e.Detail) })
+	return list(edges, ", ", func(e *Edge) string { return joinNonEmpty(" ", s.name(e.To), e.Detail) })
 }
 
 func parameters(all []Parameter) string {
 	return list(all, "<br>", func(p Parameter) string {
-		text := markdown.Code(p.Name) + ": "
-		if p.domain.IsAny() {
-			text += "any token"
-		} else {
-			text += markdown.Text(p.domain.String())
+		domain := "any token"
+		if !p.domain.IsAny() {
+			domain = markdown.Text(p.domain.String())
 		}
-		if p.TokenType != "" {
-			text += " (" + markdown.Code(p.TokenType) + ")"
-		}
-		if p.Description != "" {
-			text += ". " + markdown.Text(p.Description)
-		}
-		return text
+		return markdown.Code(p.Name) + ": " + domain + ifSet(" (%s)", markdown.Code(p.TokenType)) + ifSet(". %s", markdown.Text(p.Description))
 	})
 }
 
@@ -88,11 +89,11 @@ func payload(p *Payload) string {
 		}
 		return markdown.Code(f.Name) + " (optional)"
 	})
-	shape := joined(" with ", markdown.Text(p.Type+p.Format), fields)
-	return joined(": ", markdown.Code(p.Name), shape)
+	shape := joinNonEmpty(" with ", markdown.Text(p.Type+p.Format), fields)
+	return joinNonEmpty(": ", markdown.Code(p.Name), shape)
 }
 
-func joined(separator string, parts ...string) string {
+func joinNonEmpty(separator string, parts ...string) string {
 	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), separator)
 }
 
@@ -111,28 +112,10 @@ func settings(n *Node) string {
 	}
 	var pairs []string
 	for _, f := range table.Fields {
-		if f.IsZero(record) || slices.Contains(shownElsewhere, f.Name) {
-			continue
+		composite := f.Type.Form == topology.List || f.Type.Form == topology.Map || f.Type.Form == topology.Record
+		if !composite && !f.IsZero(record) && !slices.Contains(shownElsewhere, f.Name) {
+			pairs = append(pairs, markdown.Code(f.Name+": "+export.Scalar(&f.Type, f.In(record))))
 		}
-		value := f.In(record)
-		text := fmt.Sprint(value.Interface())
-		switch f.Type.Form {
-		case topology.List, topology.Map, topology.Record:
-			continue
-		case topology.Duration:
-			text = topology.FormatDuration(time.Duration(value.Int()))
-		case topology.Time:
-			text = strings.Trim(string(f.JSON(record)), `"`)
-		case topology.Size:
-			if value.CanInt() {
-				text = topology.FormatSize(value.Int())
-			}
-		default:
-		}
-		if f.Type.Limit && text == "-1" {
-			text = "unlimited"
-		}
-		pairs = append(pairs, markdown.Code(f.Name+": "+text))
 	}
 	for _, invariant := range o.Invariants {
 		pairs = append(pairs, "invariant "+markdown.Code(string(invariant)))
@@ -147,7 +130,7 @@ func observed(o *Observed) string {
 	case Unknown:
 		return "unknown (" + markdown.Text(string(o.Observation)) + ")"
 	default:
-		return joined(": ", "**"+string(o.Status)+"** ("+markdown.Text(string(o.Verdict))+")", codes(o.Fields))
+		return joinNonEmpty(": ", "**"+string(o.Status)+"** ("+markdown.Text(string(o.Verdict))+")", codes(o.Fields))
 	}
 }
 
@@ -157,6 +140,6 @@ func selection(selects []topology.Transform) string {
 	}
 	return list(selects, "<br>", func(t topology.Transform) string {
 		in, _ := t.Filters()
-		return joined(" becomes ", markdown.Code(in), markdown.Code(t.Dest))
+		return joinNonEmpty(" becomes ", markdown.Code(in), markdown.Code(t.Dest))
 	})
 }

@@ -1,0 +1,70 @@
+package history
+
+import (
+	"os"
+	"reflect"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/natscontract/terraform-provider-natscontract/internal/broker/live"
+	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
+	"github.com/natscontract/terraform-provider-natscontract/internal/topology/pack"
+)
+
+// The sample stands for what users have in their state. It is never regenerated.
+func TestStoredMemoryKeepsItsMeaningAndItsText(t *testing.T) {
+	t.Parallel()
+	consumer := topology.ConsumerID("ORDERS", "billing")
+	want := Memory{
+		Target: &Pin{Account: "APP", Domain: "hub", APIPrefix: "other.API"},
+		Objects: map[topology.ID]*Record{
+			consumer: {Contract: "urn:acme:billing", Declared: "durable_name ack_policy", Inherited: map[string]int64{"max_ack_pending": 200},
+				Created: 1800000000000000001, Durable: true, Applied: 2},
+			topology.StreamID("OLD"):            {Contract: "urn:acme:orders", Released: true},
+			topology.KeyID("settings", "a/b.c"): {Contract: "urn:acme:orders", Revision: 7, Written: []string{"", "retries"}},
+		},
+		Seen: map[topology.ID]string{consumer: "3fa9c1d27be0"},
+	}
+	file, err := os.ReadFile("testdata/memory.1.txt")
+	if err != nil {
+		t.Fatal(err)
+	}
+	sample := strings.TrimSpace(string(file))
+	if got, err := Decode(sample); err != nil || !reflect.DeepEqual(got, want) {
+		t.Errorf("the sample opens as %+v, %v", got, err)
+	}
+	if got, err := want.Encode(); err != nil || got != sample {
+		t.Errorf("the same memory now encodes as %s, %v", got, err)
+	}
+}
+
+func TestANullRecordIsAnError(t *testing.T) {
+	t.Parallel()
+	if _, err := Decode(pack.Encode(memoryFormat, []byte(`{"objects":{"stream/A":null}}`))); err == nil {
+		t.Error("it was accepted")
+	}
+}
+
+func TestAConsumerIsItselfAfterItsCreationTimeSlips(t *testing.T) {
+	t.Parallel()
+	consumer, stream, created := topology.ConsumerID("A", "c"), topology.StreamID("A"), time.Unix(1800000000, 0)
+	memory := Memory{Objects: map[topology.ID]*Record{consumer: {Created: created.UnixNano()}, stream: {Created: created.UnixNano()}}}
+	for _, c := range []struct {
+		id     topology.ID
+		server topology.Version
+		slip   time.Duration
+		same   bool
+	}{
+		{consumer, topology.V2_11, 300 * time.Millisecond, true},
+		{consumer, topology.V2_11, 2 * time.Second, false},
+		{consumer, topology.V2_11, -time.Millisecond, false},
+		{consumer, topology.V2_15, 13 * time.Millisecond, true},
+		{consumer, topology.V2_15, 300 * time.Millisecond, false},
+		{stream, topology.V2_11, time.Millisecond, false},
+	} {
+		if got := memory.Created(c.id, &live.Object{Created: created.Add(c.slip)}, c.server); (got == created.UnixNano()) != c.same {
+			t.Errorf("%+v gives %d", c, got)
+		}
+	}
+}
