@@ -120,6 +120,14 @@ func TestAReferenceThatNoTopologyNeedsIsAWarning(t *testing.T) {
 	}
 }
 
+func TestASchemaNeverShowsAPassword(t *testing.T) {
+	fs := channels("channels: {c: {messages: {m: {payload: {schemaFormat: avro, schema: {$ref: 'https://user:SECRET@example.com/a'}}}}}}", "")
+	bundle, findings := contract.Compile(contract.Options{Path: fs.write(t)})
+	if got := string(bundle.Contracts[0].Channels[0].Messages[0].Payload.Node().JSON()); got != `{"$ref":"https://example.com/a"}` || strings.Contains(findings.String(), "SECRET") {
+		t.Errorf("%s, with:\n%s", got, findings)
+	}
+}
+
 func TestALockTakesAReferenceThatLeadsToNoFile(t *testing.T) {
 	dir := channels("channels: {c: {messages: {m: {$ref: later.yaml}, n: {$ref: 'https://example.com/n'}}}}", "").write(t)
 	lock(t, dir)

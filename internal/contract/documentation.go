@@ -57,7 +57,7 @@ func (m *Message) File() string {
 }
 
 // Node returns the schema as it is written: in the author's order, and with its references.
-func (s *Schema) Node() *document.Node { return s.node }
+func (s *Schema) Node() *document.Node { return s.node.Redacted() }
 
 // Subschema returns the schema that a node under Node is or refers to. Its Node is nil if the reference leads nowhere.
 func (s *Schema) Subschema(written *document.Node) *Schema {

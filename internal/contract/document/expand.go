@@ -110,7 +110,7 @@ func (w *Sweep) stop(f *finding.Finding) {
 func (s *Set) Expand(schema *Node) (*Node, *finding.Finding) {
 	root, problem := s.Follow(schema)
 	if root == nil {
-		return unresolvedRef(schema), problem
+		return schema.Redacted(), problem
 	}
 	sweep := s.NewSweep()
 	if sweep.measure(root).size > MaxExpansion {
@@ -152,7 +152,7 @@ func (x *expansion) inside(n *Node) *Node {
 func (x *expansion) reference(n *Node) *Node {
 	target, _ := x.set.Follow(n) // The sweep has the finding.
 	if target == nil {
-		return unresolvedRef(n)
+		return n.Redacted()
 	}
 	expanded, seen := x.done[target]
 	if !seen {
@@ -171,10 +171,10 @@ func (x *expansion) reference(n *Node) *Node {
 	return expanded
 }
 
-// unresolvedRef returns a reference as it may be printed: a URL loses its user and password.
-func unresolvedRef(n *Node) *Node {
-	if n == nil {
-		return nil
+// Redacted returns n as it may be printed: a reference to a URL loses its user and password.
+func (n *Node) Redacted() *Node {
+	if n.Ref() == nil {
+		return n
 	}
 	return refNode(n, userInfo().ReplaceAllString(n.Ref().text, "//"))
 }

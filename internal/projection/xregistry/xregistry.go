@@ -110,7 +110,9 @@ func (b *contractBuilder) addMessageGroup(channel *contract.Channel) {
 }
 
 // onNATS is true for a channel with subjects, and for one whose address is chosen at run time.
-func onNATS(channel *contract.Channel) bool { return channel.Family != nil || channel.Address == "" }
+func onNATS(channel *contract.Channel) bool {
+	return channel.Family != nil || channel.Address == "" && channel.OtherProtocol == ""
+}
 
 func (b *contractBuilder) messages(channel *contract.Channel, all []*contract.Message) map[string]*message {
 	byID, ids := map[string]*message{}, idScope{}

@@ -122,7 +122,7 @@ func (l *lister) resolve(f *Field, into conjunction, written []*document.Node) c
 	for _, node := range written {
 		target := l.root.Subschema(node).Node()
 		if target == nil {
-			f.Unread = node.Ref().Text()
+			f.Unread = node.Redacted().Ref().Text()
 			continue
 		}
 		// An option often extends the schema that offers it, whose fields are listed already.
