@@ -54,6 +54,7 @@ type storedObject struct {
 	ID         string          `json:"id"`
 	External   bool            `json:"external,omitempty"`
 	Contract   string          `json:"contract"`
+	CreatedBy  Creator         `json:"created_by,omitempty"`
 	Config     Config          `json:"config"`
 	Declared   string          `json:"declared"`
 	Ignore     string          `json:"ignore,omitempty"`
@@ -68,7 +69,7 @@ func (d *Definitions) Encode() string {
 	for i, o := range d.Objects {
 		table := o.Config.Table()
 		stored.Objects[i] = storedObject{
-			ID: o.ID.String(), External: o.Authority == External, Contract: o.Contract, Config: Normal(o.Config),
+			ID: o.ID.String(), External: o.Authority == External, Contract: o.Contract, CreatedBy: o.CreatedBy, Config: o.spelled(Normal(o.Config)),
 			Declared: table.Join(o.Declared), Ignore: table.Join(o.Ignore),
 			Invariants: slices.Sorted(slices.Values(o.Invariants)), Schema: o.Schema,
 			Seeds: slices.SortedFunc(slices.Values(o.Seeds), func(a, b Seed) int { return cmp.Compare(a.Key, b.Key) }),
@@ -128,6 +129,8 @@ func decodeObject(stored gjson.Result) (*Object, error) {
 			o.Authority = External
 		case "contract":
 			o.Contract = value.Str
+		case "created_by":
+			o.CreatedBy = Creator(value.Str)
 		case "config":
 			var decoded Decoded
 			if decoded, err = Decode(value.Raw, o.Config); decoded.UnknownSet > 0 {

@@ -13,6 +13,15 @@ const (
 	External Authority = "external"
 )
 
+// Creator says who creates an object. Empty stands for whoever did.
+type Creator string
+
+// The creators. An application's create call fails on any difference, so its objects carry no mark of ours.
+const (
+	ByApplication Creator = "application"
+	ByTerraform   Creator = "terraform"
+)
+
 // Action is a kind of write to an object.
 type Action string
 
@@ -39,7 +48,8 @@ type Object struct {
 	ID        ID
 	Authority Authority
 	// Contract is the id of the contract that declares the object, and its owner mark.
-	Contract string
+	Contract  string
+	CreatedBy Creator
 	// Config holds the values as declared, name included, and zero elsewhere. See Baseline.
 	Config Config
 	// Declared holds the fields that the contract sets, to whatever value, directly or through
@@ -90,4 +100,21 @@ func (o *Object) CreateRequest() json.RawMessage {
 	native := o.Native()
 	*metadata(native) = marked(*metadata(native), o.Contract)
 	return Encode(native)
+}
+
+// spelled returns a config in normal form with its lists in the contract's own order, if an application creates the
+// object: to the server another order is another config.
+func (o *Object) spelled(normal Config) Config {
+	if o.CreatedBy != ByApplication {
+		return normal
+	}
+	spelled, declared, table := normal.clone(), Normal(o.Config), normal.Table()
+	lists := SetOf(OfStream.Subjects, OfStream.Sources)
+	if table == ConsumerTable {
+		lists = SetOf(FilterFields...)
+	}
+	for f := range table.In(lists &^ table.linked(Diff(normal, declared))) {
+		f.copy(spelled, o.Config)
+	}
+	return spelled
 }

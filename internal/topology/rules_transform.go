@@ -153,16 +153,35 @@ func (ps *problems) checkTransform(where place, t Transform) bool {
 func (t Transform) Filters() (in, out string) { return t.source(), t.output() }
 
 // output returns a filter that matches whatever the transform can produce.
-func (t Transform) output() string {
+func (t Transform) output() string { return t.Map(t.source()) }
+
+// Map returns a filter that matches whatever the transform makes of a filter within its source.
+func (t Transform) Map(filter string) string {
 	if t.Dest == "" {
-		return t.source()
+		return filter
+	}
+	given := strings.Split(filter, ".")
+	var wildcards []string
+	tail := ">"
+	for i, token := range strings.Split(t.source(), ".") {
+		if token == "*" && i < len(given) {
+			wildcards = append(wildcards, given[i])
+		} else if token == ">" && i < len(given) {
+			tail = strings.Join(given[i:], ".")
+		}
 	}
 	tokens := strings.Split(t.Dest, ".")
 	for i, token := range tokens {
-		if call, computed := parseMappingCall(token); computed {
+		switch call, computed := parseMappingCall(token); {
+		case token == ">":
+			tokens[i] = tail
+		case !computed:
+		case call.function == nil || call.function.manyToken:
+			return strings.Join(append(tokens[:i], ">"), ".")
+		default:
 			tokens[i] = "*"
-			if call.function == nil || call.function.manyToken {
-				return strings.Join(append(tokens[:i], ">"), ".")
+			if n, _ := strconv.Atoi(strings.TrimSpace(call.arguments[0])); call.function.name == "wildcard" && n >= 1 && n <= len(wildcards) {
+				tokens[i] = wildcards[n-1]
 			}
 		}
 	}
