@@ -15,17 +15,11 @@ import (
 
 var _ datasource.DataSourceWithConfigure = (*bundleDataSource)(nil)
 
-func newBundleDataSource() datasource.DataSource { return &bundleDataSource{} }
-
-type bundleDataSource struct{ session *session }
-
-func (*bundleDataSource) Metadata(_ context.Context, req datasource.MetadataRequest, resp *datasource.MetadataResponse) {
-	resp.TypeName = req.ProviderTypeName + "_bundle"
+func newBundleDataSource() datasource.DataSource {
+	return &bundleDataSource{dataSource{name: "bundle"}}
 }
 
-func (d *bundleDataSource) Configure(_ context.Context, req datasource.ConfigureRequest, _ *datasource.ConfigureResponse) {
-	d.session, _ = req.ProviderData.(*session)
-}
+type bundleDataSource struct{ dataSource }
 
 func (*bundleDataSource) Schema(_ context.Context, _ datasource.SchemaRequest, resp *datasource.SchemaResponse) {
 	attributes := bundleInputAttributes()

@@ -18,22 +18,15 @@ var _ datasource.DataSourceWithConfigure = (*configDataSource)(nil)
 
 // configDataSource is natscontract_stream or natscontract_consumer.
 type configDataSource struct {
-	kind    topology.Kind
-	session *session
+	dataSource
+	kind topology.Kind
 }
 
-func newStreamDataSource() datasource.DataSource { return &configDataSource{kind: topology.KindStream} }
+func newStreamDataSource() datasource.DataSource   { return newConfigDataSource(topology.KindStream) }
+func newConsumerDataSource() datasource.DataSource { return newConfigDataSource(topology.KindConsumer) }
 
-func newConsumerDataSource() datasource.DataSource {
-	return &configDataSource{kind: topology.KindConsumer}
-}
-
-func (d *configDataSource) Metadata(_ context.Context, req datasource.MetadataRequest, resp *datasource.MetadataResponse) {
-	resp.TypeName = req.ProviderTypeName + "_" + string(d.kind)
-}
-
-func (d *configDataSource) Configure(_ context.Context, req datasource.ConfigureRequest, _ *datasource.ConfigureResponse) {
-	d.session, _ = req.ProviderData.(*session)
+func newConfigDataSource(kind topology.Kind) datasource.DataSource {
+	return &configDataSource{dataSource{name: string(kind)}, kind}
 }
 
 func (d *configDataSource) Schema(_ context.Context, _ datasource.SchemaRequest, resp *datasource.SchemaResponse) {

@@ -17,9 +17,11 @@ import (
 
 var _ datasource.DataSourceWithConfigure = (*generatedDataSource)(nil)
 
-func newGeneratedDataSource() datasource.DataSource { return &generatedDataSource{} }
+func newGeneratedDataSource() datasource.DataSource {
+	return &generatedDataSource{dataSource{name: "generated"}}
+}
 
-type generatedDataSource struct{ session *session }
+type generatedDataSource struct{ dataSource }
 
 type generatedModel struct {
 	bundleInputs
@@ -29,14 +31,6 @@ type generatedModel struct {
 	PackageVersion types.String `tfsdk:"package_version"`
 	Digest         types.String `tfsdk:"digest"`
 	Files          types.Map    `tfsdk:"files"`
-}
-
-func (*generatedDataSource) Metadata(_ context.Context, req datasource.MetadataRequest, resp *datasource.MetadataResponse) {
-	resp.TypeName = req.ProviderTypeName + "_generated"
-}
-
-func (d *generatedDataSource) Configure(_ context.Context, req datasource.ConfigureRequest, _ *datasource.ConfigureResponse) {
-	d.session, _ = req.ProviderData.(*session)
 }
 
 func (*generatedDataSource) Schema(_ context.Context, _ datasource.SchemaRequest, resp *datasource.SchemaResponse) {

@@ -25,9 +25,11 @@ import (
 
 var _ datasource.DataSourceWithConfigure = (*permissionsDataSource)(nil)
 
-func newPermissionsDataSource() datasource.DataSource { return &permissionsDataSource{} }
+func newPermissionsDataSource() datasource.DataSource {
+	return &permissionsDataSource{dataSource{name: "permissions"}}
+}
 
-type permissionsDataSource struct{ session *session }
+type permissionsDataSource struct{ dataSource }
 
 const (
 	roleApplication = "application"
@@ -53,14 +55,6 @@ type permissionsModel struct {
 	SubscribeDeny  []string   `tfsdk:"subscribe_deny"`
 	AllowResponses types.Bool `tfsdk:"allow_responses"`
 	Notes          []string   `tfsdk:"notes"`
-}
-
-func (*permissionsDataSource) Metadata(_ context.Context, req datasource.MetadataRequest, resp *datasource.MetadataResponse) {
-	resp.TypeName = req.ProviderTypeName + "_permissions"
-}
-
-func (d *permissionsDataSource) Configure(_ context.Context, req datasource.ConfigureRequest, _ *datasource.ConfigureResponse) {
-	d.session, _ = req.ProviderData.(*session)
 }
 
 func (*permissionsDataSource) Schema(_ context.Context, _ datasource.SchemaRequest, resp *datasource.SchemaResponse) {
