@@ -9,6 +9,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/provider/schema"
 	"github.com/hashicorp/terraform-plugin-framework/tfsdk"
 	"github.com/hashicorp/terraform-plugin-framework/types"
+	"github.com/hashicorp/terraform-plugin-framework/types/basetypes"
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/broker"
 	"github.com/natscontract/terraform-provider-natscontract/internal/history"
@@ -22,41 +23,42 @@ type settings struct {
 	broker             broker.Settings
 }
 
+// settingsModel holds the zero value for each null.
 type settingsModel struct {
-	Servers            []types.String `tfsdk:"servers"`
-	CredentialsFile    types.String   `tfsdk:"credentials_file"`
-	Credentials        types.String   `tfsdk:"credentials"`
-	NKeySeed           types.String   `tfsdk:"nkey_seed"`
-	User               types.String   `tfsdk:"user"`
-	Password           types.String   `tfsdk:"password"`
-	Token              types.String   `tfsdk:"token"`
-	Context            types.String   `tfsdk:"context"`
-	TLS                *tlsModel      `tfsdk:"tls"`
-	Domain             types.String   `tfsdk:"domain"`
-	APIPrefix          types.String   `tfsdk:"api_prefix"`
-	InboxPrefix        types.String   `tfsdk:"inbox_prefix"`
-	Expect             *expectModel   `tfsdk:"expect"`
-	VerifyIdentity     types.Bool     `tfsdk:"verify_identity"`
-	ReadOnly           types.Bool     `tfsdk:"read_only"`
-	ShowValues         types.Bool     `tfsdk:"show_values"`
-	ObservationTimeout types.String   `tfsdk:"observation_timeout"`
+	Servers            []string    `tfsdk:"servers"`
+	CredentialsFile    string      `tfsdk:"credentials_file"`
+	Credentials        string      `tfsdk:"credentials"`
+	NKeySeed           string      `tfsdk:"nkey_seed"`
+	User               string      `tfsdk:"user"`
+	Password           string      `tfsdk:"password"`
+	Token              string      `tfsdk:"token"`
+	Context            string      `tfsdk:"context"`
+	TLS                *tlsModel   `tfsdk:"tls"`
+	Domain             string      `tfsdk:"domain"`
+	APIPrefix          string      `tfsdk:"api_prefix"`
+	InboxPrefix        string      `tfsdk:"inbox_prefix"`
+	Expect             expectModel `tfsdk:"expect"`
+	VerifyIdentity     *bool       `tfsdk:"verify_identity"`
+	ReadOnly           bool        `tfsdk:"read_only"`
+	ShowValues         bool        `tfsdk:"show_values"`
+	ObservationTimeout string      `tfsdk:"observation_timeout"`
 }
 
 type tlsModel struct {
-	CAFile         types.String `tfsdk:"ca_file"`
-	CAPEM          types.String `tfsdk:"ca_pem"`
-	CertFile       types.String `tfsdk:"cert_file"`
-	CertPEM        types.String `tfsdk:"cert_pem"`
-	KeyFile        types.String `tfsdk:"key_file"`
-	KeyPEM         types.String `tfsdk:"key_pem"`
-	HandshakeFirst types.Bool   `tfsdk:"handshake_first"`
+	CAFile         string `tfsdk:"ca_file"`
+	CAPEM          string `tfsdk:"ca_pem"`
+	CertFile       string `tfsdk:"cert_file"`
+	CertPEM        string `tfsdk:"cert_pem"`
+	KeyFile        string `tfsdk:"key_file"`
+	KeyPEM         string `tfsdk:"key_pem"`
+	HandshakeFirst bool   `tfsdk:"handshake_first"`
 }
 
 type expectModel struct {
-	Account types.String `tfsdk:"account"`
-	User    types.String `tfsdk:"user"`
-	Cluster types.String `tfsdk:"cluster"`
-	Domain  types.String `tfsdk:"domain"`
+	Account string `tfsdk:"account"`
+	User    string `tfsdk:"user"`
+	Cluster string `tfsdk:"cluster"`
+	Domain  string `tfsdk:"domain"`
 }
 
 func settingsSchema() schema.Schema {
@@ -123,8 +125,10 @@ func decodeSettings(ctx context.Context, config tfsdk.Config, diags *diag.Diagno
 	if !config.Raw.IsFullyKnown() {
 		return settings{unknown: true}
 	}
+	var block types.Object
 	var model settingsModel
-	if diags.Append(config.Get(ctx, &model)...); diags.HasError() {
+	diags.Append(config.Get(ctx, &block)...)
+	if diags.Append(block.As(ctx, &model, basetypes.ObjectAsOptions{UnhandledNullAsEmpty: true})...); diags.HasError() {
 		return settings{}
 	}
 	const summary = "Invalid provider settings"
@@ -132,8 +136,8 @@ func decodeSettings(ctx context.Context, config tfsdk.Config, diags *diag.Diagno
 	if err := s.Validate(); err != nil {
 		diags.AddError(summary, err.Error())
 	}
-	decoded := settings{showValues: model.ShowValues.ValueBool(), broker: s.WithEnvironment(os.Getenv)}
-	if timeout := model.ObservationTimeout.ValueString(); timeout != "" {
+	decoded := settings{showValues: model.ShowValues, broker: s.WithEnvironment(os.Getenv)}
+	if timeout := model.ObservationTimeout; timeout != "" {
 		var err error
 		if decoded.observationTimeout, err = time.ParseDuration(timeout); err != nil || decoded.observationTimeout <= 0 {
 			diags.AddError(summary, `observation_timeout must be a positive duration with a unit, such as "30s" or "2m"`)
@@ -144,35 +148,29 @@ func decodeSettings(ctx context.Context, config tfsdk.Config, diags *diag.Diagno
 
 func (m settingsModel) brokerSettings() broker.Settings {
 	s := broker.Settings{
+		Servers: m.Servers,
 		Auth: broker.Auth{
-			CredentialsFile: m.CredentialsFile.ValueString(),
-			Credentials:     m.Credentials.ValueString(),
-			NKeySeed:        m.NKeySeed.ValueString(),
-			User:            m.User.ValueString(),
-			Password:        m.Password.ValueString(),
-			Token:           m.Token.ValueString(),
+			CredentialsFile: m.CredentialsFile,
+			Credentials:     m.Credentials,
+			NKeySeed:        m.NKeySeed,
+			User:            m.User,
+			Password:        m.Password,
+			Token:           m.Token,
 		},
-		Context:      m.Context.ValueString(),
-		Domain:       m.Domain.ValueString(),
-		APIPrefix:    m.APIPrefix.ValueString(),
-		InboxPrefix:  m.InboxPrefix.ValueString(),
-		SkipIdentity: m.VerifyIdentity.Equal(types.BoolValue(false)),
-		ReadOnly:     m.ReadOnly.ValueBool(),
-	}
-	for _, server := range m.Servers {
-		s.Servers = append(s.Servers, server.ValueString())
+		Context:      m.Context,
+		Domain:       m.Domain,
+		APIPrefix:    m.APIPrefix,
+		InboxPrefix:  m.InboxPrefix,
+		Expect:       history.Expect(m.Expect),
+		SkipIdentity: m.VerifyIdentity != nil && !*m.VerifyIdentity,
+		ReadOnly:     m.ReadOnly,
 	}
 	if t := m.TLS; t != nil {
 		s.TLS = broker.TLS{
-			Required: true, HandshakeFirst: t.HandshakeFirst.ValueBool(),
-			CAFile: t.CAFile.ValueString(), CAPEM: t.CAPEM.ValueString(),
-			CertFile: t.CertFile.ValueString(), CertPEM: t.CertPEM.ValueString(),
-			KeyFile: t.KeyFile.ValueString(), KeyPEM: t.KeyPEM.ValueString(),
-		}
-	}
-	if e := m.Expect; e != nil {
-		s.Expect = history.Expect{
-			Account: e.Account.ValueString(), User: e.User.ValueString(), Cluster: e.Cluster.ValueString(), Domain: e.Domain.ValueString(),
+			Required: true, HandshakeFirst: t.HandshakeFirst,
+			CAFile: t.CAFile, CAPEM: t.CAPEM,
+			CertFile: t.CertFile, CertPEM: t.CertPEM,
+			KeyFile: t.KeyFile, KeyPEM: t.KeyPEM,
 		}
 	}
 	return s
