@@ -57,7 +57,7 @@ func configValues(o *topology.Object, typ tftypes.Object) map[string]tftypes.Val
 	}
 	// The normal form spells one filter and several differently; a module should not have to care.
 	if c, ok := config.(*topology.Consumer); ok {
-		f := table.Field("filter_subjects")
+		f := topology.OfConsumer.FilterSubjects
 		values[f.Name] = fieldValue(f.Type, reflect.ValueOf(c.Filters()), typ.AttributeTypes[f.Name])
 	}
 	return values

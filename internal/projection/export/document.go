@@ -65,8 +65,8 @@ func (w *writer) object(en *entry) *yaml.Node {
 	if en.key == en.ID.Name {
 		implied = implied.With(table.Fields[0])
 	}
-	if s, ok := en.written.(*topology.Stream); ok && len(s.Subjects) > 0 && en.Ignore&table.Set("subjects") == 0 && !slices.ContainsFunc(s.Subjects, unfitForAddress) {
-		implied |= table.Set("subjects")
+	if s, ok := en.written.(*topology.Stream); ok && len(s.Subjects) > 0 && !en.Ignore.Has(topology.OfStream.Subjects) && !slices.ContainsFunc(s.Subjects, unfitForAddress) {
+		implied = implied.With(topology.OfStream.Subjects)
 		put(object, "channels", list(s.Subjects, func(filter string) *yaml.Node { return stringNode(w.addChannel(filter)) }))
 	}
 	putUnlessEmpty(object, "config", fields(table, en.written, implied))
