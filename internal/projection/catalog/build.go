@@ -53,7 +53,7 @@ func (b *builder) addContract(c *contract.Contract) {
 	b.connect(app, DeployedIn, binding)
 	b.messages = map[messageKey]*Message{}
 	declare := func(kind Kind, key string) *Node {
-		n := b.add(&Node{ID: descriptor.ID(string(kind), c.ID, key), Kind: kind, Name: key, Binding: c.Binding, Sources: []Source{{c.ID, key}}, owner: app})
+		n := b.add(&Node{ID: descriptor.ID(string(kind), c.ID, key), Kind: kind, Name: key, Binding: c.Binding, Sources: []Source{{c.ID, key}}, Owner: app})
 		b.connect(app, Declares, n)
 		return n
 	}
@@ -97,7 +97,7 @@ func (b *builder) addObject(app *Node, entry *contract.Object) {
 	n.Sources = append(n.Sources, Source{entry.Contract.ID, entry.Key})
 	b.connect(app, Declares, n)
 	if entry.Authority == topology.ByContract {
-		n.owner, n.Object.Authority, n.Object.Owner = app, topology.ByContract, entry.Contract.ID
+		n.Owner, n.Object.Authority, n.Object.Owner = app, topology.ByContract, entry.Contract.ID
 	}
 	switch entry.Access {
 	case contract.Read:

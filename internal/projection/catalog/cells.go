@@ -50,8 +50,8 @@ func (s *pageWriter) name(n *Node) string {
 	switch {
 	case n.Kind == KindApplication:
 		return s.link(n)
-	case n.owner != nil && n.owner != s.currentApp:
-		return markdown.Code(n.Name) + " of " + s.link(n.owner)
+	case n.Owner != nil && n.Owner != s.currentApp:
+		return markdown.Code(n.Name) + " of " + s.link(n.Owner)
 	default:
 		return markdown.Code(n.Name)
 	}

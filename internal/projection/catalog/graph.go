@@ -59,8 +59,8 @@ type Node struct {
 	Workflow    *Workflow               `json:"workflow,omitempty"`
 	Observed    *Observed               `json:"observed,omitempty"`
 
-	// owner is the application that performs an operation or owns an object.
-	owner   *Node
+	// Owner is the application that performs an operation or owns an object, or nil.
+	Owner   *Node `json:"-"`
 	in, out []*Edge
 }
 
@@ -210,9 +210,6 @@ func ends(edges []*Edge, relations []Relation, end func(*Edge) *Node) []*Node {
 	}
 	return nodes.items
 }
-
-// Owner returns the application that performs an operation or owns an object, or nil.
-func (n *Node) Owner() *Node { return n.owner }
 
 func (n *Node) sends() bool { return n.Operation != nil && n.Operation.Action == string(contract.Send) }
 

@@ -70,7 +70,7 @@ func (s *pageWriter) nameMessagePages() {
 	for _, page := range s.messagePages {
 		app := page.Owner
 		if app == nil {
-			app = page.Channels[0].Channel.owner
+			app = page.Channels[0].Channel.Owner
 		}
 		byApplication[app] = append(byApplication[app], page)
 	}

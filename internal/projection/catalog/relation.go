@@ -1,5 +1,7 @@
 package catalog
 
+import "slices"
+
 // Relation is what an edge stands for.
 type Relation string
 
@@ -89,11 +91,5 @@ func (r Relation) row() *relationRow {
 }
 
 func drawnRelations() []relationRow {
-	var rows []relationRow
-	for _, row := range relations {
-		if row.arrowKind != noArrow {
-			rows = append(rows, row)
-		}
-	}
-	return rows
+	return slices.DeleteFunc(slices.Clone(relations), func(row relationRow) bool { return row.arrowKind == noArrow })
 }

@@ -49,9 +49,9 @@ func (g *Graph) trace() *routes {
 	// Streams also fill from publishers that no contract describes.
 	for _, e := range g.Edges {
 		if e.Relation == Mirror || e.Relation == Sourcing {
-			r.addFlow(e.From.owner, e.To.owner, e.Relation.row().Label)
+			r.addFlow(e.From.Owner, e.To.Owner, e.Relation.row().Label)
 		} else if e.Relation == Consume && !r.reached[e.To] {
-			r.addFlow(e.From.owner, e.To.owner, viaConsumer)
+			r.addFlow(e.From.Owner, e.To.Owner, viaConsumer)
 		}
 	}
 	return r
@@ -65,6 +65,15 @@ const (
 	viaConsumer   = "consumer"
 	viaCapture    = "capture"
 )
+
+// ways names a flow by the relation along which its messages arrive.
+var ways = map[Relation]string{
+	CoreSubscribe: viaCore,
+	QueueDeliver:  viaQueueGroup,
+	Consume:       viaConsumer,
+	Deliver:       viaConsumer,
+	Capture:       viaCapture,
+}
 
 func (r *routes) addFlow(from, to *Node, way string) {
 	if from == nil || to == nil || from == to {
@@ -131,10 +140,8 @@ func (r *routes) outEdgesOf(n *Node, subjects []*Subjects) []*Edge {
 	}
 	edges := slices.Clip(x.open)
 	for _, s := range subjects {
-		if x.index != nil {
-			for _, i := range slices.Sorted(slices.Values(x.index.Overlapping(s.Filter))) {
-				edges = append(edges, x.filtered[i])
-			}
+		for _, i := range x.index.Overlapping(s.Filter) {
+			edges = append(edges, x.filtered[i])
 		}
 	}
 	return edges
@@ -152,52 +159,35 @@ func newOutEdges(n *Node) *outEdges {
 			x.filtered, filters = append(x.filtered, e), append(filters, in)
 		}
 	}
-	if filters != nil {
-		x.index = subject.NewIndex(filters)
-	}
+	x.index = subject.NewIndex(filters)
 	return x
 }
 
 func (w *walk) arrive(path []*Edge) {
 	last := path[len(path)-1]
-	receiver := last.To.owner
+	receiver := last.To.Owner
 	w.reached[last.To] = true
 	for _, publication := range w.publications {
 		sender := publication.From
-		w.edges[sender.owner].add(last)
+		w.edges[sender.Owner].add(last)
 		if receiver == nil {
 			continue
 		}
 		w.edges[receiver].add(publication)
-		way := wayOf(last.Relation)
+		way := ways[last.Relation]
 		if way == viaCore || way == viaQueueGroup {
 			if w.answers(last.To, sender, path) {
 				way = viaRequest
 			}
 		}
 		if way != "" {
-			w.addFlow(sender.owner, receiver, way)
+			w.addFlow(sender.Owner, receiver, way)
 		}
 	}
 	if receiver != nil {
 		for _, e := range path {
 			w.edges[receiver].add(e)
 		}
-	}
-}
-
-func wayOf(relation Relation) string {
-	switch relation {
-	case CoreSubscribe:
-		return viaCore
-	case QueueDeliver:
-		return viaQueueGroup
-	case Consume, Deliver:
-		return viaConsumer
-	case Capture:
-		return viaCapture
-	default:
-		return ""
 	}
 }
 

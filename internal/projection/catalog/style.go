@@ -77,10 +77,10 @@ func (v *view) boxLabel(b *box) string {
 		kind = n.Operation.Action
 	case n.Kind == KindApplication:
 		kind = ""
-	case n.Object != nil && n.owner == nil:
+	case n.Object != nil && n.Owner == nil:
 		kind = string(n.Object.Authority) + " " + kind
-	case n.Object != nil && n.owner != v.currentApp:
-		note = "of " + n.owner.Name
+	case n.Object != nil && n.Owner != v.currentApp:
+		note = "of " + n.Owner.Name
 	}
 	if stream := n.Stream(); stream != nil && stream.SubjectTransform != nil {
 		kind = "transforming " + kind

@@ -63,7 +63,7 @@ func newFamilyIndex(nodes []*Node) familyIndex {
 
 func (x familyIndex) overlapping(family subject.Family) []*Node {
 	var found []*Node
-	for _, i := range slices.Sorted(slices.Values(x.index.Overlapping(family.Filter()))) {
+	for _, i := range x.index.Overlapping(family.Filter()) {
 		if x.nodes[i].Subjects.family.Overlaps(family) {
 			found = append(found, x.nodes[i])
 		}

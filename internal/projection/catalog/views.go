@@ -52,7 +52,7 @@ func applicationView(app *Node, travelled []*Edge) Drawing {
 		for _, e := range slices.Concat(n.in, n.out) {
 			if e.Relation == Addresses {
 				v.nodes.add(e.To)
-			} else if n.owner == app || e.Relation == Consume && e.To == n || e.From == app || e.To == app {
+			} else if n.Owner == app || e.Relation == Consume && e.To == n || e.From == app || e.To == app {
 				edges.add(e)
 			}
 		}
@@ -67,11 +67,11 @@ func applicationView(app *Node, travelled []*Edge) Drawing {
 	}
 	standIns := map[*Node]*Node{}
 	shown := func(n *Node) *Node {
-		if n.Operation == nil && n.Kind != KindApplication || n.owner == app {
+		if n.Operation == nil && n.Kind != KindApplication || n.Owner == app {
 			return n
 		}
 		// Standing once among the senders and once among the receivers keeps the arrows left to right.
-		other, side := cmp.Or(n.owner, n), "receives "
+		other, side := cmp.Or(n.Owner, n), "receives "
 		if n.sends() {
 			side = "sends "
 		}
@@ -92,7 +92,7 @@ func applicationView(app *Node, travelled []*Edge) Drawing {
 }
 
 func drawnFor(app *Node, e *Edge) bool {
-	mine := func(n *Node) bool { return n.Operation != nil && n.owner == app }
+	mine := func(n *Node) bool { return n.Operation != nil && n.Owner == app }
 	switch e.Relation.row().arrowKind {
 	case noArrow:
 		return false
