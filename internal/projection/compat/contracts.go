@@ -154,11 +154,7 @@ func (c *comparison) compareAddresses(item string, a, b *contract.Channel) {
 		c.add(report.Unproven, addressChanged, item, "the publisher's parameter was %s, and is %s", orNone(a.PublisherParameter), orNone(b.PublisherParameter))
 	}
 	if a.Address != b.Address {
-		compatibility := report.Broken
-		if a.Family != nil && b.Family != nil && b.Family.Contains(*a.Family) {
-			compatibility = report.Proven
-		}
-		c.add(compatibility, addressChanged, item, "from %s to %s%s", orNone(a.Address), orNone(b.Address), c.linked(a))
+		c.add(containment(a.Family, b.Family), addressChanged, item, "from %s to %s%s", orNone(a.Address), orNone(b.Address), c.linked(a))
 		return
 	}
 	for i, was := range a.Parameters[:min(len(a.Parameters), len(b.Parameters))] {
@@ -182,13 +178,14 @@ func (c *comparison) compareFilters(channel string, old, next *contract.Channel)
 		case b == nil:
 			c.add(report.Broken, filterRemoved, item, "%s", a.Family)
 		case a.Family.String() != b.Family.String():
-			c.add(containment(a.Family, b.Family), filterChanged, item, "from %s to %s", a.Family, b.Family)
+			c.add(containment(&a.Family, &b.Family), filterChanged, item, "from %s to %s", a.Family, b.Family)
 		}
 	}
 }
 
-func containment(old, next subject.Family) report.Compatibility {
-	if next.Contains(old) {
+// containment judges a change of subjects. Nil stands for a channel that has none.
+func containment(old, next *subject.Family) report.Compatibility {
+	if old != nil && next != nil && next.Contains(*old) {
 		return report.Proven
 	}
 	return report.Broken
