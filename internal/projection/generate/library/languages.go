@@ -11,8 +11,8 @@ type Language struct {
 	name string
 	// folder holds its templates, and moduleFile is the format of the path of a contract's module.
 	folder, moduleFile string
-	// files maps the path of each other file to its template.
-	files map[string]string
+	// files holds the path of each other file. Its template has the same name, with .tmpl added.
+	files []string
 	// packageName is the pattern that the name of a package must match.
 	packageName string
 
@@ -36,10 +36,7 @@ func Rust() *Language {
 	}
 	return &Language{
 		name: "Rust", folder: "rust", moduleFile: "src/contracts/%s.rs", packageName: `^[a-z][a-z0-9_-]*$`,
-		files: map[string]string{
-			"Cargo.toml": "Cargo.toml.tmpl", "rustfmt.toml": "rustfmt.toml.tmpl", "src/lib.rs": "lib.rs.tmpl",
-			"src/runtime.rs": "runtime.rs.tmpl", "src/descriptors.rs": "descriptors.rs.tmpl",
-		},
+		files:      []string{"Cargo.toml", "rustfmt.toml", "src/lib.rs", "src/runtime.rs", "src/descriptors.rs"},
 		moduleName: escaped(snake), typeName: escaped(pascal), channelName: escaped(pascal),
 		constantName: screaming, memberName: escaped(snake), variantName: escaped(pascal),
 		syntax: syntax{
@@ -65,10 +62,7 @@ func TypeScript() *Language {
 	member := escaped(" constructor hasOwnProperty isPrototypeOf propertyIsEnumerable toLocaleString toString valueOf ")
 	return &Language{
 		name: "TypeScript", folder: "typescript", moduleFile: "src/contracts/%s.ts", packageName: `^(@[a-z0-9][a-z0-9._-]*/)?[a-z0-9][a-z0-9._-]*$`,
-		files: map[string]string{
-			"package.json": "package.json.tmpl", "tsconfig.json": "tsconfig.json.tmpl", "src/index.ts": "index.ts.tmpl",
-			"src/runtime.ts": "runtime.ts.tmpl", "src/descriptors.ts": "descriptors.ts.tmpl",
-		},
+		files:      []string{"package.json", "tsconfig.json", "src/index.ts", "src/runtime.ts", "src/descriptors.ts"},
 		moduleName: escaped(typeScriptKeywords), typeName: pascal, channelName: member,
 		constantName: member, memberName: member, variantName: quote,
 		syntax: syntax{

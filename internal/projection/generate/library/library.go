@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"embed"
 	"fmt"
+	"path"
 	"regexp"
 	"strings"
 	"text/template"
@@ -53,10 +54,10 @@ func Files(language *Language, bundle *contract.Bundle, pkg Package) (map[string
 	}
 
 	files := map[string]string{}
-	render := func(path, layout string, data any) {
+	render := func(file, layout string, data any) {
 		var out strings.Builder
 		err = cmp.Or(err, layouts.ExecuteTemplate(&out, layout, data))
-		files[path] = out.String()
+		files[file] = out.String()
 	}
 	root := struct {
 		Package
@@ -64,8 +65,8 @@ func Files(language *Language, bundle *contract.Bundle, pkg Package) (map[string
 		Modules []*module
 		Records []*record
 	}{pkg, bundle.Digest, all, descriptors.Declared}
-	for path, layout := range language.files {
-		render(path, layout, root)
+	for _, file := range language.files {
+		render(file, path.Base(file)+".tmpl", root)
 	}
 	for _, m := range all {
 		render(fmt.Sprintf(language.moduleFile, m.File), "module.tmpl", m)
