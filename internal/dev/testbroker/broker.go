@@ -11,6 +11,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strings"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -106,10 +107,9 @@ func (b *Broker) connect() error {
 	options := append([]nats.Option{
 		nats.MaxReconnects(-1), nats.ReconnectWait(10 * time.Millisecond), nats.ReconnectJitter(0, 0),
 		nats.Timeout(waitTimeout), nats.DontRandomize(), nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {}),
-		func(o *nats.Options) error { o.Servers = b.URLs(); return nil },
 	}, b.admin...)
 	var err error
-	if b.Conn, err = nats.Connect("", options...); err != nil {
+	if b.Conn, err = nats.Connect(strings.Join(b.URLs(), ","), options...); err != nil {
 		return err
 	}
 	b.JS, err = jetstream.New(b.Conn, jetstream.WithDefaultTimeout(waitTimeout))

@@ -101,23 +101,14 @@ func runEmbedded(configFile string) (stop func(), err error) {
 		embedded.Shutdown()
 		embedded.WaitForShutdown()
 	}
-	var fatal error
-	err = eventually("the server to listen", func() error {
-		select {
-		case fatal = <-log.failed:
-			return nil
-		default:
-		}
-		if embedded.Addr() == nil {
-			return errors.New("no listener yet")
-		}
-		return nil
-	})
-	if err = errors.Join(fatal, err); err != nil {
+	// Start has returned, so the server listens or has given up.
+	select {
+	case err := <-log.failed:
 		stop()
 		return nil, err
+	default:
+		return stop, nil
 	}
-	return stop, nil
 }
 
 // fatalLog keeps the reason why an embedded server gave up, and drops the rest.
