@@ -26,7 +26,6 @@ const (
 type demo struct {
 	broker    *testbroker.Broker
 	workspace *tfcli.Workspace
-	cli       string
 }
 
 var steps = []struct {
@@ -61,7 +60,7 @@ func run(ctx context.Context) error {
 		return err
 	}
 	defer os.RemoveAll(scratch)
-	d := &demo{cli: filepath.Base(cli)}
+	d := &demo{}
 	if d.broker, err = testbroker.New(); err != nil {
 		return err
 	}
@@ -85,7 +84,7 @@ func run(ctx context.Context) error {
 
 // terraform runs the CLI, prints its output from a marker on, and checks the exit code and the output.
 func (d *demo) terraform(ctx context.Context, command, from string, exit int, phrases ...string) error {
-	fmt.Printf("\n$ %s %s\n", d.cli, command)
+	fmt.Printf("\n$ %s %s\n", filepath.Base(d.workspace.CLI), command)
 	result, err := d.workspace.Run(ctx, strings.Fields(command)...)
 	if err != nil {
 		return err
