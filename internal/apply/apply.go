@@ -32,6 +32,8 @@ type Options struct {
 	preview.Options
 	// CanaryWait is the longest TTL whose expiry is waited for.
 	CanaryWait time.Duration
+	// CopyWait is how long a new mirror or source is given to connect.
+	CopyWait time.Duration
 	// WriteTimeout is how long to wait for the answer to a write before looking whether it happened; zero for 30 seconds.
 	WriteTimeout time.Duration
 	// Progress, if set, is told of each finished row. It is called from several goroutines.
@@ -56,6 +58,7 @@ func Run(ctx context.Context, conn *broker.Conn, request plan.Request, reviewed 
 	outcome := &plan.Outcome{
 		Plan: p, Losses: counter.All(ctx),
 		Written: map[topology.ID]plan.Written{}, Begun: map[topology.ID]*live.Object{}, Failed: map[topology.ID]reason.Reason{},
+		NotFlowing: map[topology.ID][]live.CopyHealth{},
 	}
 	addUnwritable(outcome, conn, target)
 	if outcome.Decision = guard.Decide(reviewed, p.Review(), outcome.Losses, request.Approvals); !outcome.Proceeds() {
@@ -68,6 +71,14 @@ func Run(ctx context.Context, conn *broker.Conn, request plan.Request, reviewed 
 	for _, wave := range p.Waves {
 		r.each(wave, func(step plan.Step) error { return r.write(ctx, step) })
 	}
+	if len(outcome.Failed) > 0 {
+		r.returnSubjects(ctx)
+	}
+	var copying []plan.Step
+	for _, row := range p.Where(func(row *plan.Row) bool { return row.Writes() && len(row.AddedOrigins()) > 0 }) {
+		copying = append(copying, plan.Step{Row: row})
+	}
+	r.each(copying, func(step plan.Step) error { return r.awaitCopies(ctx, step.Row) })
 	r.each(stepsToProve(p, guard.ExpiryProof), func(step plan.Step) error { return r.proveExpiry(ctx, step.Row) })
 	return outcome, nil
 }
@@ -140,15 +151,17 @@ func (r *run) record(change func(*plan.Outcome)) {
 
 func (r *run) done(step plan.Step, written plan.Written) {
 	var done int
+	var repeated bool
 	r.record(func(o *plan.Outcome) {
 		if step.Partial {
 			o.Begun[step.Row.ID] = written.Object
 		} else {
+			_, repeated = o.Written[step.Row.ID]
 			o.Written[step.Row.ID] = written
 		}
 		done = len(o.Written)
 	})
-	if r.options.Progress != nil && !step.Partial {
+	if r.options.Progress != nil && !step.Partial && !repeated {
 		r.options.Progress(step.Row.ID, step.Row.Action, done, r.total)
 	}
 }

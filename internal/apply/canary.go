@@ -37,7 +37,7 @@ func (r *run) proveExpiry(ctx context.Context, row *plan.Row) error {
 	if row.New.Mirror != nil || row.New.Sealed {
 		return unproven(reason.CanaryNotWritten.With("the bucket takes no writes"))
 	}
-	revision, err := r.canaryRevision(ctx, row.ID)
+	revision, err := r.canaryRevision(ctx, row)
 	if err == nil {
 		_, revision, err = r.send(ctx, write.Request{ID: topology.KeyID(row.ID.Name, seed.CanaryKey), Action: topology.Update, Revision: revision})
 	}
@@ -49,7 +49,7 @@ func (r *run) proveExpiry(ctx context.Context, row *plan.Row) error {
 	}
 	giveUp := time.Now().Add(ttl + settleTime)
 	return broker.Poll(ctx, func() (bool, error) {
-		now, err := r.canaryRevision(ctx, row.ID)
+		now, err := r.canaryRevision(ctx, row)
 		if err != nil || now != revision {
 			return true, err
 		}
@@ -58,8 +58,10 @@ func (r *run) proveExpiry(ctx context.Context, row *plan.Row) error {
 }
 
 // canaryRevision returns the revision of the canary's newest entry, which may be an expiry marker, or 0 if it has none.
-func (r *run) canaryRevision(ctx context.Context, bucket topology.ID) (uint64, error) {
-	entry, err := r.reader.Message(ctx, bucket.Stream(), broker.MessageQuery{LastBySubject: live.KeySubject(bucket.Name, seed.CanaryKey)})
+func (r *run) canaryRevision(ctx context.Context, row *plan.Row) (uint64, error) {
+	// A canary has no value, whatever else the bucket holds.
+	bucket := &live.Stream{Object: live.Object{Config: row.New}}
+	entry, err := r.reader.Message(ctx, bucket, broker.MessageQuery{LastBySubject: live.KeySubject(row.ID.Name, seed.CanaryKey)})
 	if broker.CodeOf(err) == broker.CodeMessageNotFound {
 		return 0, nil
 	} else if err != nil {

@@ -2,8 +2,8 @@ package apply_test
 
 import (
 	"errors"
-	"maps"
 	"math"
+	"reflect"
 	"strings"
 	"testing"
 
@@ -137,7 +137,7 @@ func TestAWildcardSubscriberStopsTheApplyBeforeAnythingChanges(t *testing.T) {
 	s.declare("A{description: new}; c{deliver_subject: elsewhere, max_deliver: -1, description: new}; stream/B: {}")
 	before, _ := s.plan()
 	failure := report.Failure(s.apply(), report.DeclaredValues)
-	if after, _ := s.plan(); !maps.Equal(after.Review(), before.Review()) || !strings.Contains(failure.Summary, "nothing was written") {
+	if after, _ := s.plan(); !reflect.DeepEqual(after.Review(), before.Review()) || !strings.Contains(failure.Summary, "nothing was written") {
 		t.Fatalf("%s left\n%s", failure, explain(after))
 	}
 	must(t, errors.Join(subscription.Unsubscribe(), s.broker.Conn.Flush()))
@@ -158,7 +158,7 @@ func TestAnEphemeralConsumerStopsAnApplyAndNeverChangesARow(t *testing.T) {
 	s.declare("A{}").converge()
 	without, _ := s.declare("A{consumer_limits: {max_ack_pending: 10, inactive_threshold: 0}}; stream/B: {}").plan()
 	name := s.broker.Must(t, "CONSUMER.CREATE.A", `{"stream_name":"A","config":{"ack_policy":"explicit","inactive_threshold":60000000000}}`).Get("name").Str
-	if with, _ := s.plan(); !maps.Equal(with.Review(), without.Review()) || strings.Contains(explain(with), name) {
+	if with, _ := s.plan(); !reflect.DeepEqual(with.Review(), without.Review()) || strings.Contains(explain(with), name) {
 		t.Fatalf("the rows changed to\n%s", explain(with))
 	}
 	if failure := report.Failure(s.wantRefusal(), report.NamesOnly); !strings.Contains(failure.Detail, "does not fit the new consumer_limits") {

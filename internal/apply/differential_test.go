@@ -321,7 +321,7 @@ func (p *pair) verifyRefusal(s *site, refused *plan.Plan, count func(string)) {
 		if row.Verdict != verdict.MigrationRequired || pretends {
 			continue
 		}
-		config, err := row.Resolution.UpdateRequest(row.Live.Raw, ours)
+		config, err := row.Resolution.UpdateRequest(row.Live.Raw, ours, row.Object)
 		must(s, err)
 		api, body := "STREAM.UPDATE."+p.stream, string(config)
 		if !row.ID.IsStream() {

@@ -31,7 +31,7 @@ func (r *run) readBack(ctx context.Context, step plan.Step) (seen *live.Object, 
 			return late, reason.StillThere
 		case step.Unmet(seen.Config) != 0:
 			return late, reason.ReadsBackWrong.In(step.Unmet(seen.Config))
-		case topology.Owner(seen.Config) != step.Row.Object.Contract:
+		case topology.Owner(seen.Config) != step.Row.Mark:
 			return late, reason.ReadsBackWrong.In(seen.Config.Table().Set("metadata"))
 		case !replicasReady(step, seen.Cluster):
 			return false, reason.ReplicasNotReady

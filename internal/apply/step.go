@@ -14,13 +14,12 @@ import (
 	"github.com/natscontract/terraform-provider-natscontract/internal/guard"
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan"
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan/reason"
-	"github.com/natscontract/terraform-provider-natscontract/internal/plan/verdict"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
 )
 
 // write carries out one step: count again, read again, send, read back.
 func (r *run) write(ctx context.Context, step plan.Step) error {
-	if step.Row.Verdict == verdict.GuardRequired {
+	if step.Counted() {
 		if err := r.countAgain(ctx, step.Row); err != nil {
 			return err
 		}
@@ -73,7 +72,7 @@ func (r *run) readAgain(ctx context.Context, step plan.Step) (*live.Object, erro
 	if step.Action == topology.Create {
 		return known, nil
 	}
-	r.record(func(o *plan.Outcome) { known = cmp.Or(o.Begun[step.Row.ID], known) })
+	r.record(func(o *plan.Outcome) { known = cmp.Or(o.Written[step.Row.ID].Object, o.Begun[step.Row.ID], known) })
 	current, err := r.reader.Object(ctx, step.Row.ID)
 	if err == nil && step.Overtaken(known, current) {
 		err = reason.Overtaken
@@ -108,7 +107,7 @@ func (r *run) send(ctx context.Context, request write.Request) (*live.Object, ui
 
 // noteChosen marks the defaults that the server picked by limits of its own, so that no later plan takes them for drift.
 func (r *run) noteChosen(ctx context.Context, step plan.Step, seen *live.Object) error {
-	if step.Action == topology.Delete || step.Partial {
+	if step.Action == topology.Delete || step.Partial || step.Row.Mark == "" {
 		return nil
 	}
 	config, err := step.ChosenRequest(seen.Raw, seen.Config)

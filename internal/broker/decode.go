@@ -3,6 +3,7 @@ package broker
 import (
 	"cmp"
 	"encoding/json"
+	"slices"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -26,7 +27,9 @@ type objectInfo struct {
 
 type streamInfo struct {
 	objectInfo
-	State *jetstream.StreamState `json:"state"`
+	State   *jetstream.StreamState        `json:"state"`
+	Mirror  *jetstream.StreamSourceInfo   `json:"mirror"`
+	Sources []*jetstream.StreamSourceInfo `json:"sources"`
 	// Total counts the subjects on all pages of State.Subjects.
 	Total int `json:"total"`
 }
@@ -105,6 +108,19 @@ func (info *streamInfo) describe(undecoded *Error) described[*live.Stream] {
 	state := info.State
 	stream.Messages, stream.Bytes, stream.FirstSeq, stream.LastSeq, stream.FirstTime = state.Msgs, state.Bytes, state.FirstSeq, state.LastSeq, state.FirstTime
 	stream.NumSubjects, stream.NumDeleted, stream.ConsumerCount = state.NumSubjects, uint64(state.NumDeleted), state.Consumers
+	stream.LastTime = state.LastTime
+	for _, source := range append(info.Sources, info.Mirror) {
+		if source == nil {
+			continue
+		}
+		copied := live.Copy{Origin: source.Name, Remote: source.External != nil, Lag: source.Lag, Active: source.Active}
+		if source.Error != nil {
+			copied.Error = int(source.Error.ErrorCode)
+		}
+		stream.Copies = append(stream.Copies, copied)
+	}
+	// The server lists sources in the order of a map.
+	slices.SortStableFunc(stream.Copies, func(a, b live.Copy) int { return cmp.Compare(a.Origin, b.Origin) })
 	return d
 }
 

@@ -29,6 +29,8 @@ var (
 	ErrNoJetStream = errors.New("no JetStream")
 	// ErrMismatch marks a reply that cannot be read, or is about something else than was asked for.
 	ErrMismatch = errors.New("mismatched reply")
+	// ErrTooLarge marks a read that was not sent, since its reply could do harm.
+	ErrTooLarge = errors.New("reply too large")
 	// ErrClosed says that the connection is gone.
 	ErrClosed = errors.New("connection closed")
 	// ErrNotSent says that the request never left this process.

@@ -134,7 +134,7 @@ func (c *Conn) domain(ctx context.Context) (string, error) {
 	if local, _ := c.x.nc.ConnectedServerJetStream(); local {
 		return c.x.nc.ConnectedDomain(), nil
 	}
-	info, err := c.Reader().read(ctx, "INFO", nil, nil)
+	info, err := c.Reader().read(ctx, "INFO", nil, ordinary, nil)
 	if errors.Is(err, ErrDenied) {
 		return c.x.nc.ConnectedDomain(), nil
 	}

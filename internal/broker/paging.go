@@ -26,15 +26,16 @@ func (p Page[T]) Whole() bool { return len(p.Items)+len(p.Unsettled) == p.Total 
 
 // StreamPage lists the streams from offset on.
 func (r *Reader) StreamPage(ctx context.Context, offset int) (Page[*live.Stream], error) {
-	return readPage(ctx, r, "STREAM.LIST", offset, func(info *streamInfo) described[*live.Stream] { return info.describe(nil) })
+	return readPage(ctx, r, "STREAM.LIST", offset, listPage, func(info *streamInfo) described[*live.Stream] { return info.describe(nil) })
 }
 
-// ConsumerPage lists a stream's consumers from offset on. On a cluster, an absent stream gives an empty page.
-func (r *Reader) ConsumerPage(ctx context.Context, stream string, offset int) (Page[*live.Consumer], error) {
+// ConsumerPage lists a stream's consumers from offset on, of which it had count when it was read.
+// On a cluster, an absent stream gives an empty page.
+func (r *Reader) ConsumerPage(ctx context.Context, stream string, offset, count int) (Page[*live.Consumer], error) {
 	if !isToken(stream) {
 		return Page[*live.Consumer]{}, invalidName()
 	}
-	return readPage(ctx, r, "CONSUMER.LIST."+stream, offset, func(info *consumerInfo) described[*live.Consumer] { return info.describe(stream, nil) })
+	return readPage(ctx, r, "CONSUMER.LIST."+stream, offset, min(count+1, listPage), func(info *consumerInfo) described[*live.Consumer] { return info.describe(stream, nil) })
 }
 
 // listing is one page of streams or of consumers, as descriptions or as names.
@@ -45,8 +46,8 @@ type listing[Item any] struct {
 	Offline            map[string]string
 }
 
-func readListing[Item any](ctx context.Context, r *Reader, api string, request pageRequest) (list listing[Item], items []Item, _ error) {
-	_, err := r.read(ctx, api, request.encode(), func(reply []byte) *Error {
+func readListing[Item any](ctx context.Context, r *Reader, api string, request pageRequest, limit bound) (list listing[Item], items []Item, _ error) {
+	_, err := r.read(ctx, api, request.encode(), limit, func(reply []byte) *Error {
 		if decode(reply, &list) != nil || list.Limit <= 0 {
 			return malformedReply()
 		}
@@ -55,8 +56,8 @@ func readListing[Item any](ctx context.Context, r *Reader, api string, request p
 	return list, append(list.Streams, list.Consumers...), err
 }
 
-func readPage[Info, T any](ctx context.Context, r *Reader, api string, offset int, describe func(*Info) described[T]) (Page[T], error) {
-	list, infos, err := readListing[Info](ctx, r, api, pageRequest{Offset: offset})
+func readPage[Info, T any](ctx context.Context, r *Reader, api string, offset, entries int, describe func(*Info) described[T]) (Page[T], error) {
+	list, infos, err := readListing[Info](ctx, r, api, pageRequest{Offset: offset}, bound{bytes: uint64(entries) * largestInfo})
 	if err != nil {
 		return Page[T]{}, err
 	}
@@ -108,7 +109,7 @@ func (r *Reader) ConsumerNames(ctx context.Context, stream string) ([]string, er
 func (r *Reader) names(ctx context.Context, api, filter string) ([]string, error) {
 	var names []string
 	err := walk(func(offset int) (page []entry, total int, err error) {
-		list, listed, err := readListing[string](ctx, r, api, pageRequest{Offset: offset, Subject: filter})
+		list, listed, err := readListing[string](ctx, r, api, pageRequest{Offset: offset, Subject: filter}, ordinary)
 		for _, name := range listed {
 			page = append(page, entry{name: name})
 		}
@@ -120,10 +121,14 @@ func (r *Reader) names(ctx context.Context, api, filter string) ([]string, error
 	return names, nil
 }
 
-// SubjectCounts calls visit once for each subject that matches filter, with the messages that it holds.
-func (r *Reader) SubjectCounts(ctx context.Context, name, filter string, visit func(subject string, messages uint64)) error {
+// SubjectCounts calls visit once for each subject of a stream, with the messages that it holds.
+func (r *Reader) SubjectCounts(ctx context.Context, stream *live.Stream, visit func(subject string, messages uint64)) error {
+	// Each subject is among the stored bytes at least once. The margin allows for new ones since the stream was read.
+	const perEntry = 24
+	subjects := stream.NumSubjects*5/4 + 16
+	limit := bound{bytes: largestInfo + min(subjects*largestSubject, stream.Bytes*5/4+16*largestSubject) + subjects*perEntry, costly: true}
 	return walk(func(offset int) (page []entry, total int, err error) {
-		_, info, err := r.streamInfo(ctx, name, pageRequest{Offset: offset, SubjectsFilter: filter}.encode())
+		_, info, err := r.streamInfo(ctx, stream.Stream().Name, pageRequest{Offset: offset, SubjectsFilter: ">"}.encode(), limit)
 		if err != nil {
 			return nil, 0, err
 		}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"strconv"
 	"time"
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/broker/live"
@@ -20,7 +21,7 @@ func (r *Reader) Target() live.Target { return r.conn.target }
 // Account reads the account's JetStream limits and use.
 func (r *Reader) Account(ctx context.Context) (live.Account, error) {
 	var account live.Account
-	_, err := r.read(ctx, "INFO", nil, func(reply []byte) (err *Error) {
+	_, err := r.read(ctx, "INFO", nil, ordinary, func(reply []byte) (err *Error) {
 		account, err = decodeAccount(reply)
 		return err
 	})
@@ -29,24 +30,26 @@ func (r *Reader) Account(ctx context.Context) (live.Account, error) {
 
 // Stream reads one stream. One without a leader is a transient failure, since its figures may be stale.
 func (r *Reader) Stream(ctx context.Context, name string) (*live.Stream, error) {
-	stream, _, err := r.streamInfo(ctx, name, nil)
+	stream, _, err := r.streamInfo(ctx, name, nil, ordinary)
 	return stream, err
 }
 
 // DeletedSequences reads the sequences, between a stream's first and last, that hold no message.
-func (r *Reader) DeletedSequences(ctx context.Context, name string) ([]uint64, error) {
-	_, info, err := r.streamInfo(ctx, name, []byte(`{"deleted_details":true}`))
+func (r *Reader) DeletedSequences(ctx context.Context, stream *live.Stream) ([]uint64, error) {
+	// The margin allows for deletions since the stream was read.
+	listed := (stream.NumDeleted*5/4 + 1000) * uint64(len(strconv.FormatUint(stream.LastSeq, 10))+2)
+	_, info, err := r.streamInfo(ctx, stream.Stream().Name, []byte(`{"deleted_details":true}`), bound{bytes: largestInfo + listed, costly: true})
 	if err != nil {
 		return nil, err
 	}
 	return info.State.Deleted, nil
 }
 
-func (r *Reader) streamInfo(ctx context.Context, name string, body []byte) (stream *live.Stream, info *streamInfo, _ error) {
+func (r *Reader) streamInfo(ctx context.Context, name string, body []byte, limit bound) (stream *live.Stream, info *streamInfo, _ error) {
 	if !isToken(name) {
 		return nil, nil, invalidName()
 	}
-	_, err := r.read(ctx, "STREAM.INFO."+name, body, func(reply []byte) *Error {
+	_, err := r.read(ctx, "STREAM.INFO."+name, body, limit, func(reply []byte) *Error {
 		info = &streamInfo{}
 		got := info.describe(decode(reply, info))
 		stream = got.value
@@ -64,7 +67,7 @@ func (r *Reader) Consumer(ctx context.Context, stream, name string) (*live.Consu
 		return nil, invalidName()
 	}
 	var consumer *live.Consumer
-	_, err := r.read(ctx, "CONSUMER.INFO."+stream+"."+name, nil, func(reply []byte) *Error {
+	_, err := r.read(ctx, "CONSUMER.INFO."+stream+"."+name, nil, ordinary, func(reply []byte) *Error {
 		var info consumerInfo
 		got := info.describe(stream, decode(reply, &info))
 		consumer = got.value
@@ -102,8 +105,8 @@ type MessageQuery struct {
 }
 
 // Message reads one stored message from the stream's leader. CodeOf tells an absent message from an absent stream.
-func (r *Reader) Message(ctx context.Context, stream string, query MessageQuery) (*live.Message, error) {
-	if !isToken(stream) {
+func (r *Reader) Message(ctx context.Context, stream *live.Stream, query MessageQuery) (*live.Message, error) {
+	if !isToken(stream.Stream().Name) {
 		return nil, invalidName()
 	}
 	if !query.StartTime.IsZero() && query.NextBySubject == "" {
@@ -115,7 +118,7 @@ func (r *Reader) Message(ctx context.Context, stream string, query MessageQuery)
 		return nil, failure(Input, "the start time is out of range")
 	}
 	var message *live.Message
-	_, err = r.read(ctx, "STREAM.MSG.GET."+stream, body, func(reply []byte) (err *Error) {
+	_, err = r.read(ctx, "STREAM.MSG.GET."+stream.Stream().Name, body, r.conn.messageBound(stream), func(reply []byte) (err *Error) {
 		message, err = decodeMessage(reply)
 		return err
 	})
@@ -123,13 +126,20 @@ func (r *Reader) Message(ctx context.Context, stream string, query MessageQuery)
 }
 
 // read asks until accept, if given, takes the reply, the failure is not transient, or the context ends.
-func (r *Reader) read(ctx context.Context, api string, body []byte, accept func([]byte) *Error) (reply []byte, _ error) {
+func (r *Reader) read(ctx context.Context, api string, body []byte, limit bound, accept func([]byte) *Error) (reply []byte, _ error) {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	var failed *Error
+	failed := r.conn.fits(limit)
+	if failed != nil {
+		return nil, failed
+	}
+	if r.conn.x.pending.Acquire(ctx, int64(limit.bytes)) != nil {
+		return nil, failure(Transient, "no answer to earlier requests came in time").because(ErrNotSent)
+	}
+	defer r.conn.x.pending.Release(int64(limit.bytes))
 	_ = Poll(ctx, func() (bool, error) {
 		call := r.conn.apiCall(api, body)
-		o := r.conn.x.do(ctx, call, true)
+		o := r.conn.x.do(ctx, call, !limit.costly && limit.bytes < mostPending/2)
 		var err *Error
 		if reply, err = r.conn.interpret(call, o); err == nil && accept != nil {
 			err = accept(reply)

@@ -13,6 +13,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/broker"
+	"github.com/natscontract/terraform-provider-natscontract/internal/broker/live"
 	"github.com/natscontract/terraform-provider-natscontract/internal/dev/testbroker"
 	"github.com/natscontract/terraform-provider-natscontract/internal/history"
 )
@@ -28,6 +29,15 @@ func refuseWith(code int) func([]byte) []byte {
 	return func([]byte) []byte { return fmt.Appendf(nil, `{"error":{"err_code":%d,"description":"MARKER"}}`, code) }
 }
 
+func streamA(t *testing.T, reader *broker.Reader) *live.Stream {
+	t.Helper()
+	stream, err := reader.Stream(t.Context(), "A")
+	if err != nil {
+		t.Fatal(err)
+	}
+	return stream
+}
+
 func TestMessagesAreFoundInEveryWay(t *testing.T) {
 	t.Parallel()
 	b, _, reader := tapped(t)
@@ -35,7 +45,7 @@ func TestMessagesAreFoundInEveryWay(t *testing.T) {
 	if _, err := b.JS.PublishMsg(t.Context(), &nats.Msg{Subject: "a.y", Data: []byte{0, 255}, Header: nats.Header{"Nats-Note": {"v"}}}); err != nil {
 		t.Fatal(err)
 	}
-	second, err := reader.Message(t.Context(), "A", broker.MessageQuery{Sequence: 2})
+	second, err := reader.Message(t.Context(), streamA(t, reader), broker.MessageQuery{Sequence: 2})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -48,22 +58,22 @@ func TestMessagesAreFoundInEveryWay(t *testing.T) {
 		{LastBySubject: "a.x"}:              3,
 		{Sequence: 1, NextBySubject: "a.y"}: 4,
 	} {
-		if m, err := reader.Message(t.Context(), "A", query); err != nil || m.Sequence != want {
+		if m, err := reader.Message(t.Context(), streamA(t, reader), query); err != nil || m.Sequence != want {
 			t.Errorf("%+v gave %+v, %v; want sequence %d", query, m, err, want)
 		}
 	}
-	m, err := reader.Message(t.Context(), "A", broker.MessageQuery{Sequence: 4})
+	m, err := reader.Message(t.Context(), streamA(t, reader), broker.MessageQuery{Sequence: 4})
 	if err != nil || m.Subject != "a.y" || !slices.Equal(m.Data, []byte{0, 255}) || m.Header["Nats-Note"][0] != "v" || m.HeaderSize != len("NATS/1.0\r\nNats-Note: v\r\n\r\n") {
 		t.Errorf("got %+v, %v", m, err)
 	}
-	_, err = reader.Message(t.Context(), "A", broker.MessageQuery{StartTime: second.Time.Add(time.Hour)})
+	_, err = reader.Message(t.Context(), streamA(t, reader), broker.MessageQuery{StartTime: second.Time.Add(time.Hour)})
 	wantError(t, err, broker.Absent, "10037")
 
-	if deleted, err := reader.DeletedSequences(t.Context(), "A"); err != nil || !slices.Equal(deleted, []uint64{2}) {
+	if deleted, err := reader.DeletedSequences(t.Context(), streamA(t, reader)); err != nil || !slices.Equal(deleted, []uint64{2}) {
 		t.Errorf("deleted %v, %v", deleted, err)
 	}
 	counts := map[string]uint64{}
-	err = reader.SubjectCounts(t.Context(), "A", ">", func(subject string, n uint64) { counts[subject] += n })
+	err = reader.SubjectCounts(t.Context(), streamA(t, reader), func(subject string, n uint64) { counts[subject] += n })
 	if want := map[string]uint64{"a.x": 2, "a.y": 1}; err != nil || !maps.Equal(counts, want) {
 		t.Errorf("counts %v, %v", counts, err)
 	}
@@ -82,7 +92,7 @@ func TestSubjectCountsSpanPages(t *testing.T) {
 		}
 	}
 	var sum uint64
-	if err := reader.SubjectCounts(t.Context(), "A", ">", func(_ string, n uint64) { sum += n }); err != nil || sum != subjects {
+	if err := reader.SubjectCounts(t.Context(), streamA(t, reader), func(_ string, n uint64) { sum += n }); err != nil || sum != subjects {
 		t.Errorf("counted %d, %v; want %d", sum, err, subjects)
 	}
 }

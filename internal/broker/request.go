@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go"
+	"golang.org/x/sync/semaphore"
 )
 
 // MaxInFlight bounds the requests that await a reply on one connection. It is far below the 10,000 at which a server
@@ -26,6 +27,7 @@ type exchange struct {
 	nc        *nats.Conn
 	inbox     string // ends in a dot
 	slots     chan struct{}
+	pending   *semaphore.Weighted // bytes of the replies that may be on their way
 	started   time.Time
 	lastHeard atomic.Int64 // time since started
 
@@ -55,7 +57,7 @@ type outcome struct {
 }
 
 func newExchange() *exchange {
-	return &exchange{slots: make(chan struct{}, MaxInFlight), started: time.Now(), waiting: map[string]*call{}}
+	return &exchange{slots: make(chan struct{}, MaxInFlight), pending: semaphore.NewWeighted(mostPending), started: time.Now(), waiting: map[string]*call{}}
 }
 
 // options routes the client's events to x. The client never reconnects: it could land on another target, and would

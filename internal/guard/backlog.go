@@ -30,6 +30,9 @@ func owed(stream *live.Stream, c *live.Consumer) Cost {
 	if miscounted(c) {
 		return AtMost(min(stream.LastSeq-min(stream.LastSeq, c.Delivered)+c.AckPending, stream.Messages))
 	}
+	if backlog(c) > stream.Messages {
+		return AtMost(stream.Messages)
+	}
 	return Exact(backlog(c))
 }
 
@@ -69,6 +72,10 @@ func unprocessed(f Facts, loss Loss) (shares []Share) {
 		share := AtMost(min(all.messages, loss.Removed.messages))
 		if loss.oldest && loss.Removed.exact && all.exact && share.messages > 0 {
 			share = shareOfOldest(f.stream(), c, loss.Removed.messages)
+		}
+		// The server's count of pending acknowledgments can include messages that an earlier trim removed.
+		if share.messages > loss.Removed.messages {
+			share = AtMost(loss.Removed.messages)
 		}
 		if share.messages > 0 {
 			shares = append(shares, Share{Consumer: c.ID.Name, Cost: share})

@@ -2,11 +2,11 @@ package guard
 
 import (
 	"cmp"
-	"reflect"
 	"slices"
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/broker/live"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
+	"github.com/natscontract/terraform-provider-natscontract/internal/topology/flow"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology/subject"
 )
 
@@ -22,8 +22,11 @@ type Change struct {
 	// OldConsumer and NewConsumer are the same for a consumer.
 	OldConsumer, NewConsumer *topology.Consumer
 	Invariants               []topology.Invariant
-	Server                   topology.Version
-	Cluster                  live.Cluster
+	// Server is the oldest release that was seen, and MinimumServer the oldest that the contracts vouch for.
+	Server, MinimumServer topology.Version
+	// Capped is set when the account limits the stream's kind of storage, and Used once the stream has stored anything.
+	Capped, Used bool
+	Cluster      live.Cluster
 	// Subscribed is set when a subscriber is bound to a push consumer.
 	Subscribed bool
 	// Vanished is set when a durable object that was applied is gone, and Remade when another has its name.
@@ -39,6 +42,10 @@ type Estate interface {
 	// Copies returns the streams that copy a stream before or after the apply, and Consumers its durable consumers.
 	Copies(stream string) []Change
 	Consumers(stream string) []Change
+	// Flow returns the streams as they are.
+	Flow() *flow.Graph
+	// Declared returns the declaration of an object, or nil.
+	Declared(id topology.ID) *topology.Object
 }
 
 // Alters reports whether any of some fields changes.
@@ -112,7 +119,7 @@ func (c Change) originsOnlyIn(s, other *topology.Stream) []topology.Source {
 
 func without(sources, others []topology.Source) []topology.Source {
 	return slices.DeleteFunc(slices.Clone(sources), func(s topology.Source) bool {
-		return slices.ContainsFunc(others, func(o topology.Source) bool { return reflect.DeepEqual(s, o) })
+		return slices.ContainsFunc(others, s.Equal)
 	})
 }
 

@@ -10,7 +10,9 @@ import (
 type Cost struct {
 	messages       uint64
 	counted, exact bool
-	why            string
+	// estimate is the likely number behind a bound; 0 for none.
+	estimate uint64
+	why      string
 }
 
 // Exact is a cost that is right for the instant of reading.
@@ -23,6 +25,17 @@ func AtMost(messages uint64) Cost {
 
 // Unknown is a cost that by its nature has no bound which this connection can see. A read that failed is never one.
 func Unknown(why string) Cost { return Cost{why: why} }
+
+// About returns a bound with the likely number beside it.
+func (c Cost) About(estimate uint64) Cost {
+	if !c.exact && estimate < c.messages {
+		c.estimate = estimate
+	}
+	return c
+}
+
+// Estimate returns the likely number behind a bound, and whether there is one.
+func (c Cost) Estimate() (uint64, bool) { return c.estimate, c.estimate > 0 }
 
 // Messages returns the number or its bound, and whether there is one.
 func (c Cost) Messages() (messages uint64, counted bool) { return c.messages, c.counted }
@@ -70,8 +83,12 @@ type Loss struct {
 	Stored uint64
 	// Removed messages leave the stream, and Skipped ones stay but are never delivered.
 	Removed, Skipped Cost
-	// Drained messages leave an origin, and Repeated ones are copied from it a second time.
-	Drained, Repeated Cost
+	// Drained messages leave an origin, Repeated ones are copied from it a second time, and Uncopied ones never.
+	Drained, Repeated, Uncopied Cost
+	// Full is set when the stream refuses publishes as soon as it is changed.
+	Full bool
+	// Unread is set when a bound stands for a count because the user may not read messages.
+	Unread bool
 	// Remote is Unknown where the change can cost an origin in another account or domain.
 	Remote Cost
 	// Unprocessed lists the consumers that have yet to process some of the removed messages, worst first.
@@ -91,14 +108,14 @@ type Share struct {
 
 // NoLoss returns the loss of a row that costs nothing, in a stream that holds so many messages.
 func NoLoss(stored uint64) Loss {
-	return Loss{Stored: stored, Removed: Exact(0), Skipped: Exact(0), Drained: Exact(0), Repeated: Exact(0), Remote: Exact(0)}
+	return Loss{Stored: stored, Removed: Exact(0), Skipped: Exact(0), Drained: Exact(0), Repeated: Exact(0), Uncopied: Exact(0), Remote: Exact(0)}
 }
 
 // Total is the cost that an approval must reach.
 func (l Loss) Total() Cost {
 	here := l.Removed.Larger(l.Skipped)
 	here.exact = l.Removed.exact && l.Skipped.exact
-	return here.Plus(l.Drained).Plus(l.Repeated).Plus(l.Remote)
+	return here.Plus(l.Drained).Plus(l.Repeated).Plus(l.Uncopied).Plus(l.Remote)
 }
 
 func (l *Loss) remove(messages Cost) { l.Removed = l.Removed.union(messages, l.Stored) }

@@ -26,6 +26,15 @@ type Row struct {
 	Action  topology.Action
 	// Digest identifies the change: its target, the object as it is, what it becomes, and its guards.
 	Digest string
+	// Guards names the guards of a destroy's row, which its digest leaves out: one goes away when another topology
+	// is destroyed first.
+	Guards []string `json:",omitempty"`
+}
+
+// covers reports whether a fresh row does no more than the reviewed one.
+func (r Row) covers(fresh Row) bool {
+	return r.Verdict == fresh.Verdict && r.Action == fresh.Action && r.Digest == fresh.Digest &&
+		!slices.ContainsFunc(fresh.Guards, func(guard string) bool { return !slices.Contains(r.Guards, guard) })
 }
 
 // Review holds the rows of one plan. External objects have none.
@@ -77,7 +86,7 @@ func Decide(reviewed, fresh Review, losses map[topology.ID]Loss, approvals Appro
 		case row.Verdict.Refuses():
 			// Its own reasons say more than that it differs from the review.
 			d.Refused = append(d.Refused, id)
-		case row != shown:
+		case !shown.covers(row):
 			d.Stale = append(d.Stale, id)
 		case row.Verdict.Skips():
 		case approvals.Pass(id, row, losses[id]):

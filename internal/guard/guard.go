@@ -3,8 +3,6 @@
 package guard
 
 import (
-	"slices"
-
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
 )
 
@@ -46,6 +44,8 @@ type Guard struct {
 	Precondition *Precondition
 	// Afterwards is what apply proves once every write is done.
 	Afterwards Proof
+	// Stops says what no longer flows afterwards, if anything.
+	Stops Stoppage
 	// Effect says what the change does, as a clause without values or counts. {stream} and {reader} stand for the link's ends.
 	Effect string
 }
@@ -72,6 +72,15 @@ type Precondition struct {
 	Notice string
 }
 
+// Stoppage is what a change does to messages that are yet to come, which no count covers.
+type Stoppage string
+
+// The stoppages.
+const (
+	Publishes  Stoppage = "publishes can be refused"
+	Deliveries Stoppage = "readers can miss new messages"
+)
+
 // Proof is a check that only a write can make.
 type Proof string
 
@@ -90,13 +99,14 @@ func OnObject(c Change) (raised []Raised) {
 
 // OnEstate returns the guards that a change needs for what it does between streams and their readers.
 func OnEstate(c Change, estate Estate) (raised []Raised) {
+	seen := map[Raised]bool{}
 	for _, g := range Table {
 		if g.Links == nil {
 			continue
 		}
 		for _, link := range g.Links(c, estate) {
-			if r := (Raised{Guard: g, Link: link}); !slices.Contains(raised, r) {
-				raised = append(raised, r)
+			if r := (Raised{Guard: g, Link: link}); !seen[r] {
+				seen[r], raised = true, append(raised, r)
 			}
 		}
 	}

@@ -5,19 +5,68 @@ import "github.com/natscontract/terraform-provider-natscontract/internal/topolog
 // A hazard is a state of a stream and one of its readers, not an edit. It needs its guard when it holds after the apply
 // and did not before, on whichever of the two rows brings it about: the reader's if both do.
 
-// copyHazard holds where a local origin with a property is copied.
-func copyHazard(origin func(*topology.Stream) bool) func(Change, Estate) []Link {
+// copyHazard holds where a copy and its local origin have a property together. Worsens says whether a change of a
+// stream can bring that about for its copies, which are then looked for.
+func copyHazard(property func(origin, copied *topology.Stream, server topology.Version) bool, worsens func(Change) bool, evenIfNew bool) func(Change, Estate) []Link {
 	return func(c Change, estate Estate) []Link {
-		links := linksTo(c, c.AddedOrigins(), func(s topology.Source) bool { return s.External == nil && estate.Stream(s.Name).everHas(origin) })
-		if !c.ID.IsStream() || !c.gains(origin) {
+		if !c.ID.IsStream() || c.New == nil {
+			return nil
+		}
+		holds := func(origin, copied *topology.Stream) bool { return origin != nil && property(origin, copied, c.Server) }
+		links := linksTo(c, c.AddedOrigins(), local(estate, func(origin Change) bool {
+			// The copy may be written before its origin is.
+			return evenIfNew && (holds(origin.Old, c.New) || holds(origin.New, c.New))
+		}))
+		links = append(links, linksTo(c, c.KeptOrigins(), local(estate, func(origin Change) bool {
+			return holds(origin.New, c.New) && !holds(origin.New, c.Old) && !holds(origin.Old, c.Old)
+		}))...)
+		if !worsens(c) {
 			return links
 		}
-		for _, copied := range estate.Copies(c.New.Name) {
-			links = append(links, linksTo(copied, copied.KeptOrigins(), func(s topology.Source) bool { return s.External == nil && s.Name == c.New.Name })...)
-		}
-		return links
+		return append(links, keptCopies(c, estate, func(copied Change) bool {
+			return holds(c.New, copied.New) && holds(c.New, copied.Old) && !holds(c.Old, copied.Old)
+		})...)
 	}
 }
+
+// keptCopies returns the links to those streams that copy a stream both before and after, and pass a test.
+func keptCopies(c Change, estate Estate, keep func(copied Change) bool) (links []Link) {
+	for _, copied := range estate.Copies(c.New.Name) {
+		links = append(links, linksTo(copied, copied.KeptOrigins(), func(s topology.Source) bool { return !isRemote(s) && s.Name == c.New.Name && keep(copied) })...)
+	}
+	return links
+}
+
+// local turns a test of an origin into one of a mirror or source entry, which fails for a remote origin.
+func local(estate Estate, test func(origin Change) bool) func(topology.Source) bool {
+	return func(s topology.Source) bool { return !isRemote(s) && test(estate.Stream(s.Name)) }
+}
+
+func drains(origin, _ *topology.Stream, _ topology.Version) bool { return isWorkQueue(origin) }
+
+// sourceHeader allows for the header that the server adds to a sourced message.
+const sourceHeader = 512
+
+func takesSmallerMessages(origin, copied *topology.Stream, _ topology.Version) bool {
+	needed := origin.MaxMsgSize
+	if copied.Mirror == nil && needed > 0 {
+		needed += sourceHeader
+	}
+	return topology.Tighter(needed, copied.MaxMsgSize)
+}
+
+func remembersIDsLonger(origin, copied *topology.Stream, _ topology.Version) bool {
+	return copied.Mirror == nil && copied.DuplicateWindow > origin.DuplicateWindow && !isStore(copied)
+}
+
+// dropsWhenFull holds where a full copy loses what it refuses. A mirror goes on to the next message, and before
+// 2.14 an origin that removes what it has delivered does not wait for a source either.
+func dropsWhenFull(origin, copied *topology.Stream, server topology.Version) bool {
+	return refusalLimits(copied) != [3]int64{} && (copied.Mirror != nil || server.Before(topology.V2_14) && !origin.Retains(topology.RetentionLimits))
+}
+
+// isStore reports whether a stream backs a bucket or object store, whose clients send no message ids.
+func isStore(s *topology.Stream) bool { return topology.IDOfStream(s.Name).Kind != topology.KindStream }
 
 // consumerHazard holds where a stream with a property has a consumer with a property. A stream that the apply
 // creates holds nothing yet, and is spared; so is a new consumer, unless it can harm what is stored.

@@ -3,6 +3,7 @@ package guard
 import (
 	"fmt"
 
+	"github.com/natscontract/terraform-provider-natscontract/internal/broker/live"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
 )
 
@@ -13,6 +14,22 @@ var replicasCurrent = &Precondition{
 			return ""
 		}
 		return "Not every replica is current, so the copy that is kept might be behind. Wait until they all are."
+	},
+}
+
+var accountHasRoom = &Precondition{
+	Notice: "Apply checks that the new replicas fit the account's limit.",
+	Unmet: func(f Facts) string {
+		name, tier, _ := f.Observation.Account.Tier(f.New.Replicas)
+		pool, added := tier.Pool(f.New.Storage), f.New.Replicas-f.Old.Replicas
+		if name != "" { // The stream moves to another tier, whose limit is for each replica.
+			pool.Max, added = pool.Max*f.New.Replicas, f.New.Replicas
+		}
+		if needed := pool.Used + added*int64(f.stream().Bytes); f.Observation.Account.State != live.Present || needed >= pool.Max {
+			return fmt.Sprintf("With the new replicas the account would hold %d bytes of the %d that it may, and all its streams would refuse publishes. "+
+				"Free some storage, or have the limit raised.", needed, pool.Max)
+		}
+		return ""
 	},
 }
 

@@ -33,6 +33,12 @@ type Meter interface {
 	Trimmed(stream *live.Stream, config *topology.Stream) (oldest, scattered Cost)
 	// Expiring counts the messages that carry a TTL header.
 	Expiring(stream *live.Stream) Cost
+	// Deduplicated counts the messages of an origin whose id is that of an earlier one, or of one in the copy.
+	Deduplicated(origin, copied *live.Stream) Cost
+	// OnSubjects counts the messages on subjects that some filters match and others do not.
+	OnSubjects(stream *live.Stream, filters, except []string) Cost
+	// Denied reports whether a count lacked the permission to read messages.
+	Denied() bool
 }
 
 func (f Facts) stream() *live.Stream { return f.Observation.Stream(f.ID.Stream()) }
@@ -46,6 +52,8 @@ var (
 		oldest, scattered := f.Meter.Trimmed(f.stream(), f.New)
 		l.remove(oldest.union(scattered, l.Stored))
 		l.oldest = oldest.exact && l.Removed == oldest
+		limits := refusalLimits(f.New)
+		l.Full = limits[0] > 0 && l.Stored >= uint64(limits[0]) || limits[1] > 0 && f.stream().Bytes >= uint64(limits[1])
 	}}
 	EvictableMessages = &Risk{Name: "any stored message", Consumers: true, count: func(_ Facts, _ Link, l *Loss) { l.remove(AtMost(l.Stored)) }}
 	ExpiringMessages  = &Risk{Name: "messages with a TTL header", Consumers: true, count: func(f Facts, _ Link, l *Loss) {
@@ -75,8 +83,15 @@ var (
 	UnacknowledgedMessages = &Risk{Name: "messages awaiting acknowledgment", count: func(f Facts, _ Link, l *Loss) {
 		l.skip(AtMost(f.Observation.Consumer(f.ID).AckPending))
 	}}
-	SkippedMessages = &Risk{Name: "messages behind the consumer's position", count: func(f Facts, _ Link, l *Loss) {
-		l.skip(AtMost(passed(f.stream(), f.Observation.Consumer(f.ID))))
+	SkippedMessages = &Risk{Name: "messages on the added subjects, behind the consumer's position", count: func(f Facts, _ Link, l *Loss) {
+		reader := f.Observation.Consumer(f.ID)
+		added := f.share(l.Stored, f.NewConsumer, f.OldConsumer).messages
+		// The estimate takes the added subjects to be spread evenly through the stream.
+		behind := float64(reader.Delivered+1-min(reader.Delivered+1, f.stream().FirstSeq)) / float64(f.stream().LastSeq+1-f.stream().FirstSeq+1)
+		l.skip(AtMost(min(added, passed(f.stream(), reader))).About(uint64(float64(added) * behind)))
+	}}
+	UnmatchedMessages = &Risk{Name: "the consumer's backlog on the dropped subjects", count: func(f Facts, _ Link, l *Loss) {
+		l.skip(f.share(owed(f.stream(), f.Observation.Consumer(f.ID)).messages, f.OldConsumer, f.NewConsumer))
 	}}
 
 	DrainedMessages = &Risk{Name: "messages taken from the origin", Linked: true, count: func(f Facts, link Link, l *Loss) {
@@ -85,10 +100,30 @@ var (
 	RepeatedMessages = &Risk{Name: "messages copied twice", Linked: true, count: func(f Facts, link Link, l *Loss) {
 		l.Repeated = l.Repeated.Plus(AtMost(f.Observation.Stream(link.Stream).Messages))
 	}}
+	UncopiedMessages = &Risk{Name: "messages of the origin that the copy may pass over", Linked: true, count: func(f Facts, link Link, l *Loss) {
+		// A copy that has caught up has nothing left to pass over, and what comes later is not counted.
+		if link.Reader == f.ID && slices.ContainsFunc(f.AddedOrigins(), func(s topology.Source) bool { return s.Name == link.Stream }) {
+			l.Uncopied = l.Uncopied.Plus(AtMost(f.Observation.Stream(link.Stream).Messages))
+		} else {
+			l.Uncopied = l.Uncopied.Plus(AtMost(f.stream().Lag(link.Stream)))
+		}
+	}}
+	DeduplicatedMessages = &Risk{Name: "messages of the origin that reuse an id", Linked: true, count: func(f Facts, link Link, l *Loss) {
+		l.Uncopied = l.Uncopied.Plus(f.Meter.Deduplicated(f.Observation.Stream(link.Stream), f.stream()))
+	}}
 	RemoteMessages = &Risk{Name: "unknown: the origin cannot be read", count: func(_ Facts, _ Link, l *Loss) {
 		l.Remote = Unknown("the origin is in another account or domain")
 	}}
 )
+
+// share bounds those among so many messages that one consumer's filters match and another's do not.
+func (f Facts) share(messages uint64, matching, other *topology.Consumer) Cost {
+	if messages == 0 {
+		return Exact(0)
+	}
+	on := f.Meter.OnSubjects(f.stream(), matching.Delivers(), other.Delivers())
+	return AtMost(min(messages, on.messages))
+}
 
 // Reads returns what must be observed to count some guards. A consumer's row needs only the keeper among its
 // siblings, which spares a listing for each of them.
@@ -103,7 +138,9 @@ func Reads(raised []Raised, id, keeper topology.ID) live.Scope {
 		case r.Risk.Consumers:
 			readers = append(readers, keeper)
 		case r.Risk.Linked && r.Stream != "":
-			scope.Streams, readers = append(scope.Streams, r.Stream), append(readers, r.Reader)
+			if scope.Streams = append(scope.Streams, r.Stream); r.Reader.Parent == id.Stream() {
+				readers = append(readers, r.Reader)
+			}
 		}
 	}
 	scope.Consumers = slices.DeleteFunc(readers, func(id topology.ID) bool { return id.Kind != topology.KindConsumer })
@@ -136,6 +173,7 @@ func Count(raised []Raised, f Facts) Loss {
 			r.Risk.count(f, r.Link, &loss)
 		}
 	}
+	loss.Unread = f.Meter.Denied()
 	if f.ID.IsStream() {
 		loss.Unprocessed = unprocessed(f, loss)
 		// What the stream removes need not be among what its consumers skip.

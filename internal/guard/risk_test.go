@@ -19,6 +19,14 @@ func (fixedMeter) Trimmed(*live.Stream, *topology.Stream) (oldest, scattered gua
 
 func (fixedMeter) Expiring(*live.Stream) guard.Cost { return guard.AtMost(3) }
 
+func (fixedMeter) Deduplicated(_, _ *live.Stream) guard.Cost { return guard.AtMost(6) }
+
+func (fixedMeter) OnSubjects(s *live.Stream, _, _ []string) guard.Cost {
+	return guard.AtMost(s.Messages)
+}
+
+func (fixedMeter) Denied() bool { return false }
+
 // busy gives every stream 100 messages, of which each consumer has taken 40 and acknowledged 30.
 func busy(_ *plan.Request, seen *live.Observation) {
 	for name, stream := range seen.Streams {

@@ -26,13 +26,18 @@ var Table = []*Guard{
 	{Code: "value-overwritten", Kind: KeyOverwrite, Effect: "it replaces a value that this provider did not last write",
 		When: func(c Change) bool { return c.Overwrites }},
 
-	{Code: "subjects-dropped", Kind: SubjectRemoval, Fields: on(stream.Subjects), When: Change.CapturesLess,
+	{Code: "subjects-dropped", Kind: SubjectRemoval, Fields: on(stream.Subjects), When: Change.CapturesLess, Stops: Publishes,
 		Effect: "messages on the dropped subjects are no longer stored here; those already stored stay"},
 	{Code: "interest-begins", Kind: RetentionChange, Fields: on(stream.Retention), When: func(c Change) bool { return isInterest(c.New) },
 		Risk: UnwantedMessages, Effect: "messages that no consumer still wants are removed"},
 
 	{Code: "replicas-lowered", Kind: ReplicaChange, Fields: on(stream.Replicas), When: func(c Change) bool { return c.New.Replicas < c.Old.Replicas },
 		Precondition: replicasCurrent, Effect: "fewer servers hold the messages"},
+	{Code: "replicas-fill-account", Kind: ReplicaChange, Fields: on(stream.Replicas), Precondition: accountHasRoom,
+		When:   func(c Change) bool { return c.Capped && c.New.Replicas > c.Old.Replicas },
+		Effect: "each replica counts against the account's storage, and a full account refuses every publish"},
+	{Code: "api-level-raised", Kind: ReplicaChange, When: outrunsCluster,
+		Effect: "a server of the cluster that is too old for this takes the stream offline; minimumServerVersion vouches that none is"},
 	{Code: "stream-moved", Kind: ReplicaChange, Fields: on(stream.Placement), When: Change.Moves,
 		Precondition: replicasCurrent, Effect: "the stream moves to other servers"},
 	{Code: "consumer-replicas-lowered", Kind: ReplicaChange, Fields: on(consumer.Replicas),
@@ -41,7 +46,7 @@ var Table = []*Guard{
 
 	{Code: "max-consumers-lowered", Kind: LimitReduction, Fields: on(stream.MaxConsumers), When: Tightens(stream.MaxConsumers),
 		Effect: "consumers past the limit stay, but cannot be created again"},
-	{Code: "max-msg-size-lowered", Kind: LimitReduction, Fields: on(stream.MaxMsgSize), When: Tightens(stream.MaxMsgSize),
+	{Code: "max-msg-size-lowered", Kind: LimitReduction, Fields: on(stream.MaxMsgSize), When: Tightens(stream.MaxMsgSize), Stops: Publishes,
 		Effect: "larger messages are refused from now on; those already stored stay"},
 	{Code: "max-msgs-lowered", Kind: LimitReduction, Fields: on(stream.MaxMsgs), When: Tightens(stream.MaxMsgs), Risk: TrimmedMessages, Effect: keepsLess},
 	{Code: "max-bytes-lowered", Kind: LimitReduction, Fields: on(stream.MaxBytes), Risk: TrimmedMessages, Effect: keepsLess,
@@ -52,6 +57,8 @@ var Table = []*Guard{
 		When: func(c Change) bool { return !c.Hardens() && Tightens(stream.MaxMsgsPerSubject)(c) }},
 	{Code: "discards-old", Kind: LimitReduction, Fields: on(stream.Discard), When: func(c Change) bool { return c.New.Discard == topology.DiscardOld },
 		Risk: TrimmedMessages, Effect: "a full stream removes old messages instead of refusing new ones"},
+	{Code: "refuses-when-full", Kind: LimitReduction, When: refusesSooner, Risk: TrimmedMessages, Stops: Publishes,
+		Effect: "once it is full, it refuses new messages, and a bucket new keys"},
 	{Code: "subject-discards-old", Kind: LimitReduction, Fields: on(stream.DiscardNewPerSubject),
 		When:   func(c Change) bool { return !c.New.DiscardNewPerSubject && c.New.MaxMsgsPerSubject > 0 },
 		Effect: "a full subject loses its oldest message instead of refusing the next"},
@@ -59,28 +66,80 @@ var Table = []*Guard{
 	{Code: "ttl-changed", Kind: TTLEnforcement, Fields: on(stream.MaxAge), When: func(c Change) bool { return c.ID.Kind == topology.KindBucket },
 		Risk: TrimmedMessages, Afterwards: ExpiryProof, Effect: "every key, stored ones too, expires by the new TTL"},
 	{Code: "cap-changed", Kind: ArtifactCap, Fields: on(stream.MaxBytes), When: func(c Change) bool { return c.ID.Kind == topology.KindObjectStore },
-		Risk: TrimmedMessages, Precondition: objectsFit, Effect: "the store's size cap changes, and uploads past it are refused"},
+		Risk: TrimmedMessages, Precondition: objectsFit, Stops: Publishes, Effect: "the store's size cap changes, and uploads past it are refused"},
 	{Code: "becomes-write-once", Kind: ContractHardening, Fields: on(stream.MaxMsgsPerSubject, stream.DiscardNewPerSubject), When: Change.Hardens,
-		Precondition: nothingShadowed, Effect: "each subject takes one message and refuses a second"},
+		Precondition: nothingShadowed, Stops: Publishes, Effect: "each subject takes one message and refuses a second"},
 
-	{Code: "mirror-promoted", Kind: OneWay, Fields: on(stream.Mirror), When: func(c Change) bool { return c.New.Mirror == nil },
+	{Code: "mirror-promoted", Kind: OneWay, Fields: on(stream.Mirror), When: func(c Change) bool { return c.New.Mirror == nil }, Stops: Deliveries,
 		Effect: "the stream stops following its origin and can never be a mirror again"},
 	{Code: "flag-turned-on", Kind: OneWay, Fields: oneWayFlags, Effect: "that can never be turned off again",
 		When: func(c Change) bool {
 			return slices.ContainsFunc(oneWayFlags, func(f *topology.Field) bool { return c.Alters(f) && !f.IsZero(c.New) })
 		}},
+	{Code: "sealed", Kind: OneWay, When: func(c Change) bool { return c.Alters(stream.Sealed) && c.New.Sealed }, Stops: Publishes,
+		Effect: "the stream refuses every message"},
 	// Such messages arrive by copying, and a config does not show that a stream was once a copy.
 	{Code: "ttl-headers-honoured", Kind: OneWay, Fields: on(stream.AllowMsgTTL), When: func(c Change) bool { return c.New.AllowMsgTTL },
 		Risk: ExpiringMessages, Effect: "any stored message that carries a TTL header expires"},
 
-	{Code: "source-dropped", Kind: SourceChange, Fields: on(stream.Sources), When: func(c Change) bool { return len(c.DroppedOrigins()) > 0 },
+	{Code: "source-dropped", Kind: SourceChange, Fields: on(stream.Sources), When: func(c Change) bool { return len(c.DroppedOrigins()) > 0 }, Stops: Deliveries,
 		Effect: "a source stops being copied as it was; what it brought stays"},
 	{Code: "source-evicts", Kind: SourceChange, Fields: on(stream.Sources), When: func(c Change) bool { return len(c.AddedOrigins()) > 0 && Evicts(c.New) },
 		Risk: EvictableMessages, Effect: "copies from a new source can push stored messages past the limits"},
 	{Code: "foreign-rollups", Kind: SourceChange, Links: foreignRollups,
 		Risk: EvictableMessages, Effect: "a rollup copied from {stream} erases the messages stored here"},
-	{Code: "workqueue-copied", Kind: SourceChange, Links: copyHazard(isWorkQueue),
+	{Code: "workqueue-copied", Kind: SourceChange, Links: copyHazard(drains, func(c Change) bool { return c.gains(isWorkQueue) }, true),
 		Risk: DrainedMessages, Effect: "copying by {reader} drains the workqueue {stream}"},
+	{Code: "copy-takes-smaller-messages", Kind: SourceChange, Stops: Deliveries,
+		Links: copyHazard(takesSmallerMessages, func(c Change) bool { return c.Old == nil || c.Alters(stream.MaxMsgSize) }, true),
+		Risk:  UncopiedMessages, Effect: "{reader} skips, or stalls at, a message of {stream} that is above its own max_msg_size"},
+	{Code: "copy-drops-when-full", Kind: SourceChange, Stops: Deliveries,
+		Links:  copyHazard(dropsWhenFull, func(c Change) bool { return c.Old == nil || c.Alters(stream.Retention) }, false),
+		Effect: "once {reader} is full, it loses what {stream} sends it"},
+	{Code: "copy-deduplicates", Kind: SourceChange, Stops: Deliveries,
+		Links:  copyHazard(remembersIDsLonger, func(c Change) bool { return c.Old == nil || c.Alters(stream.DuplicateWindow) }, false),
+		Effect: "{reader} remembers message ids for longer than {stream}, and drops a message that reuses one"},
+	{Code: "history-deduplicated", Kind: SourceChange, Risk: DeduplicatedMessages,
+		Effect: "the history of {stream} arrives within one duplicate_window, so a message that reuses an id is dropped",
+		Links: func(c Change, estate Estate) []Link {
+			return linksTo(c, c.AddedOrigins(), local(estate, func(origin Change) bool { return origin.Old != nil && c.New.DuplicateWindow > 0 && !isStore(c.New) }))
+		}},
+	{Code: "start-time-passed", Kind: SourceChange, Risk: UncopiedMessages,
+		Effect: "the server starts no earlier than this stream's last message, whatever opt_start_time says; opt_start_seq does not skip that part of {stream}",
+		Links: func(c Change, _ Estate) []Link {
+			return linksTo(c, c.AddedOrigins(), func(s topology.Source) bool {
+				return c.Old != nil && !isRemote(s) && s.OptStartSeq == 0 && !s.OptStartTime.IsZero()
+			})
+		}},
+	{Code: "interest-mirror", Kind: SourceChange, Risk: UncopiedMessages,
+		Effect: "a mirror copies {stream} before its consumers exist, and under interest retention drops that; with sources, copying waits for them",
+		Links: func(c Change, estate Estate) []Link {
+			return linksTo(c, c.AddedOrigins(), local(estate, func(origin Change) bool { return origin.Old != nil && c.New.Mirror != nil && isInterest(c.New) }))
+		}},
+	{Code: "origin-restarts", Kind: SourceChange, Stops: Deliveries,
+		Effect: "sequences start again, so {reader} skips new messages up to its old position, unless first_seq is above that",
+		Links: func(c Change, estate Estate) []Link {
+			if !c.ID.IsStream() || c.Action != topology.Create {
+				return nil
+			}
+			return keptCopies(c, estate, func(copied Change) bool {
+				return copied.Used && (copied.New.Mirror != nil || c.Server.Before(topology.V2_15))
+			})
+		}},
+	{Code: "consumer-rewound", Kind: SourceChange, Risk: RepeatedMessages, Stops: Deliveries,
+		Effect: "the copy resets {reader}, which no contract declares with ack_policy: flow_control, and takes its deliveries",
+		Links: func(c Change, estate Estate) (links []Link) {
+			for _, s := range c.AddedOrigins() {
+				if s.Consumer == nil || isRemote(s) {
+					continue
+				}
+				id := topology.ConsumerID(s.Name, s.Consumer.Name)
+				if declared := estate.Declared(id); declared == nil || declared.Consumer().AckPolicy != topology.AckFlowControl {
+					links = append(links, Link{Stream: s.Name, Reader: id})
+				}
+			}
+			return links
+		}},
 	{Code: "origin-copied-again", Kind: SourceChange, Risk: RepeatedMessages, Effect: "the server takes the entry for a new source, and copies {stream} again",
 		Links: func(c Change, estate Estate) []Link {
 			return linksTo(c, c.AddedOrigins(), func(s topology.Source) bool {
@@ -90,23 +149,44 @@ var Table = []*Guard{
 		}},
 	{Code: "interest-origin-dropped", Kind: SourceChange, Risk: DrainedMessages, Effect: "origin {stream} drops what it keeps only for this copy",
 		Links: func(c Change, estate Estate) []Link {
-			return linksTo(c, c.DroppedOrigins(), func(s topology.Source) bool { return !isRemote(s) && estate.Stream(s.Name).everHas(isInterest) })
+			return linksTo(c, c.DroppedOrigins(), local(estate, func(origin Change) bool { return origin.everHas(isInterest) }))
 		}},
 	{Code: "remote-origin-added", Kind: SourceChange, Links: func(c Change, _ Estate) []Link { return linksTo(c, c.AddedOrigins(), isRemote) },
 		Risk: RemoteMessages, Effect: "origin {stream} is in another account or domain, and if it is a workqueue the copy drains it"},
 	{Code: "remote-origin-dropped", Kind: SourceChange, Links: func(c Change, _ Estate) []Link { return linksTo(c, c.DroppedOrigins(), isRemote) },
 		Risk: RemoteMessages, Effect: "origin {stream} is in another account or domain, and under interest retention it drops what it keeps only for this copy"},
 
-	{Code: "transform-decides-retention", Kind: DeliveryChange, Fields: on(stream.SubjectTransform),
-		When:   func(c Change) bool { return isInterest(c.New) || c.New.MaxMsgsPerSubject > 0 },
-		Effect: "new messages get other subjects, which decide what this stream keeps"},
+	{Code: "subjects-renamed", Kind: DeliveryChange, Fields: on(stream.SubjectTransform), When: func(Change) bool { return true }, Stops: Deliveries,
+		Effect: "new messages get other subjects, which decide who gets them and what this stream keeps"},
+	{Code: "republishes-less", Kind: DeliveryChange, Fields: on(stream.Republish), When: Change.RepublishesLess, Stops: Deliveries,
+		Effect: "subscribers to the republished subjects stop getting those messages"},
+	{Code: "reader-cut-off", Kind: DeliveryChange, Links: cutOff, Stops: Deliveries, Effect: "some new messages no longer reach {reader}"},
+	{Code: "publishes-unacknowledged", Kind: DeliveryChange, Fields: on(stream.NoAck), When: func(c Change) bool { return c.New.NoAck }, Stops: Publishes,
+		Effect: "JetStream publishers get no acknowledgment, and time out"},
+	{Code: "publish-feature-off", Kind: DeliveryChange, Fields: publishFeatures, When: func(c Change) bool { return !c.New.Sealed && turnsOff(publishFeatures...)(c) }, Stops: Publishes,
+		Effect: "publishes that use the feature are refused"},
+	{Code: "direct-reads-off", Kind: DeliveryChange, Fields: on(stream.AllowDirect), When: turnsOff(stream.AllowDirect), Stops: Deliveries,
+		Effect: "running clients that read messages directly get no answer"},
+	{Code: "pulls-limited", Kind: DeliveryChange, Fields: pullLimits, Stops: Deliveries, Effect: "a client that asks for more than the limit gets nothing",
+		When: func(c Change) bool {
+			return slices.ContainsFunc(pullLimits, func(f *topology.Field) bool { return Tightens(f)(c) })
+		}},
+	{Code: "pulls-need-group", Kind: DeliveryChange, Fields: on(consumer.PriorityGroups, consumer.PriorityPolicy), When: Change.RefusesPulls, Stops: Deliveries,
+		Effect: "a client that does not pull as the new groups and policy require gets nothing"},
+	{Code: "payloads-withheld", Kind: DeliveryChange, Fields: on(consumer.HeadersOnly), When: func(c Change) bool { return c.NewConsumer.HeadersOnly },
+		Risk: UnprocessedMessages, Stops: Deliveries, Effect: "messages are delivered without their payloads"},
+	{Code: "last-attempts-given-up", Kind: DeliveryChange, Fields: on(consumer.DeliverSubject), Risk: UnacknowledgedMessages,
+		When: func(c Change) bool {
+			return c.OldConsumer.Push() && c.NewConsumer.Push() && c.NewConsumer.MaxDeliver > 0
+		},
+		Effect: "the move counts as an attempt, so messages on their last one are given up"},
 	{Code: "threshold-inherited", Kind: DeliveryChange, Fields: on(stream.ConsumerLimits), Risk: EveryConsumersMessages,
 		When: func(c Change) bool {
 			return topology.Tighter(c.Old.ConsumerLimits.InactiveThreshold, c.New.ConsumerLimits.InactiveThreshold)
 		},
 		Effect: "consumers inherit the threshold, and are then deleted when idle"},
-	{Code: "filter-narrowed", Kind: DeliveryChange, Fields: topology.FilterFields, When: Change.Narrows,
-		Risk: UnprocessedMessages, Effect: "waiting messages on the dropped subjects are never delivered"},
+	{Code: "filter-narrowed", Kind: DeliveryChange, Fields: topology.FilterFields, When: Change.Narrows, Stops: Deliveries,
+		Risk: UnmatchedMessages, Effect: "waiting messages on the dropped subjects are never delivered"},
 	{Code: "filter-widened", Kind: DeliveryChange, Fields: topology.FilterFields, When: Change.Widens,
 		Risk: SkippedMessages, Effect: "the position is not rewound, so older messages on the added subjects are never delivered"},
 	// Any new filter makes the server sweep an interest stream.
@@ -122,6 +202,8 @@ var Table = []*Guard{
 		}},
 	{Code: "interest-can-expire", Kind: DeliveryChange, Links: consumerHazard(isInterest, expires, false),
 		Risk: UnwantedMessages, Effect: "when {reader} is deleted for being idle, " + unwantedRemoved},
+	{Code: "interest-in-memory", Kind: DeliveryChange, Links: consumerHazard(isInterest, func(c *topology.Consumer) bool { return c.MemStorage }, true),
+		Stops: Deliveries, Effect: "{reader} may not survive a restart, and the stream then drops the messages that only it wanted"},
 	{Code: "interest-payloads-withheld", Kind: DeliveryChange, Links: consumerHazard(isInterest, headersOnly, false), Risk: UnprocessedMessages, Effect: payloadsWithheld},
 	{Code: "workqueue-payloads-withheld", Kind: DeliveryChange, Links: consumerHazard(isWorkQueue, headersOnly, true), Risk: UnprocessedMessages, Effect: payloadsWithheld},
 }
@@ -132,7 +214,17 @@ const (
 	payloadsWithheld = "{reader} acknowledges messages, which removes them, without getting their payloads"
 )
 
-var oneWayFlags = on(stream.Sealed, stream.DenyDelete, stream.DenyPurge, stream.AllowMsgTTL, stream.AllowMsgSchedules)
+var (
+	oneWayFlags     = on(stream.Sealed, stream.DenyDelete, stream.DenyPurge, stream.AllowMsgTTL, stream.AllowMsgSchedules)
+	publishFeatures = on(stream.AllowRollup, stream.AllowAtomic, stream.AllowBatched)
+	pullLimits      = on(consumer.MaxBatch, consumer.MaxExpires, consumer.MaxBytes)
+)
+
+func turnsOff(flags ...*topology.Field) func(Change) bool {
+	return func(c Change) bool {
+		return slices.ContainsFunc(flags, func(f *topology.Field) bool { return c.Alters(f) && f.IsZero(c.New) })
+	}
+}
 
 func on(fields ...*topology.Field) []*topology.Field { return fields }
 

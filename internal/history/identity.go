@@ -55,7 +55,12 @@ func (m Memory) Fingerprint(id topology.ID, seen *live.Object, server topology.V
 		if c, ok := config.(*topology.Consumer); ok {
 			c.PauseUntil = time.Time{}
 		}
-		return Digest(strconv.FormatInt(m.Created(id, seen, server), 10), topology.Owner(seen.Config),
+		// An application's create-or-update call erases our mark, and changes nothing else.
+		owner := topology.Owner(seen.Config)
+		if record := m.Of(id); owner == "" && record.Marked {
+			owner = record.Contract
+		}
+		return Digest(strconv.FormatInt(m.Created(id, seen, server), 10), owner,
 			strconv.Itoa(seen.Decoded.UnknownSet), string(topology.Encode(config)))
 	default:
 		return ""

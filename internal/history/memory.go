@@ -25,9 +25,12 @@ type Memory struct {
 // Record is the history of one object. Memories share records, so one is replaced and never edited.
 type Record struct {
 	Contract string `json:"contract"`
-	// Declared and Inherited are the stored form of topology.Past.
+	// Declared, Inherited and Chosen are the stored form of topology.Past.
 	Declared  string           `json:"declared,omitempty"`
 	Inherited map[string]int64 `json:"inherited,omitempty"`
+	Chosen    string           `json:"chosen,omitempty"`
+	// Marked is set once the object was seen with our owner mark, until we write it without.
+	Marked bool `json:"marked,omitempty"`
 	// Created is the creation time, in nanoseconds, of the object that we last wrote or adopted; for a key, its bucket's.
 	Created int64 `json:"created,omitempty"`
 	// Remade is that of another object which a refresh has since found under the name.
@@ -83,14 +86,15 @@ func (m Memory) Next(target live.Target) Memory {
 
 // Manage records that an object is as declared. For a key, the declaration and what was seen are its bucket's.
 // The creation time of a managed object stays: only Wrote replaces it.
-func (m Memory) Manage(id topology.ID, declared *topology.Object, seen *live.Object, durable bool) {
+func (m Memory) Manage(id topology.ID, declared *topology.Object, seen *live.Object, durable bool, resolution topology.Resolution) {
 	record, created := m.Of(id), seen.Created.UnixNano()
 	if !m.Manages(id) || id.Kind == topology.KindKey && record.Created != created {
-		record.Created, record.Remade, record.Revision, record.Written = created, 0, 0, nil
+		record.Created, record.Remade, record.Revision, record.Written, record.Marked = created, 0, 0, nil, false
 	}
 	record.Contract, record.Released, record.Durable = declared.Contract, false, durable
 	if id.Kind != topology.KindKey {
 		record.Declared, record.Inherited = seen.Config.Table().Join(declared.Declared&^declared.Ignore), declared.Inherited(seen.Config)
+		record.Chosen, record.Marked = resolution.Chosen(seen.Config, record.Chosen), record.Marked || topology.Owner(seen.Config) != ""
 	}
 	m.Objects[id] = &record
 }
@@ -100,6 +104,7 @@ func (m Memory) Wrote(id topology.ID, seen *live.Object, revision uint64, fields
 	record := m.Of(id)
 	record.Created, record.Remade, record.Revision, record.Written = seen.Created.UnixNano(), 0, revision, fields
 	record.Applied++
+	record.Marked = id.Kind != topology.KindKey && topology.Owner(seen.Config) != ""
 	m.Objects[id] = &record
 }
 
@@ -117,13 +122,9 @@ func (m Memory) Release(id topology.ID) {
 	m.Objects[id] = &record
 }
 
-// Forget drops a deleted object. If creating it can need a token, its count of writes stays: such a token has no
-// creation time to tell it from the last one.
-func (m Memory) Forget(id topology.ID, createdUnderGuard bool) {
-	applied := m.Of(id).Applied
-	delete(m.Objects, id)
+// Forget drops a deleted object. Its count of writes stays: creating it again can need a token, which has no creation
+// time to tell it from the last one.
+func (m Memory) Forget(id topology.ID) {
+	m.Objects[id] = &Record{Applied: m.Of(id).Applied + 1, Released: true}
 	delete(m.Seen, id)
-	if createdUnderGuard && applied > 0 {
-		m.Objects[id] = &Record{Applied: applied, Released: true}
-	}
 }

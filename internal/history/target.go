@@ -92,12 +92,13 @@ func (m Memory) At(observation *live.Observation, expect Expect, anonymous bool)
 // One that is still there shows that only the credentials are new.
 func (m Memory) lostEverything(observation *live.Observation) (lost bool, read live.Status) {
 	read.State = live.Present
+	server := observation.Server()
 	for id, record := range m.Objects {
 		switch seen := observation.Object(id); {
 		case record.Released, seen.Status == live.NotRead:
 		case !seen.Known():
 			read = seen.Status
-		case seen.State == live.Present && m.Created(id, seen, observation.Server()) == record.Created:
+		case seen.State == live.Present && m.Created(id, seen, server) == record.Created:
 			return false, seen.Status
 		default:
 			lost = true

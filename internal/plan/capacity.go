@@ -1,8 +1,6 @@
 package plan
 
 import (
-	"strconv"
-
 	"github.com/natscontract/terraform-provider-natscontract/internal/broker/live"
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan/reason"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
@@ -10,15 +8,13 @@ import (
 
 // tier returns the limits for streams with so many replicas, and whether the account allows any.
 func (p *Plan) tier(replicas int64) (tier live.Tier, allowed bool) {
-	tier, allowed = p.Observation.Account.Tiers[p.tierName(replicas)]
+	_, tier, allowed = p.Observation.Account.Tier(replicas)
 	return tier, allowed
 }
 
 func (p *Plan) tierName(replicas int64) string {
-	if _, untiered := p.Observation.Account.Tiers[""]; untiered {
-		return ""
-	}
-	return "R" + strconv.FormatInt(replicas, 10)
+	name, _, _ := p.Observation.Account.Tier(replicas)
+	return name
 }
 
 // pool is one kind of storage in one tier.

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -8,6 +9,7 @@ import (
 	"github.com/natscontract/terraform-provider-natscontract/internal/guard"
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan/reason"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
+	"github.com/natscontract/terraform-provider-natscontract/internal/topology/flow"
 )
 
 // A check gets at anything beyond its own row through this file. Each function asks for what nobody has read yet,
@@ -24,7 +26,7 @@ func (p *planner) require(row *Row, read live.Status, unread reason.Reason) {
 func (p *planner) requireStream(row *Row, name string) {
 	read := p.Observation.Stream(name).Status
 	if read == live.NotRead {
-		p.Unread.Streams = append(p.Unread.Streams, name)
+		p.Unread.Related = append(p.Unread.Related, name)
 	}
 	p.require(row, read, reason.StreamUnread.About(topology.IDOfStream(name)))
 }
@@ -36,7 +38,10 @@ func (p *planner) requireAllStreams(row *Row) {
 
 // requireConsumers returns every consumer of the row's stream, or as many as were seen.
 func (p *planner) requireConsumers(row *Row) []*live.Consumer {
-	name := row.ID.Stream()
+	return p.requireConsumersOf(row, row.ID.Stream())
+}
+
+func (p *planner) requireConsumersOf(row *Row, name string) []*live.Consumer {
 	listing, found := p.listings[name]
 	if !found {
 		listing.consumers, listing.read = p.Observation.ConsumersOf(name)
@@ -55,11 +60,20 @@ type listing struct {
 
 // requireCounted requires what the counting of a row's guards reads.
 func (p *planner) requireCounted(row *Row) {
-	if p.byStream[row.ID.Stream()] == nil {
+	// A declared stream that was not seen passes that on to its dependents.
+	if holder := p.byStream[row.ID.Stream()]; holder == nil || holder.Object == nil {
 		p.requireStream(row, row.ID.Stream())
 	}
-	if slices.ContainsFunc(row.Guards, func(g guard.Raised) bool { return g.Risk != nil && g.Risk.Consumers }) {
-		p.requireConsumers(row)
+	for _, g := range row.Guards {
+		switch {
+		case g.Risk == nil:
+		case g.Risk.Consumers:
+			p.requireConsumers(row)
+		case g.Risk.Linked && g.Stream != "":
+			// A count is made again at apply, and asks by name.
+			p.requireStream(row, g.Stream)
+			p.require(row, cmp.Or(p.Observation.Stream(g.Stream).ByName, live.Status{State: live.Present}), reason.StreamUnread.About(topology.IDOfStream(g.Stream)))
+		}
 	}
 }
 
@@ -86,7 +100,7 @@ func (e estate) Stream(name string) guard.Change {
 	if config != nil {
 		config = topology.Normal(config)
 	}
-	return guard.Change{ID: topology.IDOfStream(name), Old: config, New: config}
+	return guard.Change{ID: topology.IDOfStream(name), Old: config, New: config, Used: e.Observation.Stream(name).LastSeq > 0}
 }
 
 func (e estate) Copies(origin string) (copies []guard.Change) {
@@ -107,8 +121,8 @@ func (e estate) Copies(origin string) (copies []guard.Change) {
 	return copies
 }
 
-func (e estate) Consumers(string) (consumers []guard.Change) {
-	for _, seen := range e.requireConsumers(e.asker) {
+func (e estate) Consumers(name string) (consumers []guard.Change) {
+	for _, seen := range e.requireConsumersOf(e.asker, name) {
 		if row, config := e.byID[seen.ID], seen.Consumer(); row != nil && row.Writes() {
 			consumers = append(consumers, row.Change)
 		} else if config.Durable() {
@@ -116,6 +130,26 @@ func (e estate) Consumers(string) (consumers []guard.Change) {
 		}
 	}
 	return consumers
+}
+
+func (e estate) Flow() *flow.Graph {
+	if e.requireAllStreams(e.asker); e.graph == nil {
+		var streams []*topology.Stream
+		for _, name := range slices.Sorted(maps.Keys(e.Observation.Streams)) {
+			if config := e.Observation.Streams[name].Stream(); config != nil {
+				streams = append(streams, topology.Normal(config))
+			}
+		}
+		e.graph = flow.New(streams)
+	}
+	return e.graph
+}
+
+func (e estate) Declared(id topology.ID) *topology.Object {
+	if id.IsStream() {
+		return e.Request.Definitions.Backing(id.Stream())
+	}
+	return e.Request.Definitions.Object(id)
 }
 
 // localOrigins returns the names of the streams in its own account and domain that a stream, which may be nil, copies.

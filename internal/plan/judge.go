@@ -23,7 +23,10 @@ func (p *planner) judge(o *topology.Object) *Row {
 		row.Resolution = o.ResolveAbsent(in)
 	}
 	row.Changed = row.Resolution.Changed
-	row.takeConfigs()
+	if row.takeConfigs(); row.ID.IsStream() {
+		tier, _ := p.tier(row.New.Replicas)
+		row.Capped, row.Used = tier.Pool(row.New.Storage).Max > 0, p.Observation.Stream(row.ID.Stream()).LastSeq > 0
+	}
 	switch {
 	case row.External():
 		judgeExternal(row)
@@ -38,7 +41,7 @@ func (p *planner) judge(o *topology.Object) *Row {
 // newRow returns the row of an object that is left as it is, unless it cannot even be seen.
 func (p *planner) newRow(id topology.ID) *Row {
 	memory := p.Request.Memory
-	row := &Row{Change: guard.Change{ID: id, Server: p.server}, Verdict: verdict.InSync, Managed: memory.Manages(id)}
+	row := &Row{Change: guard.Change{ID: id, Server: p.server, MinimumServer: p.Request.Definitions.MinimumServer}, Verdict: verdict.InSync, Managed: memory.Manages(id)}
 	switch id.Kind {
 	case topology.KindStream, topology.KindBucket, topology.KindObjectStore, topology.KindConsumer:
 		row.Live = p.Observation.Object(id)
@@ -76,7 +79,7 @@ func (r *Row) takeConfigs() {
 func (p *planner) context(row *Row) (in topology.Context, past topology.Past) {
 	in.Server = p.server
 	if record := p.Request.Memory.Of(row.ID); row.Managed {
-		past.Declared, past.Inherited = row.Object.Config.Table().Split(record.Declared), record.Inherited
+		past.Declared, past.Inherited, past.Chosen = row.Object.Config.Table().Split(record.Declared), record.Inherited, record.Chosen
 	}
 	if row.New != nil {
 		tier, _ := p.tier(row.New.Replicas)
@@ -101,20 +104,29 @@ func (p *planner) judgeAbsent(row *Row) {
 	// What went with its stream comes back under the stream's approval.
 	wentWithStream := !row.ID.IsStream() && p.Observation.Stream(row.ID.Stream()).State == live.NotFound
 	row.Vanished = row.Managed && p.Request.Memory.Of(row.ID).Durable && !wentWithStream
-	row.write(topology.Create)
-	if row.NewConsumer != nil && row.NewConsumer.MemStorage && row.New.Retains(topology.RetentionInterest) {
-		row.Notes = append(row.Notes, reason.MemoryOnInterest.About(topology.StreamID(row.ID.Parent)))
+	if !row.Object.Unmarked() {
+		row.Mark = row.Object.Contract
 	}
+	row.write(topology.Create)
 }
 
 func (p *planner) judgePresent(row *Row) {
-	if owner := topology.Owner(row.Live.Config); owner != "" && owner != row.Object.Contract {
+	owner, declared := topology.Owner(row.Live.Config), row.Object
+	if owner != "" && owner != declared.Contract {
 		if row.NewOwner = slices.Contains(p.Request.AdoptFrom, owner); !row.NewOwner {
 			row.refuse(reason.OtherOwner.With(owner))
 			return
 		}
 	}
-	if row.Changed != 0 || row.NewOwner {
+	// An object without a mark may be one that an application creates, whose call fails on any difference.
+	if !declared.Unmarked() && (owner != "" || declared.CreatedBy == topology.ByTerraform) {
+		row.Mark = declared.Contract
+	}
+	if owner == "" && !declared.Unmarked() && row.Managed && p.Request.Memory.Of(row.ID).Marked && !row.Remade {
+		row.Notes = append(row.Notes, reason.MarkVanished)
+	}
+	row.Unmarks = owner == declared.Contract && declared.CreatedBy == topology.ByApplication
+	if row.Changed != 0 || row.NewOwner || row.Unmarks {
 		row.write(topology.Update)
 	}
 	if undeclared := row.Resolution.Undeclared; undeclared != 0 {

@@ -41,12 +41,12 @@ func (o *order) prefer(firsts, seconds []*Row) {
 	o.preferences = append(o.preferences, [2][]*Row{firsts, seconds})
 }
 
-// stagedStreams returns the streams that are written in two steps. One that both gives and takes subjects gives first
-// and takes later, which settles every chain and swap; one that awaits a consumer takes nothing in before that exists.
+// stagedStreams returns the streams that are prepared before they take anything in. One that claims subjects is, so
+// that the server's refusals come before the old stream lets go; and so is one that awaits a consumer.
 func (o *order) stagedStreams() map[*Row]bool {
 	staged := map[*Row]bool{}
 	for _, pair := range o.handovers {
-		staged[pair[1]] = len(o.given[pair[1]]) > 0
+		staged[pair[1]] = true
 	}
 	for _, pair := range o.contents {
 		staged[pair[0]] = staged[pair[0]] || awaitsConsumer(pair[0], pair[1])
@@ -67,14 +67,14 @@ func awaitsConsumer(row, content *Row) bool {
 // scheduler lays the steps of the writing rows out in a graph.
 type scheduler struct {
 	schedule.Graph[Step]
-	// first and last are the ends of each row's chain of steps, trials apart.
-	first, last map[*Row]schedule.Node
-	trials      []schedule.Node
+	// first and last are the ends of each row's chain of steps, trials apart, and release is the step that gives subjects up.
+	first, release, last map[*Row]schedule.Node
+	trials               []schedule.Node
 }
 
 func (p *planner) schedule() [][]Step {
 	o, writing := &p.order, p.Writing()
-	s := &scheduler{first: map[*Row]schedule.Node{}, last: map[*Row]schedule.Node{}}
+	s := &scheduler{first: map[*Row]schedule.Node{}, release: map[*Row]schedule.Node{}, last: map[*Row]schedule.Node{}}
 	staged := o.stagedStreams()
 	for _, row := range writing {
 		s.addChain(row, p.stepsOf(row, staged[row]))
@@ -82,12 +82,16 @@ func (p *planner) schedule() [][]Step {
 	for _, pair := range o.sequences {
 		s.require(pair, s.last, s.first)
 	}
+	var releasers []*Row
 	for _, pair := range o.handovers {
-		s.require(pair, s.first, s.last)
+		releaser, claimant := pair[0], pair[1]
+		s.require([2]*Row{claimant, releaser}, s.first, s.release)
+		s.require(pair, s.release, s.last)
+		releasers = append(releasers, releaser)
 	}
 	for _, pair := range o.contents {
 		switch stream, content := pair[0], pair[1]; {
-		case awaitsConsumer(stream, content):
+		case awaitsConsumer(stream, content), staged[stream] && stream.Old == nil && content.placesInterest():
 			s.order(pair, s.first, s.first)
 			s.require([2]*Row{content, stream}, s.last, s.last)
 			o.needs(content, stream)
@@ -105,6 +109,8 @@ func (p *planner) schedule() [][]Step {
 	for _, late := range []func(*Row) bool{deletes, deletesStream} {
 		s.OrderAll(nodes(p.Where(func(r *Row) bool { return !late(r) }), s.last), nodes(p.Where(late), s.first))
 	}
+	// Nothing captures a subject between its release and its claim, so no other write may hold the claim up.
+	s.Defer(nodes(releasers, s.release))
 	return s.Waves()
 }
 
@@ -124,6 +130,9 @@ func (s *scheduler) addChain(row *Row, steps []Step) {
 			s.trials = append(s.trials, node)
 		} else if !begun {
 			s.first[row] = node
+		}
+		if i < len(steps)-1 || i == 0 {
+			s.release[row] = node
 		}
 		s.last[row], previous = node, node
 	}

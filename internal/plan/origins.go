@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/broker/live"
+	"github.com/natscontract/terraform-provider-natscontract/internal/guard"
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan/reason"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
 )
@@ -19,6 +20,9 @@ func (p *planner) checkOrigins() {
 			if source.External == nil {
 				p.checkOrigin(row, source)
 			}
+		}
+		if row.writesStream() && p.shutsOutCopies(row.New) && !p.shutsOutCopies(row.Old) {
+			p.checkCopiesCanRead(row)
 		}
 		if row.Writes() && len(row.AddedOrigins()) > 0 {
 			adding = append(adding, row)
@@ -43,18 +47,13 @@ func (p *planner) checkOrigins() {
 }
 
 func (p *planner) checkOrigin(row *Row, source topology.Source) {
-	before, after, originRow := p.Observation.Stream(source.Name).Stream(), p.resultingStream(source.Name), p.byStream[source.Name]
+	after, originRow := p.resultingStream(source.Name), p.byStream[source.Name]
 	origin := topology.IDOfStream(source.Name)
 	added := row.Writes() && slices.ContainsFunc(row.AddedOrigins(), func(s topology.Source) bool { return s.Name == source.Name })
 	switch {
-	case after == nil && before != nil && !row.External():
-		row.Notes = append(row.Notes, reason.OriginDeleted.About(origin))
 	case after == nil && added && p.Observation.Stream(source.Name).Known():
 		row.Notes = append(row.Notes, reason.OriginAbsent.About(origin))
-	case source.Consumer != nil || !p.shutsOutCopies(after):
-	case before != nil && !p.shutsOutCopies(before):
-		originRow.refuse(reason.StopsCopy.About(row.ID))
-	case added:
+	case added && source.Consumer == nil && p.shutsOutCopies(after):
 		row.refuse(reason.OriginUnreadable.About(origin))
 	}
 	if originRow == nil || originRow == row || originRow.Action == topology.Delete || row.Action == "" {
@@ -63,7 +62,21 @@ func (p *planner) checkOrigin(row *Row, source topology.Source) {
 	if originRow.Status.State == live.NotFound {
 		p.order.needs(row, originRow)
 	}
-	p.order.prefer([]*Row{originRow}, []*Row{row})
+	// A copy makes room for larger messages before its origin takes them.
+	if originRow.Alters(stream.MaxMsgSize) && row.Alters(stream.MaxMsgSize) && !guard.Tightens(stream.MaxMsgSize)(row.Change) {
+		p.order.prefer([]*Row{row}, []*Row{originRow})
+	} else {
+		p.order.prefer([]*Row{originRow}, []*Row{row})
+	}
+}
+
+// checkCopiesCanRead refuses the change that leaves a copy, anyone's, with an origin that it cannot read. The server accepts that change.
+func (p *planner) checkCopiesCanRead(row *Row) {
+	for _, copied := range (estate{planner: p, asker: row}).Copies(row.New.Name) {
+		if slices.ContainsFunc(copied.KeptOrigins(), func(s topology.Source) bool { return s.Name == row.New.Name && s.External == nil && s.Consumer == nil }) {
+			row.refuse(reason.StopsCopy.About(copied.ID))
+		}
+	}
 }
 
 // shutsOutCopies reports whether no copy can read a stream. The copy's hidden consumer inherits max_ack_pending,

@@ -23,6 +23,8 @@ type Outcome struct {
 	Begun   map[topology.ID]*live.Object
 	// Failed says what went wrong with a row. One that is also written was not seen to take effect.
 	Failed map[topology.ID]reason.Reason
+	// NotFlowing holds the new mirrors and sources that were not seen to connect.
+	NotFlowing map[topology.ID][]live.CopyHealth
 	// Unproven holds the checks afterwards that could not be completed.
 	Unproven []reason.Reason
 }
@@ -43,8 +45,9 @@ func (p *Plan) Refreshed() history.Memory {
 		if seen := p.watched(row); seen != "" {
 			memory.Seen[row.ID] = seen
 		}
-		if row.Verdict == verdict.InSync && !row.External() {
-			memory.Manage(row.ID, row.Object, p.Observation.Object(row.ID), row.durable())
+		// Only an apply adopts.
+		if row.Verdict == verdict.InSync && !row.External() && row.Managed {
+			memory.Manage(row.ID, row.Object, p.Observation.Object(row.ID), row.durable(), row.Resolution)
 		}
 		if p.NewlyRemade(row) {
 			memory.FoundRemade(row.ID, row.Live)
@@ -65,16 +68,18 @@ func (p *Plan) Applied(written map[topology.ID]Written) history.Memory {
 	for _, row := range p.Rows {
 		switch done, ok := written[row.ID]; {
 		case ok && row.Action == topology.Delete:
-			memory.Forget(row.ID, row.createdUnderGuard())
+			memory.Forget(row.ID)
 		case ok && row.Key != nil:
 			bucket := cmp.Or(written[row.Object.ID].Object, p.Observation.Object(row.ID))
-			memory.Manage(row.ID, row.Object, bucket, row.durable())
+			memory.Manage(row.ID, row.Object, bucket, row.durable(), row.Resolution)
 			memory.Wrote(row.ID, bucket, done.Revision, row.Key.ours)
 			delete(memory.Seen, row.ID)
 		case ok:
-			memory.Manage(row.ID, row.Object, done.Object, row.durable())
+			memory.Manage(row.ID, row.Object, done.Object, row.durable(), row.Resolution)
 			memory.Wrote(row.ID, done.Object, 0, nil)
 			memory.Seen[row.ID] = memory.Fingerprint(row.ID, done.Object, p.server)
+		case row.Verdict == verdict.InSync && !row.External() && !row.Managed:
+			memory.Manage(row.ID, row.Object, p.Observation.Object(row.ID), row.durable(), row.Resolution)
 		case row.Managed && (row.Verdict == verdict.Release || row.External()):
 			memory.Release(row.ID)
 		}
@@ -85,12 +90,4 @@ func (p *Plan) Applied(written map[topology.ID]Written) history.Memory {
 // durable reports whether the object survives a restart of the server.
 func (r *Row) durable() bool {
 	return (r.NewConsumer == nil || !r.NewConsumer.MemStorage) && (r.New == nil || r.New.Storage == topology.StorageFile)
-}
-
-// createdUnderGuard reports whether creating the object as it was could need an approval.
-func (r *Row) createdUnderGuard() bool {
-	if r.ID.IsStream() {
-		return len(r.Old.Origins()) > 0 || r.Old.Retains(topology.RetentionWorkQueue)
-	}
-	return r.OldConsumer != nil && r.OldConsumer.HeadersOnly
 }

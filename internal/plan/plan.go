@@ -13,6 +13,7 @@ import (
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan/reason"
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan/verdict"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
+	"github.com/natscontract/terraform-provider-natscontract/internal/topology/flow"
 )
 
 // Request is what the user asks for.
@@ -35,6 +36,8 @@ type Plan struct {
 	Rows []*Row
 	// Waves are the writes. Each wave waits for the one before; the steps within one are independent.
 	Waves [][]Step
+	// Handovers hold a stream that gives up subjects, and one that claims them.
+	Handovers [][2]*Row
 	// Unused names the inputs that match nothing.
 	Unused []reason.Reason
 	// Unread is what some rows rest on and nobody has tried to read. They are unobserved until a plan is built with it.
@@ -58,15 +61,14 @@ type planner struct {
 	// The rest is worked out on first use.
 	contracts   map[string]bool
 	copies      map[string][]string
+	graph       *flow.Graph
 	listings    map[string]listing
 	everyStream func() live.Status
 }
 
 // Draft judges each object on its own, which is enough to tell drift. It has no waves, so it cannot be applied.
 func Draft(request Request, observation *live.Observation) *Plan {
-	p := draft(request, observation, nil)
-	p.addDigests()
-	return p.Plan
+	return draft(request, observation, nil).Plan
 }
 
 // Build also judges the rows against each other and the rest of the account, and schedules the writes.
@@ -128,7 +130,7 @@ func (p *planner) checkTogether() {
 	waves := p.schedule()
 	p.passOnToDependents()
 	if !slices.ContainsFunc(p.Rows, func(r *Row) bool { return r.Verdict.Refuses() && !r.External() }) {
-		p.Waves = waves
+		p.Waves, p.Handovers = waves, p.order.handovers
 	}
 }
 

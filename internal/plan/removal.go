@@ -119,7 +119,11 @@ func (p *planner) checkRemoval(row *Row) {
 		}
 	}
 	for _, c := range p.requireConsumers(row) {
-		if owner := topology.Owner(c.Config); !p.owns(c.ID, owner) {
+		switch owner := topology.Owner(c.Config); {
+		case p.owns(c.ID, owner):
+		case p.Request.Approvals.Destroy: // Its own topology may be destroyed first.
+			row.Obstacles = append(row.Obstacles, reason.ConsumerNotOurs.With(owner).About(c.ID))
+		default:
 			row.refuseFor(c, reason.ConsumerNotOurs.With(owner))
 		}
 	}

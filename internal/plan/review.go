@@ -29,10 +29,12 @@ func (p *planner) addDigests() {
 		} else if row.Resolution.Want != nil {
 			parts = append(parts, string(topology.Encode(row.Resolution.Want)))
 		}
-		// A guard's code stands for its risk too. A destroy accepts any guard, so it is bound by the object alone.
+		// A guard's code stands for its risk too.
 		cost := guard.Exact(0)
 		for _, g := range row.Guards {
-			if !approvals.Destroy {
+			if approvals.Destroy {
+				row.destroyGuards = append(row.destroyGuards, history.Digest(g.Code, g.Stream, g.Reader.String()))
+			} else {
 				parts = append(parts, g.Code, g.Stream, g.Reader.String())
 			}
 			if g.Risk == guard.RemoteMessages {
@@ -59,7 +61,7 @@ func (p *Plan) fingerprint(row *Row) string {
 
 // Reviewed returns what a decision needs of the row.
 func (r *Row) Reviewed() guard.Row {
-	return guard.Row{Verdict: r.Verdict, Action: r.Action, Digest: r.Digest}
+	return guard.Row{Verdict: r.Verdict, Action: r.Action, Digest: r.Digest, Guards: r.destroyGuards}
 }
 
 // Review returns the plan as a decision takes it.

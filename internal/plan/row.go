@@ -31,13 +31,17 @@ type Row struct {
 	Reasons, Notes, Obstacles []reason.Reason
 	// Managed is set when an earlier apply of this topology left the object in sync.
 	Managed bool
-	// NewOwner is set when the write takes the object over from another contract.
-	NewOwner bool
+	// Mark is the owner mark that a write leaves, or none. NewOwner is set when that takes the object over from
+	// another contract, and Unmarks when it takes our own off for an application's sake.
+	Mark              string
+	NewOwner, Unmarks bool
 
 	// Digest identifies this change, here and this time. It is set where a row overwrites or needs approval.
 	Digest string
 	// Approved is set when approvals name the row's token, with a number that can cover its kind of cost.
 	Approved bool
+
+	destroyGuards []string
 }
 
 // External reports whether the object is only compared.

@@ -46,14 +46,14 @@ var rules = []rule{
 	{field: stream.Metadata, when: eitherWay},
 	{field: stream.Compression, when: eitherWay},
 	{field: stream.DuplicateWindow, when: eitherWay},
-	{field: stream.NoAck, when: eitherWay},
-	{field: stream.AllowDirect, when: eitherWay},
+	{field: stream.NoAck, when: func(c guard.Change) bool { return !c.New.NoAck }},
+	{field: stream.AllowDirect, when: func(c guard.Change) bool { return c.New.AllowDirect }},
 	{field: stream.MirrorDirect, when: eitherWay},
-	{field: stream.AllowRollup, when: eitherWay},
-	{field: stream.Republish, when: eitherWay},
+	{field: stream.AllowRollup, when: func(c guard.Change) bool { return c.New.AllowRollup || c.New.Sealed }},
+	{field: stream.Republish, when: not(guard.Change.RepublishesLess)},
 	{field: stream.SubjectDeleteMarkerTTL, when: eitherWay},
-	{field: stream.AllowAtomic, when: eitherWay},
-	{field: stream.AllowBatched, when: eitherWay},
+	{field: stream.AllowAtomic, when: func(c guard.Change) bool { return c.New.AllowAtomic }},
+	{field: stream.AllowBatched, when: func(c guard.Change) bool { return c.New.AllowBatched }},
 
 	{field: stream.Subjects, when: not(guard.Change.CapturesLess)},
 	{field: stream.Retention, when: func(c guard.Change) bool {
@@ -74,6 +74,7 @@ var rules = []rule{
 	{field: stream.MaxBytes, when: loosens(stream.MaxBytes)},
 	{field: stream.MaxAge, when: loosens(stream.MaxAge)},
 	{field: stream.MaxMsgsPerSubject, when: loosens(stream.MaxMsgsPerSubject)},
+	// Whether the stream then refuses publishes is a hazard of its limits together, and guarded as that.
 	{field: stream.Discard, when: func(c guard.Change) bool { return c.New.Discard == topology.DiscardNew }},
 	{field: stream.DiscardNewPerSubject, when: func(c guard.Change) bool { return c.New.DiscardNewPerSubject || c.New.MaxMsgsPerSubject <= 0 }},
 
@@ -82,9 +83,6 @@ var rules = []rule{
 	{field: stream.Mirror, when: func(c guard.Change) bool { return c.New.Mirror != nil }, refusal: reason.MirrorEdited},
 	{field: stream.Mirror, when: serverBefore(topology.V2_12), refusal: reason.FixedOnThisServer.With("2.12")},
 	{field: stream.Sources, when: func(c guard.Change) bool { return len(c.DroppedOrigins()) == 0 && !guard.Evicts(c.New) }},
-	{field: stream.SubjectTransform, when: func(c guard.Change) bool {
-		return !c.New.Retains(topology.RetentionInterest) && c.New.MaxMsgsPerSubject <= 0
-	}},
 	{field: stream.ConsumerLimits, when: func(c guard.Change) bool {
 		return !topology.Tighter(c.Old.ConsumerLimits.InactiveThreshold, c.New.ConsumerLimits.InactiveThreshold)
 	}},
@@ -96,14 +94,13 @@ var rules = []rule{
 	{field: consumer.RateLimit, when: eitherWay},
 	{field: consumer.SampleFreq, when: eitherWay},
 	{field: consumer.MaxAckPending, when: eitherWay},
-	{field: consumer.MaxBatch, when: eitherWay},
-	{field: consumer.MaxExpires, when: eitherWay},
-	{field: consumer.MaxBytes, when: eitherWay},
-	{field: consumer.PriorityGroups, when: eitherWay},
-	{field: consumer.PriorityPolicy, when: eitherWay},
+	{field: consumer.MaxBatch, when: loosens(consumer.MaxBatch)},
+	{field: consumer.MaxExpires, when: loosens(consumer.MaxExpires)},
+	{field: consumer.MaxBytes, when: loosens(consumer.MaxBytes)},
+	{field: consumer.PriorityGroups, when: not(guard.Change.RefusesPulls)},
+	{field: consumer.PriorityPolicy, when: not(guard.Change.RefusesPulls)},
 	{field: consumer.PriorityTimeout, when: eitherWay},
-	// Where acknowledging removes a message, headers_only is a hazard whichever of the two came first.
-	{field: consumer.HeadersOnly, when: eitherWay},
+	{field: consumer.HeadersOnly, when: func(c guard.Change) bool { return !c.NewConsumer.HeadersOnly }},
 
 	{field: consumer.FilterSubject, when: sameSubjects},
 	{field: consumer.FilterSubjects, when: sameSubjects},

@@ -1,6 +1,8 @@
 package plan
 
 import (
+	"slices"
+
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan/reason"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
 )
@@ -40,7 +42,12 @@ func (p *planner) checkServer(row *Row) {
 		row.refuseInvalid(topology.CheckStream(row.New)...)
 		p.checkStream(row)
 	} else if row.New != nil {
-		row.refuseInvalid(topology.CheckConsumer(row.NewConsumer, row.New)...)
+		problems := topology.CheckConsumer(row.NewConsumer, row.New)
+		row.refuseInvalid(problems...)
+		// A filter that its stream no longer feeds may be draining a backlog. A new one is a slip.
+		if row.placesInterest() && !row.Vanished && slices.ContainsFunc(problems, func(p topology.Problem) bool { return p.Code == topology.CodeFilterStream }) {
+			row.refuse(reason.FilterUnfed)
+		}
 	}
 }
 
@@ -58,8 +65,5 @@ func (p *planner) checkStream(row *Row) {
 	}
 	if alone && want.Replicas > 1 && (row.Old == nil || want.Replicas > row.Old.Replicas) {
 		row.refuse(reason.NoCluster)
-	}
-	if row.Old == nil && want.Mirror != nil && want.Retains(topology.RetentionInterest) {
-		row.Notes = append(row.Notes, reason.InterestMirror)
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/broker/live"
+	"github.com/natscontract/terraform-provider-natscontract/internal/plan/verdict"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology/subject"
 )
@@ -19,9 +20,14 @@ type Step struct {
 	Partial bool
 	// Trial marks a write that the server may refuse for a cause that no read shows. Trials go before all other writes.
 	Trial bool
+	// Tidying marks a step after the row's change is made.
+	Tidying bool
 }
 
 func wholeStep(row *Row) Step { return Step{Row: row, Action: row.Action, Resolution: row.Resolution} }
+
+// Counted reports whether the row's loss is counted again before the step.
+func (s Step) Counted() bool { return s.Row.Verdict == verdict.GuardRequired && !s.Tidying }
 
 // idle reports whether one of a row's several steps has nothing left to do.
 func (s Step) idle() bool { return s.Action == "" }
@@ -34,9 +40,9 @@ func (s Step) Body(current *live.Object) ([]byte, error) {
 	case row.Key != nil:
 		return row.Key.Value, nil
 	case s.Action == topology.Update:
-		return s.UpdateRequest(current.Raw, row.Object.Contract)
-	case s.Partial:
-		return s.UpdateRequest(string(row.Object.CreateRequest()), row.Object.Contract)
+		return s.UpdateRequest(current.Raw, row.Mark, row.Object)
+	case s.Changed != 0:
+		return s.UpdateRequest(string(row.Object.CreateRequest()), row.Mark, row.Object)
 	default:
 		return row.Object.CreateRequest(), nil
 	}
@@ -53,7 +59,8 @@ func (s Step) Overtaken(known, current *live.Object) bool {
 	if s.Action == topology.Update {
 		edited &= topology.Diff(now, s.Want)
 	}
-	return edited != 0 || topology.Owner(current.Config) != topology.Owner(known.Config) ||
+	owner := topology.Owner(current.Config)
+	return edited != 0 || owner != "" && owner != topology.Owner(known.Config) ||
 		!current.Created.Equal(known.Created) || current.Decoded.UnknownSet != known.Decoded.UnknownSet
 }
 
@@ -73,6 +80,9 @@ func (p *planner) stepsOf(row *Row, staged bool) []Step {
 			return steps
 		}
 	}
+	if row.Pinned() != nil {
+		return stepsThrough(row)
+	}
 	return []Step{wholeStep(row)}
 }
 
@@ -80,11 +90,14 @@ func (p *planner) stepsOf(row *Row, staged bool) []Step {
 func stepsThrough(row *Row, interim ...topology.Config) []Step {
 	whole := row.Resolution
 	var steps []Step
-	have, action := whole.Have, row.Action
-	for _, want := range append(interim, whole.Want) {
+	have, action, final := whole.Have, row.Action, whole.Want
+	if pinned := row.Pinned(); pinned != nil {
+		final = pinned
+	}
+	for _, want := range append(interim, final) {
 		// A create is told by how it differs from the declaration.
 		changed := topology.Diff(cmp.Or(have, whole.Want), want)
-		step := Step{Row: row, Action: action, Partial: topology.Diff(want, whole.Want) != 0,
+		step := Step{Row: row, Action: action, Partial: topology.Diff(want, final) != 0,
 			Resolution: topology.Resolution{Have: have, Want: want, Changed: changed, LeftToServer: whole.LeftToServer}}
 		if action == topology.Update && changed == 0 {
 			step.Action = ""
@@ -94,31 +107,79 @@ func stepsThrough(row *Row, interim ...topology.Config) []Step {
 	return steps
 }
 
-// stagedSteps writes a stream in two steps. The first gives up the subjects that others claim, and
-// takes on no subject, source or interest retention; the second does the rest.
+// stagedSteps writes a stream in three steps. The first prepares it, and takes on no subject, source or interest
+// retention; the second gives up the subjects that others claim; the third does the rest.
 func stagedSteps(row *Row, given []string) []Step {
-	interim := *row.New
-	interim.Subjects, interim.Sources = nil, nil
-	if row.Old != nil {
-		interim.Subjects = interimSubjects(row.Old.Subjects, row.New.Subjects, given)
-		if row.New.Mirror == nil {
-			interim.Sources = row.KeptOrigins()
+	prepared, released := *row.New, *row.New
+	for stage, interim := range []*topology.Stream{&prepared, &released} {
+		interim.Subjects, interim.Sources = nil, nil
+		if row.Old != nil {
+			if interim.Subjects = row.Old.Subjects; stage > 0 {
+				interim.Subjects = interimSubjects(row.Old.Subjects, row.New.Subjects, given)
+			}
+			if row.New.Mirror == nil {
+				interim.Sources = row.KeptOrigins()
+			}
+			if row.New.Retains(topology.RetentionInterest) {
+				interim.Retention = row.Old.Retention
+			}
 		}
-		if row.New.Retains(topology.RetentionInterest) {
-			interim.Retention = row.Old.Retention
+		if len(interim.Subjects) == 0 && len(interim.Origins()) == 0 {
+			interim.Subjects = []string{topology.ParkingSubject(interim.Name)}
 		}
 	}
-	if len(interim.Subjects) == 0 && len(interim.Origins()) == 0 {
-		interim.Subjects = []string{topology.ParkingSubject(interim.Name)}
+	if len(given) == 0 {
+		released = prepared
 	}
-	steps := stepsThrough(row, topology.Normal(&interim))
-	// A stream gets a window while it has no sources, so the second step lets the server choose again.
-	if window := topology.SetOf(stream.DuplicateWindow); interim.DuplicateWindow == 0 {
-		steps[0].LeftToServer |= window
-		steps[1].LeftToServer |= window
-		steps[1].Changed |= window
+	steps := stepsThrough(row, topology.Normal(&prepared), topology.Normal(&released))
+	// A stream gets a window while it has no sources, so the last step lets the server choose again.
+	if window := topology.SetOf(stream.DuplicateWindow); row.New.DuplicateWindow == 0 {
+		for i := range steps {
+			steps[i].LeftToServer |= window
+		}
+		steps[2].Changed |= window
 	}
 	return steps
+}
+
+// Pinned returns the wanted config with each new source told to start at the first sequence, or nil if none needs
+// that. Left to itself, the server starts a source at the stream's last message once its first has gone.
+func (r *Row) Pinned() *topology.Stream {
+	if !r.writesStream() || len(r.New.Sources) == 0 || r.Old == nil && len(r.New.Sources) == 1 && len(r.New.Subjects) == 0 && r.New.FirstSeq <= 1 {
+		return nil
+	}
+	pinned, added, needed := *r.New, r.AddedOrigins(), false
+	pinned.Sources = slices.Clone(r.New.Sources)
+	for i, s := range pinned.Sources {
+		if s.Pinnable() && slices.ContainsFunc(added, s.Equal) {
+			pinned.Sources[i].OptStartSeq, needed = 1, true
+		}
+	}
+	if !needed {
+		return nil
+	}
+	return topology.Normal(&pinned)
+}
+
+// Unpinning returns the step that takes the pins off again once the sources flow. Before 2.15 a pin would make a
+// stream that no longer holds any message of a source copy it all again at its next restart.
+func (r *Row) Unpinning() Step {
+	return Step{Row: r, Action: topology.Update, Tidying: true, Resolution: topology.Resolution{
+		Have: r.Pinned(), Want: r.New, Changed: topology.SetOf(stream.Sources), LeftToServer: r.Resolution.LeftToServer,
+	}}
+}
+
+// Returning returns the step that gives a stream, as it is now, those of its old subjects back that no other has taken.
+func (r *Row) Returning(current *live.Object, taken []string) Step {
+	have := topology.Normal(current.Config.(*topology.Stream))
+	want := *have
+	want.Subjects = slices.DeleteFunc(slices.Clone(r.Old.Subjects), func(s string) bool { return subject.OverlapsAny(taken, s) })
+	for _, s := range have.Subjects {
+		if s != topology.ParkingSubject(have.Name) && !subject.OverlapsAny(want.Subjects, s) {
+			want.Subjects = append(want.Subjects, s)
+		}
+	}
+	return Step{Row: r, Action: topology.Update, Partial: true, Resolution: topology.Resolution{Have: have, Want: topology.Normal(&want), Changed: topology.SetOf(stream.Subjects)}}
 }
 
 // interimSubjects returns what a stream can go on capturing between its two steps.

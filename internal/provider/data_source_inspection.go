@@ -10,15 +10,18 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/path"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
+	"github.com/natscontract/terraform-provider-natscontract/internal/broker/live"
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan/preview"
 	"github.com/natscontract/terraform-provider-natscontract/internal/report"
 )
 
 var _ datasource.DataSourceWithConfigure = (*inspectionDataSource)(nil)
 
-type inspectionDataSource struct{ session *session }
+type inspectionDataSource struct{ dataSource }
 
-func newInspectionDataSource() datasource.DataSource { return &inspectionDataSource{} }
+func newInspectionDataSource() datasource.DataSource {
+	return &inspectionDataSource{dataSource{name: "inspection"}}
+}
 
 type inspectionModel struct {
 	Definitions types.String                  `tfsdk:"definitions"`
@@ -26,6 +29,8 @@ type inspectionModel struct {
 	Complete    bool                          `tfsdk:"complete"`
 	Counts      map[string]int                `tfsdk:"counts"`
 	Rows        map[string]inspectionRowModel `tfsdk:"rows"`
+	Copies      []copyModel                   `tfsdk:"copies"`
+	Flowing     bool                          `tfsdk:"flowing"`
 	Uncompared  int                           `tfsdk:"uncompared"`
 	Undeclared  []string                      `tfsdk:"undeclared"`
 	ObservedAt  string                        `tfsdk:"observed_at"`
@@ -44,6 +49,15 @@ type inspectionRowModel struct {
 	Reasons     []reasonModel `tfsdk:"reasons"`
 }
 
+type copyModel struct {
+	ID     string      `tfsdk:"id"`
+	Origin string      `tfsdk:"origin"`
+	Health live.Health `tfsdk:"health"`
+	Lag    uint64      `tfsdk:"lag"`
+	Cause  live.Cause  `tfsdk:"cause"`
+	Reason string      `tfsdk:"reason"`
+}
+
 type reasonModel struct {
 	Code   string `tfsdk:"code"`
 	Object string `tfsdk:"object"`
@@ -55,14 +69,6 @@ type serverModel struct {
 	Version string `tfsdk:"version"`
 	Cluster string `tfsdk:"cluster"`
 	Domain  string `tfsdk:"domain"`
-}
-
-func (*inspectionDataSource) Metadata(_ context.Context, req datasource.MetadataRequest, resp *datasource.MetadataResponse) {
-	resp.TypeName = req.ProviderTypeName + "_inspection"
-}
-
-func (d *inspectionDataSource) Configure(_ context.Context, req datasource.ConfigureRequest, _ *datasource.ConfigureResponse) {
-	d.session, _ = req.ProviderData.(*session)
 }
 
 func (*inspectionDataSource) Schema(_ context.Context, _ datasource.SchemaRequest, resp *datasource.SchemaResponse) {
@@ -84,6 +90,13 @@ func (*inspectionDataSource) Schema(_ context.Context, _ datasource.SchemaReques
 				MarkdownDescription: "The objects that are not in sync, by id. `observation` is `present`, `not-found`, `denied`, `mismatch`, `failed` or `unvisited`; " +
 					"`fields` names the fields that differ; `reason` holds values only with `show_values`; `reasons` gives it as [codes](../guides/reasons.md).",
 			},
+			"copies": schema.ListAttribute{
+				Computed:    true,
+				ElementType: types.ObjectType{AttrTypes: map[string]attr.Type{"id": str, "origin": str, "health": str, "lag": types.Int64Type, "cause": str, "reason": str}},
+				MarkdownDescription: "Each mirror and source of the declared streams. `health` is `flowing`, `not-connected`, `stalled` or `unknown`; " +
+					"`cause` and `reason` give the likely cause as a code and in words.",
+			},
+			"flowing":    schema.BoolAttribute{Computed: true, MarkdownDescription: "No copy is `not-connected` or `stalled`."},
 			"uncompared": schema.Int64Attribute{Computed: true, MarkdownDescription: "Number of live settings that the provider does not know and that decide no verdict."},
 			"undeclared": schema.ListAttribute{
 				Computed: true, ElementType: str,
@@ -123,11 +136,15 @@ func (d *inspectionDataSource) Read(ctx context.Context, req datasource.ReadRequ
 		addBrokerError(diags, err)
 		return
 	}
-	in := report.Inspect(p, d.session.settings.showValues)
+	in := report.Inspect(p, nil, d.session.settings.showValues)
 	model := inspectionModel{
 		Definitions: encoded, InSync: in.InSync, Complete: in.Complete, Counts: map[string]int{}, Rows: map[string]inspectionRowModel{},
 		Uncompared: in.Uncompared, Undeclared: in.Undeclared, ObservedAt: in.ObservedAt.Format(time.RFC3339),
 		Server: serverModel(in.Server), Account: in.Account, Summary: in.Markdown(), JSON: in.JSON(),
+	}
+	model.Copies, model.Flowing = make([]copyModel, len(in.Copies)), in.Flowing
+	for i, c := range in.Copies {
+		model.Copies[i] = copyModel(c)
 	}
 	for v, n := range in.Counts {
 		model.Counts[string(v)] = n

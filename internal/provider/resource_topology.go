@@ -53,16 +53,12 @@ func (r *topologyResource) Read(ctx context.Context, req resource.ReadRequest, r
 	if diags.Append(req.State.Get(ctx, &state)...); diags.HasError() {
 		return
 	}
-	stored := storedMemory(ctx, req.Private, diags)
-	defer func() {
-		if r.session.refreshing.Store(true); state.ForceDestroy.ValueBool() {
-			r.session.claims.noteRefresh(stored)
-		}
-	}()
+	r.session.refreshing.Store(true)
+	r.session.claims.noteRefresh(nameInstance(ctx, &state, resp.Private, diags))
 	if r.session.settings.unknown {
 		return
 	}
-	request := state.request(ctx, r.session, decodeMemory(stored, diags), diags)
+	request := state.request(ctx, r.session, decodeMemory(storedMemory(ctx, req.Private, diags), diags), diags)
 	if diags.HasError() {
 		return
 	}
@@ -80,8 +76,7 @@ func (r *topologyResource) Read(ctx context.Context, req resource.ReadRequest, r
 	}
 	addWarnings(diags, report.Remade(draft)...)
 	memory := draft.Refreshed()
-	stored = writeMemory(ctx, resp.Private, memory, diags)
-	r.session.refreshes.Store(stored, &refresh{preview: view, memory: memory})
+	r.session.refreshes.Store(writeMemory(ctx, resp.Private, memory, diags), &refresh{preview: view, memory: memory})
 	prior := linesOf(state.Rows)
 	if rows := refreshedRows(prior, draft); !maps.Equal(rows, prior) {
 		state.Rows = linesValue(rows)
@@ -127,7 +122,7 @@ func (r *topologyResource) ModifyPlan(ctx context.Context, req resource.ModifyPl
 			stored = storedMemory(ctx, req.Private, diags)
 		}
 		if p := r.planRows(ctx, &prior, &planned, stored, diags); p != nil {
-			r.session.reviews.Store(reviewKey(req.Config, &prior), p.Review())
+			r.session.reviews.Store(reviewKey(&prior, &planned), p.Review())
 		}
 	}
 	if !diags.HasError() {
@@ -190,7 +185,7 @@ func (r *topologyResource) planRows(ctx context.Context, prior, planned *topolog
 // At apply we cannot tell whether the first plan's rows were unknown, but Terraform can: that plan promised that
 // adopted stays as it is, and Terraform holds this one to it. A walk that has refreshed is no apply.
 func (r *topologyResource) planAdoptions(p *plan.Plan, planned *topologyModel, diags *diag.Diagnostics) {
-	adopts := func(row *plan.Row) bool { return row.Action == topology.Update && !row.Managed }
+	adopts := func(row *plan.Row) bool { return row.Action == topology.Update && (!row.Managed || row.Remade) }
 	rows := p.Where(func(row *plan.Row) bool {
 		return row.Writes() && (adopts(row) || row.Action == topology.Delete && row.Approved)
 	})

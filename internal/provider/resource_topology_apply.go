@@ -7,7 +7,6 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
-	"github.com/hashicorp/terraform-plugin-framework/tfsdk"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 	"github.com/hashicorp/terraform-plugin-log/tflog"
 
@@ -21,7 +20,9 @@ import (
 
 const (
 	defaultApplyTimeout = 20 * time.Minute
-	defaultCanaryWait   = 30 * time.Second
+	// copyWait is enough for a replicated mirror across a gateway.
+	copyWait          = 15 * time.Second
+	defaultCanaryWait = 30 * time.Second
 )
 
 // Create returns no state when it fails: state with an error taints the resource. The next run adopts what was made.
@@ -33,7 +34,7 @@ func (r *topologyResource) Create(ctx context.Context, req resource.CreateReques
 	if diags.Append(d...); diags.HasError() {
 		return
 	}
-	if outcome := r.applyPlanned(ctx, req.Config, &topologyModel{}, &planned, history.Memory{}, timeout, resp.Private, diags); outcome != nil && outcome.Succeeded() {
+	if outcome := r.applyPlanned(ctx, &topologyModel{}, &planned, history.Memory{}, timeout, resp.Private, diags); outcome != nil && outcome.Succeeded() {
 		diags.Append(resp.State.Set(ctx, &planned)...)
 	}
 }
@@ -48,23 +49,24 @@ func (r *topologyResource) Update(ctx context.Context, req resource.UpdateReques
 	if diags.Append(d...); diags.HasError() {
 		return
 	}
-	if outcome := r.applyPlanned(ctx, req.Config, &prior, &planned, memory, timeout, resp.Private, diags); outcome != nil && outcome.Proceeds() {
+	if outcome := r.applyPlanned(ctx, &prior, &planned, memory, timeout, resp.Private, diags); outcome != nil && outcome.Proceeds() {
 		diags.Append(resp.State.Set(ctx, &planned)...)
 	}
 }
 
 // applyPlanned applies, and once it has started makes planned and the private state say what happened.
-func (r *topologyResource) applyPlanned(ctx context.Context, config tfsdk.Config, prior, planned *topologyModel, memory history.Memory, timeout time.Duration,
+func (r *topologyResource) applyPlanned(ctx context.Context, prior, planned *topologyModel, memory history.Memory, timeout time.Duration,
 	private privateState, diags *diag.Diagnostics,
 ) *plan.Outcome {
 	// Terraform has just planned the block again in this process, and held the rows to those that the user saw.
 	// Without that review every row is stale.
-	stored, _ := r.session.reviews.Load(reviewKey(config, prior))
+	stored, _ := r.session.reviews.Load(reviewKey(prior, planned))
 	reviewed, _ := stored.(guard.Review)
 	outcome := r.apply(ctx, planned.request(ctx, r.session, memory, diags), reviewed, timeout, diags)
 	if outcome == nil || !outcome.Proceeds() {
 		return outcome
 	}
+	nameInstance(ctx, planned, private, diags)
 	remembered := writeMemory(ctx, private, outcome.Plan.Applied(outcome.Written), diags)
 	planned.Rows = linesValue(appliedRows(linesOf(planned.Rows), outcome))
 	if planned.Revision.IsUnknown() {
@@ -88,7 +90,7 @@ func (r *topologyResource) apply(ctx context.Context, request plan.Request, revi
 		return nil
 	}
 	outcome, err := apply.Run(ctx, conn, request, reviewed, apply.Options{
-		Options: r.session.previewOptions(), CanaryWait: cmp.Or(timeout, defaultCanaryWait),
+		Options: r.session.previewOptions(), CanaryWait: cmp.Or(timeout, defaultCanaryWait), CopyWait: copyWait,
 		Progress: func(id topology.ID, action topology.Action, done, total int) {
 			tflog.Info(ctx, "Wrote "+id.String(), map[string]any{"action": string(action), "done": done, "total": total})
 		},
@@ -97,14 +99,16 @@ func (r *topologyResource) apply(ctx context.Context, request plan.Request, revi
 		addBrokerError(diags, err)
 		return nil
 	}
-	addWarnings(diags, report.UnprovenChecks(outcome)...)
+	addWarnings(diags, report.Afterwards(outcome)...)
 	if !outcome.Succeeded() {
 		addError(diags, report.Failure(outcome, r.session.detail()))
 	}
 	return outcome
 }
 
-// reviewKey tells the blocks of one walk apart. Two with the same key have the same rows.
-func reviewKey(config tfsdk.Config, prior *topologyModel) string {
-	return history.Digest(config.Raw.String(), prior.Revision.ValueString())
+// reviewKey tells the blocks of one walk apart; two with the same key have the same rows. It takes the inputs as
+// planned, since the configuration at apply is without ignore_changes.
+func reviewKey(prior, planned *topologyModel) string {
+	return history.Digest(prior.Revision.ValueString(), planned.Definitions.ValueString(),
+		planned.Approvals.String(), planned.Hold.String(), planned.Retire.String(), planned.AdoptFrom.String())
 }

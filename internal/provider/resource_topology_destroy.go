@@ -2,6 +2,7 @@ package provider
 
 import (
 	"context"
+	"crypto/rand"
 	"maps"
 	"slices"
 
@@ -33,38 +34,35 @@ func (r *topologyResource) planDestroy(ctx context.Context, state *topologyModel
 		diags.AddError("The destroy cannot be previewed", "force_destroy deletes only what its plan lists, and the provider's settings are not known yet. Apply what they depend on first.")
 		return
 	}
-	stored := storedMemory(ctx, private, diags)
-	request := state.destruction(decodeMemory(stored, diags), diags)
+	request := state.destruction(decodeMemory(storedMemory(ctx, private, diags), diags), diags)
 	preview := r.beginPreview(ctx, request, diags)
 	if preview == nil {
 		return
 	}
-	// Other topologies may be destroyed first, so what stands between objects is left for the apply to judge.
-	draft, err := preview.Draft(ctx, request)
+	p, err := preview.Plan(ctx, request)
 	if err != nil {
 		addBrokerError(diags, err)
 		return
 	}
-	if refused := draft.Where((*plan.Row).Refused); len(refused) > 0 {
+	if refused := p.Where((*plan.Row).Refused); len(refused) > 0 {
 		addError(diags, report.DestructionRefused(refused, r.session.detail()))
 		return
 	}
 	listed, deleted := deletions{Session: r.session.id, Rows: guard.Review{}}, claim{}
-	for _, row := range draft.Writing() {
-		listed.Rows[row.ID], deleted[row.ID] = row.Reviewed(), row.Live.Created.UnixNano()
+	for _, row := range p.Writing() {
+		listed.Rows[row.ID], deleted[claimID(row.ID)] = row.Reviewed(), row.Live.Created.UnixNano()
 	}
 	if len(deleted) == 0 {
 		return
 	}
-	// A destroy of everything refreshes and plans the blocks in an earlier walk, whose claims do not count.
-	if destroysAll := !r.session.refreshing.Load() && r.session.claims.wasRefreshed(stored); !destroysAll {
-		clashes, err := r.session.claims.delete(deleted)
-		if reportClashes(clashes, diags); err != nil {
-			diags.AddError("The destroy cannot be checked against the other blocks", text.Sentence(err.Error())+" force_destroy needs a temporary folder that it can write to.")
-		}
+	var instance string
+	readPrivate(ctx, private, instanceKey, &instance, diags)
+	clashes, err := r.session.claims.delete(instance, deleted)
+	if reportClashes(clashes, diags); err != nil {
+		diags.AddError("The destroy cannot be checked against the other blocks", text.Sentence(err.Error())+" force_destroy needs a temporary folder that it can write to.")
 	}
 	if !diags.HasError() {
-		addWarnings(diags, report.Destruction(draft))
+		addWarnings(diags, report.Destruction(p, preview.Losses(ctx, p)))
 		writePrivate(ctx, private, deletionsKey, listed, diags)
 	}
 }
@@ -97,9 +95,9 @@ func (r *topologyResource) declare(definitions *topology.Definitions, p *plan.Pl
 			switch {
 			case o.Authority != topology.ByContract:
 			case p == nil || !p.Row(o.ID).Status.Known():
-				declared[o.ID] = 0
+				declared[claimID(o.ID)] = 0
 			case p.Row(o.ID).Status.State == live.Present:
-				declared[o.ID] = p.Row(o.ID).Live.Created.UnixNano()
+				declared[claimID(o.ID)] = p.Row(o.ID).Live.Created.UnixNano()
 			}
 		}
 	}
@@ -110,4 +108,13 @@ func reportClashes(ids []topology.ID, diags *diag.Diagnostics) {
 	if slices.SortFunc(ids, topology.ID.Compare); len(ids) > 0 {
 		addError(diags, report.StillDeclared(slices.Compact(ids)))
 	}
+}
+
+// nameInstance gives a block with force_destroy a random name in its private state, by which its notes are known.
+func nameInstance(ctx context.Context, state *topologyModel, private privateState, diags *diag.Diagnostics) (instance string) {
+	if readPrivate(ctx, private, instanceKey, &instance, diags); instance == "" && state.ForceDestroy.ValueBool() {
+		instance = rand.Text()
+		writePrivate(ctx, private, instanceKey, instance, diags)
+	}
+	return instance
 }

@@ -119,6 +119,7 @@ type privateState interface {
 // The keys of private state.
 const (
 	memoryKey    = "memory"
+	instanceKey  = "instance"
 	deletionsKey = "deletions"
 )
 

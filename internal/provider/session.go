@@ -42,9 +42,7 @@ type session struct {
 
 func newSession(settings settings) *session {
 	id := rand.Text()
-	s := &session{id: id, settings: settings, claims: newClaims(id)}
-	s.claims.sweep()
-	return s
+	return &session{id: id, settings: settings, claims: newClaims(id)}
 }
 
 // decodeDefinitions reads the definitions attribute, once however many blocks are given the same value.

@@ -26,6 +26,7 @@ func lossText(row *plan.Row, loss guard.Loss) string {
 	add(loss.Skipped, "leaves {n} of "+text.Count(loss.Stored, "message")+" undelivered")
 	add(loss.Drained, "takes {n} {messages} out of the origin")
 	add(loss.Repeated, "copies {n} {messages} a second time")
+	add(loss.Uncopied, "leaves {n} {messages} of the origin uncopied")
 
 	var sentences []string
 	switch {
@@ -44,8 +45,21 @@ func lossText(row *plan.Row, loss guard.Loss) string {
 	if bounded {
 		sentences = append(sentences, "That is an upper bound, not an exact count.")
 	}
+	if bounded && loss.Unread {
+		sentences = append(sentences, "The user may not read messages, which read_messages in natscontract_permissions allows.")
+	}
 	if why := loss.Total().Why(); why != "" {
 		sentences = append(sentences, "The whole cost cannot be counted, because "+why+"; check its retention yourself. Only -1 approves that.")
+	}
+	stops := strings.Join(distinct(row.Guards, func(g guard.Raised) string { return string(g.Stops) }), " and ")
+	switch {
+	case stops != "" && len(sentences) == 0:
+		sentences = []string{"No stored message is lost, but from now on " + stops + "."}
+	case stops != "":
+		sentences = append(sentences, "From now on "+stops+".")
+	}
+	if loss.Full {
+		sentences = append(sentences, "It is full already, so that starts at once.")
 	}
 	return cmp.Or(strings.Join(sentences, " "), "No stored message is lost.")
 }
@@ -54,6 +68,9 @@ func amount(cost guard.Cost) string {
 	n, _ := cost.Messages()
 	if cost.IsExact() {
 		return text.Thousands(n)
+	}
+	if estimate, known := cost.Estimate(); known {
+		return "about " + text.Thousands(estimate) + " (up to " + text.Thousands(n) + ")"
 	}
 	return "up to " + text.Thousands(n)
 }

@@ -27,6 +27,9 @@ type Inspection struct {
 	Rows map[string]InspectionRow `json:"rows"`
 	// Matching holds the ids of the objects that are in sync.
 	Matching []string `json:"matching"`
+	// Copies holds the health of each declared mirror and source, and Flowing is set unless one is known to get nothing.
+	Copies  []Copy `json:"copies"`
+	Flowing bool   `json:"flowing"`
 	// Uncompared counts live settings that the provider does not know and that decide no verdict.
 	Uncompared int `json:"uncompared"`
 	// Undeclared holds the ids of live objects that no contract claims.
@@ -70,8 +73,9 @@ type Server struct {
 	Domain  string `json:"domain"`
 }
 
-// Inspect projects a plan whose observation covers its UndeclaredScope.
-func Inspect(p *plan.Plan, showValues bool) *Inspection {
+// Inspect projects a plan whose observation covers its UndeclaredScope. Earlier is an observation from
+// some seconds before, which shows copies that are stuck, or nil.
+func Inspect(p *plan.Plan, earlier *live.Observation, showValues bool) *Inspection {
 	detail, target := NamesOnly, p.Observation.Target
 	if showValues {
 		detail = AllValues
@@ -104,6 +108,8 @@ func Inspect(p *plan.Plan, showValues bool) *Inspection {
 		}
 	}
 	in.InSync, in.Complete = len(in.Rows) == 0, in.Counts[verdict.Unobserved] == 0
+	in.Copies = copies(p, earlier)
+	in.Flowing = len(deadCopies(in.Copies)) == 0
 	in.Limits = limits(p, in, listed)
 	return in
 }
@@ -158,7 +164,11 @@ func (in *Inspection) headline() string {
 	if len(in.Rows)+len(in.Matching) == 0 {
 		return "Nothing is declared"
 	}
-	return headline(in.Complete, !in.InSync, tally(in.Counts, verdict.All))
+	tallies := tally(in.Counts, verdict.All)
+	if dead := len(deadCopies(in.Copies)); dead > 0 {
+		tallies = append(tallies, fmt.Sprint(dead, " not flowing"))
+	}
+	return headline(in.Complete, !in.InSync || !in.Flowing, tallies)
 }
 
 func (in *Inspection) scope(quote func(string) string) string {
@@ -181,6 +191,9 @@ func (in *Inspection) Table() string {
 	if len(in.Rows) > 0 {
 		out.WriteString(in.rows.terminal())
 	}
+	if !in.Flowing {
+		out.WriteString(strings.Join(deadCopies(in.Copies), "\n") + "\n\n")
+	}
 	fmt.Fprintf(&out, "%s.\n", in.headline())
 	if len(in.Undeclared) > 0 {
 		fmt.Fprintf(&out, "Undeclared: %s.\n", text.Printable(shorten(in.Undeclared)))
@@ -195,6 +208,9 @@ func (in *Inspection) Markdown() string {
 	fmt.Fprintf(&out, "### NATS topology inspection\n\n**%s.** %s\n", in.headline(), in.scope(markdown.Text))
 	if len(in.Rows) > 0 {
 		out.WriteString(in.rows.markdown())
+	}
+	if !in.Flowing {
+		fmt.Fprintf(&out, "\nNot flowing: %s.\n", markdown.Text(text.Shorten(deadCopies(in.Copies), mostItems, "; ")))
 	}
 	if len(in.Undeclared) > 0 {
 		fmt.Fprintf(&out, "\nUndeclared: %s.\n", markdown.Text(shorten(in.Undeclared)))

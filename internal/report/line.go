@@ -55,7 +55,7 @@ func Why(row *plan.Row, detail Detail) string {
 	case verdict.GuardRequired:
 		what := changes(row, detail)
 		if what == "" {
-			what = strings.Join(effects(row), "; ")
+			what = effects(row)[0]
 		}
 		return strings.Join(Guards(row), ", ") + ": " + what
 	default:
@@ -101,9 +101,21 @@ func Guards(row *plan.Row) []string {
 	return distinct(row.Guards, func(g guard.Raised) string { return string(g.Kind) })
 }
 
+// effects returns what a row's guards say of it. A guard that is raised for several readers of one stream names them together.
 func effects(row *plan.Row) []string {
+	readers := map[guard.Raised][]string{}
+	of := func(g guard.Raised) guard.Raised {
+		return guard.Raised{Guard: g.Guard, Link: guard.Link{Stream: g.Stream}}
+	}
+	for _, g := range row.Guards {
+		readers[of(g)] = append(readers[of(g)], text.Printable(g.Reader.String()))
+	}
 	return distinct(row.Guards, func(g guard.Raised) string {
-		return strings.NewReplacer("{stream}", text.Word(g.Stream), "{reader}", text.Printable(g.Reader.String())).Replace(g.Effect)
+		named := readers[of(g)]
+		if delete(readers, of(g)); named == nil {
+			return ""
+		}
+		return strings.NewReplacer("{stream}", text.Word(g.Stream), "{reader}", strings.Join(named, ", ")).Replace(g.Effect)
 	})
 }
 
@@ -132,6 +144,12 @@ func changes(row *plan.Row, detail Detail) string {
 	var texts []string
 	if row.NewOwner {
 		texts = append(texts, "taken over from contract "+text.Quote(topology.Owner(row.Live.Config)))
+	}
+	if row.Unmarks {
+		texts = append(texts, "owner mark removed")
+	}
+	if row.Remade {
+		texts = append(texts, "takes over an object that was made again")
 	}
 	if row.Action != topology.Update {
 		return ""

@@ -94,7 +94,7 @@ func TestObservedValuesAppearOnlyOnRequest(t *testing.T) {
 			}
 			return all
 		}
-		inspection := report.Inspect(p, false)
+		inspection := report.Inspect(p, nil, false)
 		if public := inspection.JSON() + inspection.Table() + inspection.Markdown(); strings.Contains(public, "MARKER") || strings.Contains(public, "to DECLARED") {
 			t.Errorf("the inspection of %s holds a value:\n%s", c.observed, public)
 		}

@@ -2,8 +2,11 @@ package report
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
+	"github.com/natscontract/terraform-provider-natscontract/internal/broker/live"
 	"github.com/natscontract/terraform-provider-natscontract/internal/guard"
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan"
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan/reason"
@@ -40,6 +43,7 @@ func Warnings(p *plan.Plan, losses map[topology.ID]guard.Loss, detail Detail) (n
 	add("%s not seen as declared", "external object", "", explain, func(r *plan.Row) bool { return r.External() && r.Verdict != verdict.InSync })
 	add("%s on hold", "row", "", explain, func(r *plan.Row) bool { return r.Verdict == verdict.Held })
 	add("Notes on %s", "row", "", func(r *plan.Row) (string, string) { return "", prose(r, r.Notes...) }, func(r *plan.Row) bool { return len(r.Notes) > 0 })
+	notices = append(notices, copyWarnings("Some copies get nothing from their origins", deadCopies(copies(p, nil)))...)
 	return append(notices, listed("Inputs without effect", p.Unused)...)
 }
 
@@ -54,8 +58,19 @@ func listed(summary string, reasons []reason.Reason) []Notice {
 	return []Notice{{Summary: summary, Detail: strings.Join(Sentences("", reasons...), "\n\n")}}
 }
 
-// UnprovenChecks returns the warning about checks that an apply could not complete, if there are any.
-func UnprovenChecks(o *plan.Outcome) []Notice { return listed("Expiry is unproven", o.Unproven) }
+// Afterwards returns the warnings about what an apply wrote and could not see working.
+func Afterwards(o *plan.Outcome) []Notice {
+	var lines []string
+	for _, id := range slices.SortedFunc(maps.Keys(o.NotFlowing), topology.ID.Compare) {
+		for _, h := range o.NotFlowing[id] {
+			if h.Cause == live.TooEarly { // The apply has waited long enough.
+				h.Health, h.Cause = live.NotConnected, live.NeverAnswered
+			}
+			lines = append(lines, Copy{ID: id.String(), Origin: h.Origin, Health: h.Health, Reason: causes[h.Cause]}.line())
+		}
+	}
+	return append(listed("Expiry is unproven", o.Unproven), copyWarnings("Some new copies did not connect", lines)...)
+}
 
 // Remade returns the warning about objects that were deleted and created again, if there are any.
 func Remade(p *plan.Plan) []Notice {
@@ -68,17 +83,24 @@ func Remade(p *plan.Plan) []Notice {
 }
 
 // Destruction returns the warning that lists what a forced destroy deletes.
-func Destruction(p *plan.Plan) Notice {
-	var lines []string
+func Destruction(p *plan.Plan, losses map[topology.ID]guard.Loss) Notice {
+	var lines, besides []string
 	for _, row := range p.Writing() {
 		line := "  " + row.ID.String()
 		if row.ID.IsStream() {
 			line += ", with its consumers and " + text.Count(p.Observation.Stream(row.ID.Stream()).Messages, "message")
 		}
 		lines = append(lines, line)
+		// The first guard is the deletion itself.
+		if loss := losses[row.ID]; len(row.Guards) > 1 {
+			besides = append(besides, "\n\n"+row.ID.String()+": "+strings.Join(effects(row)[1:], "; ")+". "+lossText(row, loss))
+		}
+		if len(row.Obstacles) > 0 {
+			besides = append(besides, "\n\n"+row.ID.String()+" stops the destroy, unless this ends first. "+prose(row, row.Obstacles...))
+		}
 	}
 	return Notice{"force_destroy will delete " + text.Count(len(lines), "object"), "These are deleted from the broker, for good:\n\n" + strings.Join(lines, "\n") +
-		"\n\nTo keep them, apply force_destroy = false first. To rename the block, use a moved block."}
+		strings.Join(besides, "") + "\n\nTo keep them, apply force_destroy = false first. To rename the block, use a moved block."}
 }
 
 // DestructionRefused returns the error for a forced destroy of objects that are not proven to be ours.
@@ -99,9 +121,9 @@ func Stale(ids []topology.ID) Notice {
 
 // Adopting returns the warning about changes to objects that the topology did not manage before, and about deletions.
 func Adopting(ids []topology.ID) Notice {
-	return Notice{"Adopting and changing, or deleting, " + text.Count(len(ids), "existing object"), indented(ids) +
-		"\n\nThey are changed only if the plan showed their rows. If it had them as known after apply, Terraform stops on the attribute adopted " +
-		"and nothing is written: plan again, now that the inputs are known."}
+	return Notice{"Taking over or deleting " + text.Count(len(ids), "existing object"), indented(ids) +
+		"\n\nThese are changed only if the plan showed their rows. Should Terraform report an inconsistent final plan for the attribute adopted, " +
+		"the rows were known only after apply, and nothing was written: plan again."}
 }
 
 // Unpreviewed returns the error for such changes when the plan is known not to have shown them.

@@ -139,7 +139,8 @@ func typed(t *topology.Type, v reflect.Value) string {
 	return "{" + shorten(items) + "}"
 }
 
+const mostItems = 8
+
 func shorten(items []string) string {
-	const mostItems = 8
 	return text.Shorten(items, mostItems, ", ")
 }

@@ -18,9 +18,9 @@ func chosenEntry(f *Field, config Config) string {
 	return f.Name + "=" + strconv.FormatInt(f.In(config).Int(), 10)
 }
 
-// chosenIn returns the fields of an observed config that still have the value listed under ChosenKey.
-func chosenIn(observed Config) FieldSet {
-	listed := (*metadata(observed))[ChosenKey]
+// chosenIn returns the fields of an observed config that still have the value listed under ChosenKey, or remembered from it.
+func chosenIn(observed Config, remembered string) FieldSet {
+	listed := strings.TrimSpace((*metadata(observed))[ChosenKey] + " " + remembered)
 	if listed == "" {
 		return 0
 	}
@@ -33,19 +33,27 @@ func chosenIn(observed Config) FieldSet {
 	return set
 }
 
-// ChosenRequest returns the update that lists under ChosenKey what the server chose in the write just
-// read back, or nil if there is nothing to add.
-func (r Resolution) ChosenRequest(live string, observed Config) (json.RawMessage, error) {
-	listed := chosenIn(observed)
-	chosen := listed | r.LeftToServer&Diff(Normal(observed), r.Want)
-	if chosen == listed {
-		return nil, nil
+// Chosen returns the value for ChosenKey of an object that is as wanted: what the server chose in the write just read
+// back, and before. State remembers it too, since an application's update erases the key.
+func (r Resolution) Chosen(observed Config, remembered string) string {
+	chosen := chosenIn(observed, remembered)
+	if r.LeftToServer != 0 {
+		chosen |= r.LeftToServer & Diff(Normal(observed), r.Want)
 	}
 	var entries []string
 	for f := range observed.Table().In(chosen) {
 		entries = append(entries, chosenEntry(f, observed))
 	}
-	return sjson.SetBytes([]byte(live), metadataPath(ChosenKey), strings.Join(entries, " "))
+	return strings.Join(entries, " ")
+}
+
+// ChosenRequest returns the update that lists that under ChosenKey, or nil if there is nothing to add.
+func (r Resolution) ChosenRequest(live string, observed Config) (json.RawMessage, error) {
+	chosen := r.Chosen(observed, "")
+	if chosen == (Resolution{}).Chosen(observed, "") {
+		return nil, nil
+	}
+	return sjson.SetBytes([]byte(live), metadataPath(ChosenKey), chosen)
 }
 
 func metadataPath(key string) string { return "metadata." + gjson.Escape(key) }

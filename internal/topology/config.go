@@ -2,7 +2,10 @@
 // them, their normal form, and the rules that need no broker. It reads no files and opens no connection.
 package topology
 
-import "time"
+import (
+	"reflect"
+	"time"
+)
 
 // Config is a *Stream or a *Consumer. Slices, maps and pointers inside one are shared between
 // copies, so replace them and never write through them.
@@ -183,6 +186,14 @@ func (s *Stream) Origins() []Source {
 		return []Source{*s.Mirror}
 	}
 	return s.Sources
+}
+
+// Equal reports whether two entries in normal form are the same.
+func (s Source) Equal(other Source) bool { return reflect.DeepEqual(s, other) }
+
+// Pinnable reports whether an entry says nothing of where to start, so that opt_start_seq: 1 means the same.
+func (s Source) Pinnable() bool {
+	return s.OptStartSeq == 0 && s.OptStartTime.IsZero() && s.Consumer == nil
 }
 
 // Filters returns the subjects that a copy takes from its origin; none means all.

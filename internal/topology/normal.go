@@ -146,6 +146,9 @@ func userMetadata(all map[string]string) map[string]string {
 }
 
 func marked(user map[string]string, owner string) map[string]string {
+	if owner == "" {
+		return user
+	}
 	all := map[string]string{OwnerKey: owner}
 	maps.Copy(all, user)
 	return all

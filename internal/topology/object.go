@@ -95,10 +95,17 @@ func (o *Object) Native() Config {
 	return native
 }
 
-// CreateRequest returns the config JSON that creates the object with its owner mark.
+// Unmarked reports whether the contract leaves the object's metadata to others, so that it gets no mark of ours.
+func (o *Object) Unmarked() bool {
+	return o.CreatedBy == ByApplication || o.Config.Table().Holds(o.Ignore, OfStream.Metadata, OfConsumer.Metadata)
+}
+
+// CreateRequest returns the config JSON that creates the object, with its owner mark if it gets one.
 func (o *Object) CreateRequest() json.RawMessage {
-	native := o.Native()
-	*metadata(native) = marked(*metadata(native), o.Contract)
+	native := o.spelled(o.Native())
+	if !o.Unmarked() {
+		*metadata(native) = marked(*metadata(native), o.Contract)
+	}
 	return Encode(native)
 }
 

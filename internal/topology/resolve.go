@@ -3,6 +3,7 @@ package topology
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 
 	"github.com/tidwall/gjson"
 	"github.com/tidwall/sjson"
@@ -14,6 +15,8 @@ type Past struct {
 	Declared FieldSet
 	// Inherited is what Object.Inherited returned then.
 	Inherited map[string]int64
+	// Chosen is what Resolution.Chosen returned then.
+	Chosen string
 	// StreamLimits are the consumer_limits that a consumer's stream has now.
 	StreamLimits ConsumerLimits
 }
@@ -33,12 +36,15 @@ type Resolution struct {
 func (o *Object) Resolve(observed Config, in Context, past Past) Resolution {
 	table := o.Config.Table()
 	ignore, owned := table.linked(o.Ignore), table.linked(o.Declared|o.Ignore|past.Declared)
-	r, chosen := Resolution{Have: Normal(observed)}, chosenIn(observed)
+	r, chosen := Resolution{Have: Normal(observed)}, chosenIn(observed, past.Chosen)
 	request := Normal(o.Config)
 	for f := range table.In(ignore) {
 		f.copy(request, r.Have)
 	}
 	r.Want = Baseline(request, in)
+	if want, ok := r.Want.(*Stream); ok {
+		want.keepPins(r.Have.(*Stream))
+	}
 
 	differing := Diff(r.Have, r.Want)
 	for f := range table.In(differing) {
@@ -53,13 +59,26 @@ func (o *Object) Resolve(observed Config, in Context, past Past) Resolution {
 			r.Changed = r.Changed.With(f)
 		}
 	}
-	if owner := Owner(observed); r.Changed != 0 || owner != "" && owner != o.Contract && o.Authority == ByContract {
+	if owner := Owner(observed); r.Changed != 0 || owner != "" && (owner != o.Contract || o.CreatedBy == ByApplication) && o.Authority == ByContract {
 		// Any update, if only of the owner mark, makes the server fill defaults again, also those tolerated above.
 		r.Want = Baseline(r.Want, in)
 		r.Changed = Diff(r.Have, r.Want)
 		r.LeftToServer = leftToServer(request, in) & r.Changed
 	}
 	return r
+}
+
+// keepPins takes over each source that an apply left with opt_start_seq: 1, since it had not begun to flow.
+func (s *Stream) keepPins(have *Stream) {
+	for i, source := range s.Sources {
+		pinned := source
+		if pinned.OptStartSeq = 1; source.Pinnable() && slices.ContainsFunc(have.Sources, pinned.Equal) {
+			s.Sources[i] = pinned
+		}
+	}
+	if len(s.Sources) > 1 {
+		s.normalize()
+	}
 }
 
 // ResolveAbsent is Resolve for an object that has yet to be created.
@@ -157,12 +176,12 @@ func (r Resolution) Unmet(observed Config) FieldSet {
 	return unmet
 }
 
-// UpdateRequest edits the live config JSON into the wanted one and marks its owner. An update replaces
-// the whole config, so everything that does not change, known to us or not, goes back as it came.
-func (r Resolution) UpdateRequest(live, owner string) (json.RawMessage, error) {
-	want := r.Want.clone()
+// UpdateRequest edits the live config JSON into the wanted one, under an owner mark or, if that is empty, no mark
+// of ours. An update replaces the whole config, so everything that does not change, known to us or not, goes back as it came.
+func (r Resolution) UpdateRequest(live, owner string, declared *Object) (json.RawMessage, error) {
+	want := declared.spelled(r.Want).clone()
 	*metadata(want) = marked(*metadata(want), owner)
-	if chosen := gjson.Get(live, metadataPath(ChosenKey)); chosen.Exists() {
+	if chosen := gjson.Get(live, metadataPath(ChosenKey)); chosen.Exists() && owner != "" {
 		(*metadata(want))[ChosenKey] = chosen.Str
 	}
 	table := want.Table()

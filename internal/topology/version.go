@@ -39,3 +39,23 @@ func (v Version) Before(other Version) bool {
 }
 
 func (v Version) String() string { return fmt.Sprintf("%d.%d.%d", v.Major, v.Minor, v.Patch) }
+
+// NeedsServer returns the oldest supported release that can load a stream, as the server works out its required API level.
+func (s *Stream) NeedsServer() Version {
+	switch {
+	case s.AllowBatched:
+		return V2_14
+	case s.AllowMsgCounter || s.AllowAtomic || s.AllowMsgSchedules || s.PersistMode == "async":
+		return V2_12
+	}
+	return V2_11
+}
+
+// ServedBy returns the release of the server that described a config, if it says. Only a reply about that one object does.
+func ServedBy(config Config) (Version, bool) {
+	if version, said := (*metadata(config))["_nats.ver"]; said {
+		parsed, err := ParseVersion(version)
+		return parsed, err == nil
+	}
+	return Version{}, false
+}

@@ -63,12 +63,15 @@ func (c Cluster) Clustered() bool { return c.Followers > 0 || c.Name != "" && c.
 // Stream is one stream.
 type Stream struct {
 	Object
-	Messages, Bytes   uint64
-	FirstSeq, LastSeq uint64
-	FirstTime         time.Time
-	NumSubjects       uint64
-	NumDeleted        uint64
-	ConsumerCount     int
+	Messages, Bytes     uint64
+	FirstSeq, LastSeq   uint64
+	FirstTime, LastTime time.Time
+	NumSubjects         uint64
+	NumDeleted          uint64
+	ConsumerCount       int
+	Copies              []Copy
+	// ByName is the failure to ask for the stream by name, where only a listing describes it.
+	ByName Status
 }
 
 // Stream returns the config as served; nil unless present.

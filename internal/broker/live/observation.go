@@ -13,6 +13,8 @@ import (
 // Scope says what must be read. Entries may repeat, and what an observation already holds is not read again.
 type Scope struct {
 	Streams []string
+	// Related streams are those for which an entry of a listing will do, where the user may not ask by name.
+	Related []string
 	// Consumers and Keys name single objects. Their streams are read too.
 	Consumers, Keys []topology.ID
 	// ConsumersOf names streams of which every consumer is wanted; see Observation.ConsumersListed.
@@ -76,12 +78,22 @@ func NewObservation(target Target) *Observation {
 	}
 }
 
-// Server returns the oldest release that the server running JetStream can be.
+// Server returns the oldest release that was seen to run JetStream, or that can have given the account's API level.
 func (s *Observation) Server() topology.Version {
-	connected, _ := topology.ParseVersion(s.Target.ServerVersion)
-	oldest, next := topology.VersionOfLevel(s.Account.APILevel), topology.VersionOfLevel(s.Account.APILevel+1)
-	if s.Account.Tiers == nil || oldest.Before(connected) && (connected.Before(next) || next == oldest) {
-		return connected
+	oldest, _ := topology.ParseVersion(s.Target.ServerVersion)
+	if s.Account.Tiers != nil {
+		first, next := topology.VersionOfLevel(s.Account.APILevel), topology.VersionOfLevel(s.Account.APILevel+1)
+		if s.Target.Remote && oldest.Before(first) || next != first && !oldest.Before(next) {
+			oldest = first
+		}
+	}
+	for _, seen := range s.Streams {
+		if seen.State != Present {
+			continue
+		}
+		if leader, said := topology.ServedBy(seen.Config); said && leader.Before(oldest) {
+			oldest = leader
+		}
 	}
 	return oldest
 }
@@ -143,7 +155,7 @@ func (s *Observation) ConsumersOf(stream string) (present []*Consumer, _ Status)
 func (s *Observation) AllStreams() Status {
 	for _, name := range slices.Sorted(maps.Keys(s.Streams)) {
 		if seen := s.Streams[name]; !seen.Known() && s.StreamsListed.Known() {
-			return seen.Status
+			return Status{State: seen.State, Reason: "stream " + name + ": " + seen.Reason}
 		}
 	}
 	return s.StreamsListed

@@ -1,6 +1,8 @@
 package live
 
 import (
+	"strconv"
+
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology/subject"
 )
@@ -37,6 +39,15 @@ type Account struct {
 	APILevel int
 	// Tiers has the key "" for an account without tiers, else "R1", "R3" and so on.
 	Tiers map[string]Tier
+}
+
+// Tier returns the name and limits of the tier for streams with so many replicas, and whether the account has one.
+func (a Account) Tier(replicas int64) (name string, _ Tier, found bool) {
+	if _, untiered := a.Tiers[""]; !untiered {
+		name = "R" + strconv.FormatInt(replicas, 10)
+	}
+	tier, found := a.Tiers[name]
+	return name, tier, found
 }
 
 // Tier holds use and limits as the server reports them; a limit of -1 is none.

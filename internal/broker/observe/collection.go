@@ -51,7 +51,7 @@ func (c *collection[T]) list(ctx context.Context, wanted int) {
 	ctx, cancel := context.WithTimeout(ctx, c.observer.budget/3)
 	defer cancel()
 	first, err := c.page(ctx, 0)
-	if c.listErr = err; c.observer.statusOf(err) != present {
+	if c.listErr = err; errors.Is(err, broker.ErrTooLarge) || c.observer.statusOf(err) != present {
 		return
 	}
 	c.listed, c.seen, c.total, c.whole = first.Items, make(map[string]bool, len(first.Items)), first.Total, first.Whole()
@@ -100,7 +100,7 @@ func (c *collection[T]) all(ctx context.Context) ([]string, live.Status) {
 		return names, c.observer.statusOf(nil)
 	case forbidden(err) && c.exhausted && len(seen) == c.total:
 		return seen, present
-	case forbidden(err) && c.listErr != nil:
+	case forbidden(err) && c.listErr != nil && !errors.Is(c.listErr, broker.ErrTooLarge):
 		err = c.listErr
 	}
 	if broker.ClassOf(err) == broker.Absent { // The stream is gone, and its consumers with it.

@@ -10,11 +10,11 @@ import (
 	"github.com/natscontract/terraform-provider-natscontract/internal/broker/live"
 )
 
-func (o *Observer) consumerCollection(stream string) *collection[*live.Consumer] {
+func (o *Observer) consumerCollection(stream string, count int) *collection[*live.Consumer] {
 	return &collection[*live.Consumer]{
 		observer: o,
 		page: func(ctx context.Context, offset int) (broker.Page[*live.Consumer], error) {
-			return o.reader.ConsumerPage(ctx, stream, offset)
+			return o.reader.ConsumerPage(ctx, stream, offset, count)
 		},
 		names: func(ctx context.Context) ([]string, error) { return o.reader.ConsumerNames(ctx, stream) },
 		info: func(ctx context.Context, name string) (*live.Consumer, error) {
@@ -53,7 +53,7 @@ func (o *Observer) readConsumers(ctx context.Context, name string, stream *live.
 		o.observation.ConsumersListed[name] = listed
 	}
 
-	wanted, consumers := known.lacks(e.consumers), o.consumerCollection(name)
+	wanted, consumers := known.lacks(e.consumers), o.consumerCollection(name, stream.ConsumerCount)
 	switch {
 	case stream.State != live.Present && stream.State != live.Denied: // A user may be allowed a consumer and not its stream.
 		for _, consumer := range wanted {

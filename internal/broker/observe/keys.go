@@ -30,13 +30,7 @@ type keyBudget struct {
 
 // readKeys reads keys in order, a batch at a time, so that the same keys fall outside the limits each time.
 func (o *Observer) readKeys(ctx context.Context, asked []topology.ID) {
-	ids, stored := o.readableKeys(asked)
-	batchSize := broker.MaxInFlight
-	if stored > 2*maxValueBytes {
-		// Values may be large, and a server drops a connection that has 64 MiB waiting to be sent.
-		batchSize = 16
-	}
-	for batch := range slices.Chunk(ids, batchSize) {
+	for batch := range slices.Chunk(o.readableKeys(asked), broker.MaxInFlight) {
 		keys, sizes := make([]*live.Key, len(batch)), make([]int, len(batch))
 		if o.keys.bytes <= maxValueBytes {
 			each(len(batch), func(i int) { keys[i], sizes[i] = o.readKey(ctx, batch[i]) })
@@ -50,8 +44,8 @@ func (o *Observer) readKeys(ctx context.Context, asked []topology.ID) {
 	}
 }
 
-// readableKeys settles the keys that need no request, and returns the others with the bytes that their buckets hold.
-func (o *Observer) readableKeys(asked []topology.ID) (ids []topology.ID, stored uint64) {
+// readableKeys settles the keys that need no request, and returns the others.
+func (o *Observer) readableKeys(asked []topology.ID) (ids []topology.ID) {
 	if o.keys.perBucket == nil {
 		o.keys.perBucket = map[string]int{}
 	}
@@ -68,12 +62,9 @@ func (o *Observer) readableKeys(asked []topology.ID) (ids []topology.ID, stored 
 			o.observation.Keys[id] = &live.Key{Status: status}
 			continue
 		}
-		if len(ids) == 0 || ids[len(ids)-1].Parent != id.Parent {
-			stored += bucket.Bytes
-		}
 		ids = append(ids, id)
 	}
-	return ids, stored
+	return ids
 }
 
 // holdsKey is present if a read of the key from this stream would mean anything, and otherwise the key's status.
@@ -92,7 +83,7 @@ func holdsKey(bucket *live.Stream, keySubject string) live.Status {
 func (o *Observer) readKey(ctx context.Context, id topology.ID) (key *live.Key, size int) {
 	keySubject := live.KeySubject(id.Parent, id.Name)
 	message, err := within(ctx, o.timeout(), func(ctx context.Context) (*live.Message, error) {
-		return o.reader.Message(ctx, id.Stream(), broker.MessageQuery{LastBySubject: keySubject})
+		return o.reader.Message(ctx, o.observation.Stream(id.Stream()), broker.MessageQuery{LastBySubject: keySubject})
 	})
 	switch {
 	case broker.CodeOf(err) == broker.CodeStreamNotFound:

@@ -1,7 +1,6 @@
 package observe
 
 import (
-	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -13,7 +12,7 @@ import (
 type request struct {
 	consumers    []string
 	allConsumers bool
-	// unnamed is set for a stream that a listing turned up.
+	// unnamed is set for a stream that no contract names, and that a role may therefore not ask for.
 	unnamed bool
 }
 
@@ -39,6 +38,9 @@ func (o *Observer) readObjects(ctx context.Context, scope live.Scope) {
 	todo := requests{}
 	for _, name := range scope.Streams {
 		todo.of(name)
+	}
+	for _, name := range scope.Related {
+		todo.of(name).unnamed = true
 	}
 	for _, id := range scope.Keys {
 		todo.of(id.Stream())
@@ -76,7 +78,9 @@ func (o *Observer) readStreams(ctx context.Context, todo requests, bulk bool) {
 		// LIST shows the streams that this user may not ask about by name, such as another team's.
 		if todo[name].unnamed && o.observation.Streams[name].State == live.Denied {
 			o.streams.list(ctx, everything)
-			o.observation.Streams[name] = cmp.Or(o.streams.listed[name], o.observation.Streams[name])
+			if listed := o.streams.listed[name]; listed != nil {
+				listed.ByName, o.observation.Streams[name] = o.observation.Streams[name].Status, listed
+			}
 		}
 	}
 }

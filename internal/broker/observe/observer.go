@@ -121,6 +121,8 @@ func (o *Observer) statusOf(err error) live.Status {
 		return notFound
 	case errors.Is(err, broker.ErrNoJetStream):
 		o.noJetStream.Store(&err)
+	case errors.Is(err, broker.ErrTooLarge):
+		state = live.Mismatch
 	case errors.Is(err, broker.ErrDenied):
 		state = live.Denied
 	case errors.Is(err, broker.ErrMismatch):

@@ -69,6 +69,6 @@ func (c *Counter) count(ctx context.Context, observation *live.Observation, row 
 	ctx, cancel := context.WithTimeout(ctx, c.budget)
 	defer cancel()
 	return guard.Count(row.Guards, guard.Facts{
-		Change: row.Change, Observation: observation, Keeper: c.keepers[row.ID.Stream()], Meter: meter{ctx: ctx, reader: c.reader},
+		Change: row.Change, Observation: observation, Keeper: c.keepers[row.ID.Stream()], Meter: &meter{ctx: ctx, reader: c.reader},
 	})
 }

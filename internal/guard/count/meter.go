@@ -2,87 +2,128 @@ package count
 
 import (
 	"context"
-	"errors"
-	"iter"
+	"strings"
+	"sync/atomic"
 	"time"
-
-	parallel "github.com/sourcegraph/conc/iter"
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/broker"
 	"github.com/natscontract/terraform-provider-natscontract/internal/broker/live"
 	"github.com/natscontract/terraform-provider-natscontract/internal/guard"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
+	"github.com/natscontract/terraform-provider-natscontract/internal/topology/subject"
+)
+
+// The server locks a stream while it lists these, so past so many a bound has to do.
+const (
+	mostSubjects      = 100_000
+	mostSubjectsByRow = 10_000
+	mostDeletedListed = 200_000
 )
 
 // meter is the guard.Meter of one count.
 type meter struct {
 	ctx    context.Context
 	reader *broker.Reader
+	denied atomic.Bool
 }
 
-// Trimmed counts what a config's limits remove from a stream: the oldest messages, by count, size and
-// age, and those scattered through it by the limit per subject. It judges every limit of the result,
-// changed or not, since a stream can be over a limit that was not being enforced.
-func (m meter) Trimmed(stream *live.Stream, want *topology.Stream) (front, scattered guard.Cost) {
-	front, scattered = guard.AtMost(0), guard.AtMost(0)
+func (m *meter) Denied() bool { return m.denied.Load() }
+
+// Trimmed counts what a config's limits remove from a stream. Limits on count and size cost no read, or none unless
+// the stream is over them, so they are judged even where unchanged: the stream may not have been enforcing them.
+func (m *meter) Trimmed(stream *live.Stream, want *topology.Stream) (oldest, scattered guard.Cost) {
+	oldest, scattered = guard.Exact(0), guard.Exact(0)
 	if stream.Messages == 0 {
-		return front, scattered
+		return oldest, scattered
 	}
 	if want.Discard == topology.DiscardOld {
 		if want.MaxMsgs > 0 && stream.Messages > uint64(want.MaxMsgs) {
-			front = guard.Exact(stream.Messages - uint64(want.MaxMsgs))
+			oldest = guard.Exact(stream.Messages - uint64(want.MaxMsgs))
 		}
 		if want.MaxBytes > 0 && stream.Bytes > uint64(want.MaxBytes) {
-			front = front.Larger(m.bySize(stream, stream.Bytes-uint64(want.MaxBytes)))
+			oldest = oldest.Larger(m.bySize(stream, stream.Bytes-uint64(want.MaxBytes)))
 		}
 	}
 	// What is about to expire under the present age is no loss of this change's making.
 	if topology.Tighter(stream.Stream().MaxAge, want.MaxAge) {
-		front = front.Larger(m.byAge(stream, want.MaxAge))
+		oldest = oldest.Larger(m.byAge(stream, want.MaxAge))
 	}
-	if want.MaxMsgsPerSubject > 0 {
+	if topology.Tighter(stream.Stream().MaxMsgsPerSubject, want.MaxMsgsPerSubject) {
 		scattered = m.bySubject(stream, uint64(want.MaxMsgsPerSubject))
 	}
-	return front, scattered
+	return oldest, scattered
 }
 
-func (m meter) bySubject(stream *live.Stream, limit uint64) guard.Cost {
+func (m *meter) bySubject(stream *live.Stream, limit uint64) guard.Cost {
 	// At worst one subject holds every message but one for each of the others.
-	fullest := stream.Messages - min(stream.Messages, max(stream.NumSubjects, 1)) + 1
-	if fullest <= limit {
-		return guard.AtMost(0)
+	spare := stream.Messages - min(stream.Messages, max(stream.NumSubjects, 1))
+	if spare < limit {
+		return guard.Exact(0)
 	}
+	bound := spare + 1 - limit
 	if limit == 1 || stream.NumSubjects == 1 {
-		return guard.Exact(fullest - limit)
+		return guard.Exact(bound)
 	}
 	var excess uint64
-	err := m.reader.SubjectCounts(m.ctx, stream.Stream().Name, ">", func(_ string, messages uint64) { excess += messages - min(messages, limit) })
-	if err != nil {
-		return guard.AtMost(fullest - limit)
+	if stream.NumSubjects <= mostSubjects && m.reader.SubjectCounts(m.ctx, stream, func(_ string, messages uint64) { excess += messages - min(messages, limit) }) == nil {
+		return guard.Exact(excess)
 	}
-	return guard.Exact(excess)
+	// Under a present limit, the worst is as many full subjects as there can be. An old server enforces a new limit late.
+	if present := stream.Stream().MaxMsgsPerSubject; present > 1 && !m.mayExceedItsLimit(stream) {
+		full, rest := spare/uint64(present-1), spare%uint64(present-1)
+		bound = full*(uint64(present)-limit) + rest + 1 - min(rest+1, limit)
+	}
+	return guard.AtMost(bound).About(stream.Messages - min(stream.Messages, stream.NumSubjects*limit))
 }
 
-func (m meter) byAge(stream *live.Stream, age time.Duration) guard.Cost {
-	name, cutoff := stream.Stream().Name, stream.At.Add(-age)
+func (m *meter) mayExceedItsLimit(stream *live.Stream) bool {
+	version, said := topology.ServedBy(stream.Config)
+	if !said {
+		version, _ = topology.ParseVersion(m.reader.Target().ServerVersion)
+	}
+	return version.Before(topology.V2_15)
+}
+
+func (m *meter) OnSubjects(stream *live.Stream, filters, except []string) guard.Cost {
+	var on uint64
+	add := func(name string, messages uint64) {
+		if subject.OverlapsAny(filters, name) && !subject.OverlapsAny(except, name) {
+			on += messages
+		}
+	}
+	if stream.NumSubjects > mostSubjectsByRow || m.reader.SubjectCounts(m.ctx, stream, add) != nil {
+		return guard.AtMost(stream.Messages)
+	}
+	return guard.Exact(on)
+}
+
+func (m *meter) byAge(stream *live.Stream, age time.Duration) guard.Cost {
+	cutoff := stream.At.Add(-age)
 	if stream.FirstTime.After(cutoff) {
-		return guard.AtMost(0)
+		return guard.Exact(0)
 	}
 	expired := guard.Exact
 	if stream.Stream().AllowMsgTTL { // Messages can exempt themselves from the age with a TTL header.
 		expired = guard.AtMost
 	}
-	survivor, err := m.reader.Message(m.ctx, name, broker.MessageQuery{StartTime: cutoff})
-	if broker.CodeOf(err) == broker.CodeMessageNotFound {
+	survivor, err := m.message(stream, broker.MessageQuery{StartTime: cutoff})
+	switch {
+	case err != nil:
+		// The estimate takes messages to have come at an even pace.
+		share := min(1, float64(cutoff.Sub(stream.FirstTime))/float64(max(stream.LastTime.Sub(stream.FirstTime), 1)))
+		return guard.AtMost(stream.Messages).About(uint64(share * float64(stream.Messages)))
+	case survivor == nil:
 		return expired(stream.Messages)
-	} else if err != nil {
-		return guard.AtMost(stream.Messages)
 	}
 	older := survivor.Sequence - min(survivor.Sequence, stream.FirstSeq)
 	if stream.NumDeleted > 0 {
-		deleted, err := m.reader.DeletedSequences(m.ctx, name)
+		deleted, err := []uint64(nil), broker.ErrTooLarge
+		if stream.NumDeleted <= mostDeletedListed {
+			deleted, err = m.reader.DeletedSequences(m.ctx, stream)
+		}
 		if err != nil {
-			expired = guard.AtMost
+			// The survivor is stored, and at worst every deleted sequence comes after it.
+			return guard.AtMost(min(older, stream.Messages-1)).About(m.storedAmong(stream, older))
 		}
 		for _, sequence := range deleted {
 			if sequence >= stream.FirstSeq && sequence < survivor.Sequence {
@@ -93,79 +134,55 @@ func (m meter) byAge(stream *live.Stream, age time.Duration) guard.Cost {
 	return expired(min(older, stream.Messages))
 }
 
-// Some counts read messages one by one, so past these figures a bound has to do.
-const (
-	mostBytesRead    = 64 << 20
-	mostMessagesRead = 50_000
-	readWindow       = 64
-)
-
 // bySize counts how many of the oldest messages must go to free so many bytes.
-func (m meter) bySize(stream *live.Stream, excess uint64) guard.Cost {
+func (m *meter) bySize(stream *live.Stream, excess uint64) guard.Cost {
 	storage := stream.Stream().Storage
 	var removed uint64
+	left := excess
 	for message := range m.oldest(stream, excess) {
 		removed++
 		size := storedSize(storage, message)
-		if size >= excess {
+		if size >= left {
 			return guard.Exact(min(removed, stream.Messages))
 		}
-		excess -= size
+		left -= size
 	}
 	smallest := storedSize(storage, &live.Message{Subject: "x"})
-	return guard.AtMost(min(removed+excess/smallest+1, stream.Messages))
+	return guard.AtMost(min(removed+left/smallest+1, stream.Messages)).About(m.holding(stream, excess))
 }
 
 // Expiring bounds the messages that expire once TTL headers are honoured: all but those seen to have none.
-func (m meter) Expiring(stream *live.Stream) guard.Cost {
+func (m *meter) Expiring(stream *live.Stream) guard.Cost {
 	expiring := stream.Messages
 	for message := range m.oldest(stream, stream.Bytes) {
-		if message.Sequence <= stream.LastSeq && len(message.Header["Nats-TTL"]) == 0 {
+		if len(message.Header["Nats-TTL"]) == 0 {
 			expiring -= min(expiring, 1)
 		}
 	}
 	return guard.AtMost(expiring)
 }
 
-// oldest yields stored messages in order, for as long as they can be read. It yields none if the
-// caller needs more bytes of them than a count may read.
-func (m meter) oldest(stream *live.Stream, needed uint64) iter.Seq[*live.Message] {
-	return func(yield func(*live.Message) bool) {
-		if stream.Messages == 0 || needed > mostBytesRead || needed/max(stream.Bytes/stream.Messages, 1) > mostMessagesRead {
-			return
+// Deduplicated bounds the messages of an origin that a copy drops: all but those seen to have no id, or a new one.
+func (m *meter) Deduplicated(origin, copied *live.Stream) guard.Cost {
+	const header = "Nats-Msg-Id"
+	dropped, ids := origin.Messages, map[string]bool{}
+	for message := range m.oldest(origin, origin.Bytes) {
+		id := strings.Join(message.Header[header], "")
+		if id == "" || !ids[id] {
+			dropped -= min(dropped, 1)
 		}
-		for next := stream.FirstSeq; next <= stream.LastSeq; {
-			window, err := m.readFrom(stream, next)
-			if err != nil || len(window) == 0 {
-				return
-			}
-			for _, message := range window {
-				if next = message.Sequence + 1; !yield(message) {
-					return
-				}
-			}
+		ids[id] = true
+	}
+	if delete(ids, ""); len(ids) == 0 {
+		return guard.AtMost(dropped)
+	}
+	unseen := copied.Messages
+	for message := range m.oldest(copied, copied.Bytes) {
+		if !ids[strings.Join(message.Header[header], "")] {
+			unseen -= min(unseen, 1)
 		}
 	}
-}
-
-// readFrom returns consecutive stored messages from a sequence on, asking for a window of them at once.
-func (m meter) readFrom(stream *live.Stream, first uint64) ([]*live.Message, error) {
-	answers := make([]*live.Message, min(readWindow, stream.LastSeq-first+1))
-	errs := make([]error, len(answers))
-	parallel.Iterator[error]{MaxGoroutines: readWindow}.ForEachIdx(errs, func(i int, err *error) {
-		answers[i], *err = m.reader.Message(m.ctx, stream.Stream().Name, broker.MessageQuery{Sequence: first + uint64(i), NextBySubject: ">"})
-		if broker.CodeOf(*err) == broker.CodeMessageNotFound {
-			*err = nil
-		}
-	})
-	var messages []*live.Message
-	for _, message := range answers {
-		// Each sequence in a gap answers with the message after it.
-		if message != nil && message.Sequence >= first {
-			messages, first = append(messages, message), message.Sequence+1
-		}
-	}
-	return messages, errors.Join(errs...)
+	return guard.AtMost(min(dropped+min(unseen, uint64(len(ids))), origin.Messages))
 }
 
 // storedSize is what a message counts for against max_bytes.

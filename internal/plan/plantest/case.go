@@ -36,7 +36,7 @@ func (c Case) Plan(t testing.TB) *plan.Plan {
 	old := plan.Request{Definitions: Define(t, c.Old)}
 	hold(seen, slices.Concat(old.Definitions.Objects, Define(t, c.Foreign).Objects))
 	lack(seen, plan.Scope(old))
-	request := plan.Request{Definitions: Define(t, c.New), Memory: plan.Draft(old, seen).Refreshed(), Hold: map[topology.ID]string{}}
+	request := plan.Request{Definitions: Define(t, c.New), Memory: plan.Draft(old, seen).Applied(nil), Hold: map[topology.ID]string{}}
 	for id := range strings.FieldsSeq(c.Retire) {
 		request.Retire = append(request.Retire, ID(t, id))
 	}
@@ -125,7 +125,7 @@ func consumersOf(seen *live.Observation, stream string) map[string]*live.Consume
 
 func lack(seen *live.Observation, scope live.Scope) {
 	absent := live.Object{Status: live.Status{State: live.NotFound}}
-	for _, name := range scope.Streams {
+	for _, name := range slices.Concat(scope.Streams, scope.Related) {
 		seen.Streams[name] = cmp.Or(seen.Streams[name], &live.Stream{Object: absent})
 	}
 	for _, id := range scope.Consumers {

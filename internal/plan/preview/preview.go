@@ -99,3 +99,24 @@ func Inspect(ctx context.Context, reader *broker.Reader, options Options, defini
 	_, err = v.observer.Read(ctx, p.UndeclaredScope())
 	return p, err
 }
+
+// flowPause is long enough for a copy that flows to have advanced, or to have had heartbeats.
+const flowPause = 4 * time.Second
+
+// ObserveCopies reads the streams that definitions declare, and then waits until a second read can tell whether
+// their copies advance.
+func ObserveCopies(ctx context.Context, reader *broker.Reader, options Options, definitions *topology.Definitions) (*live.Observation, error) {
+	var scope live.Scope
+	for _, o := range definitions.Objects {
+		if o.ID.IsStream() {
+			scope.Add(o.ID)
+		}
+	}
+	observation, err := observe.Begin(reader, options.Budget(plan.Request{Definitions: definitions})).Read(ctx, scope)
+	pause, cancel := context.WithTimeout(ctx, flowPause)
+	defer cancel()
+	if err == nil {
+		<-pause.Done()
+	}
+	return observation, err
+}

@@ -52,6 +52,7 @@ var (
 	NoRoomForConsumer  = define(verdict.Blocked, "no-room-for-consumer")
 	SubjectsOverlap    = define(verdict.Blocked, "subjects-overlap")
 	FiltersOverlap     = define(verdict.Blocked, "filters-overlap")
+	FilterUnfed        = define(verdict.Blocked, "filter-unfed")
 	CapturesDeliveries = define(verdict.Blocked, "captures-deliveries")
 	CannotInherit      = define(verdict.Blocked, "consumer-cannot-inherit")
 	AboveLimits        = define(verdict.Blocked, "consumer-above-limits")
@@ -85,11 +86,9 @@ var (
 
 // Notes, inputs without effect, and what can stop an apply.
 var (
-	MemoryOnInterest = define("", "memory-consumer-on-interest")
-	InterestMirror   = define("", "interest-mirror")
-	OriginDeleted    = define("", "origin-deleted")
 	OriginAbsent     = define("", "origin-absent")
 	OriginUndeclared = define("", "origin-retention-unknown")
+	MarkVanished     = define("", "mark-vanished")
 	PinsMessages     = define("", "released-pins-messages")
 	PinsFilter       = define("", "released-pins-filter")
 
@@ -114,6 +113,8 @@ var (
 	ReadsBackWrong    = define("", "reads-back-wrong")
 	ReplicasNotReady  = define("", "replicas-not-ready")
 	DefaultsNotNoted  = define("", "defaults-not-noted")
+	SubjectsReturned  = define("", "subjects-returned")
+	SubjectsStranded  = define("", "subjects-stranded")
 	CanaryNotWritten  = define("", "canary-not-written")
 	CanaryNotAwaited  = define("", "canary-not-awaited")
 	CanaryStayed      = define("", "canary-stayed")

@@ -53,13 +53,35 @@ func (g *Graph[S]) OrderAll(firsts, seconds []Node) {
 	}
 }
 
+// Defer makes some nodes wait for every node that does not wait for one of them.
+func (g *Graph[S]) Defer(nodes []Node) {
+	if len(nodes) == 0 {
+		return
+	}
+	later := reachable(g.later, nodes...)
+	for _, node := range nodes {
+		later[node] = true
+	}
+	var others []Node
+	for node := range Node(len(g.steps)) {
+		if !later[node] {
+			others = append(others, node)
+		}
+	}
+	g.OrderAll(others, nodes)
+}
+
 func (g *Graph[S]) link(first, second Node) {
 	g.later[first], g.earlier[second] = append(g.later[first], second), append(g.earlier[second], first)
 }
 
-func reachable(edges [][]Node, from Node) map[Node]bool {
+func reachable(edges [][]Node, from ...Node) map[Node]bool {
 	reached := map[Node]bool{}
-	for queue := slices.Clone(edges[from]); len(queue) > 0; queue = queue[1:] {
+	var queue []Node
+	for _, node := range from {
+		queue = append(queue, edges[node]...)
+	}
+	for ; len(queue) > 0; queue = queue[1:] {
 		if node := queue[0]; !reached[node] {
 			reached[node], queue = true, append(queue, edges[node]...)
 		}

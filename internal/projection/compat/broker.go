@@ -78,8 +78,8 @@ func newBroker(server topology.Version) broker {
 
 // hold adds objects as the server would store them. Streams go first, as consumers inherit their limits.
 func (b broker) hold(objects []*topology.Object, owners map[topology.ID]string) {
-	stored := func(config topology.Config, metadata *map[string]string, id topology.ID) live.Object {
-		if owner := owners[id]; owner != "" {
+	stored := func(config topology.Config, metadata *map[string]string, o *topology.Object) live.Object {
+		if owner := owners[o.ID]; owner != "" && !o.Unmarked() {
 			marked := map[string]string{topology.OwnerKey: owner}
 			maps.Copy(marked, *metadata)
 			*metadata = marked
@@ -89,7 +89,7 @@ func (b broker) hold(objects []*topology.Object, owners map[topology.ID]string) 
 	for _, o := range objects {
 		if declared := o.Stream(); declared != nil {
 			config := topology.Baseline(declared, topology.Context{Server: b.server})
-			b.Streams[o.ID.Stream()], b.ConsumersListed[o.ID.Stream()] = &live.Stream{Object: stored(config, &config.Metadata, o.ID)}, present
+			b.Streams[o.ID.Stream()], b.ConsumersListed[o.ID.Stream()] = &live.Stream{Object: stored(config, &config.Metadata, o)}, present
 		}
 	}
 	for _, o := range objects {
@@ -99,7 +99,7 @@ func (b broker) hold(objects []*topology.Object, owners map[topology.ID]string) 
 				in.StreamLimits = stream.ConsumerLimits
 			}
 			config := topology.Baseline(declared, in)
-			b.consumersOf(o.ID.Parent)[o.ID.Name] = &live.Consumer{ID: o.ID, Object: stored(config, &config.Metadata, o.ID)}
+			b.consumersOf(o.ID.Parent)[o.ID.Name] = &live.Consumer{ID: o.ID, Object: stored(config, &config.Metadata, o)}
 		}
 	}
 }
@@ -124,7 +124,7 @@ func (b broker) seed(objects []*topology.Object) {
 // lack records as absent whatever of a scope the broker does not hold.
 func (b broker) lack(scope live.Scope) {
 	absent := live.Object{Status: notFound}
-	for _, name := range scope.Streams {
+	for _, name := range slices.Concat(scope.Streams, scope.Related) {
 		if b.Streams[name] == nil {
 			b.Streams[name] = &live.Stream{Object: absent}
 		}

@@ -1,6 +1,7 @@
 package flow
 
 import (
+	"fmt"
 	"reflect"
 	"slices"
 
@@ -143,23 +144,28 @@ func (e Edge) captured(s Shift) []Shift {
 	return []Shift{s}
 }
 
-// Downstream calls visit with each stream that the change of one's config reaches, and with the shifts there. The
-// graph is of the streams as they were.
-func (g *Graph) Downstream(old, next *topology.Stream, visit func(stream *topology.Stream, shifts []Shift)) {
-	var walk func(*topology.Stream, []Shift, []string)
-	walk = func(stream *topology.Stream, shifts []Shift, path []string) {
-		if len(shifts) > 0 {
-			visit(stream, shifts)
+// Downstream calls visit with the shifts in each stream that the change of one's config reaches, and with the edge that
+// leads there; the changed stream's has no From. It goes on from a stream if visit says so. The graph is of the
+// streams as they were.
+func (g *Graph) Downstream(old, next *topology.Stream, visit func(via Edge, shifts []Shift) (carriesOn bool)) {
+	// A stream that several routes reach with the same shifts is visited once.
+	visited := map[string]bool{}
+	var walk func(Edge, []Shift, []string)
+	walk = func(via Edge, shifts []Shift, path []string) {
+		name := via.To.Name
+		key := fmt.Sprint(name, shifts)
+		if len(shifts) == 0 || slices.Contains(path, name) || visited[key] || !visit(via, shifts) {
+			return
 		}
-		for _, e := range g.From(stream.Name) {
-			carried := shifts
-			if len(path) == 0 && e.Republished && (next == nil || !slices.Equal(e.Selects, Republishes(next)) || next.Republish.HeadersOnly && !old.Republish.HeadersOnly) {
-				carried = lost(g.stored(old, map[string]bool{}), nil)
-			}
-			if len(carried) > 0 && !slices.Contains(path, e.To.Name) && e.To.Name != stream.Name {
-				walk(e.To, e.Pass(carried), append(slices.Clip(path), stream.Name))
-			}
+		visited[key] = true
+		for _, e := range g.From(name) {
+			walk(e, e.Pass(shifts), append(slices.Clip(path), name))
 		}
 	}
-	walk(old, g.Shifts(old, next), nil)
+	walk(Edge{To: old}, g.Shifts(old, next), nil)
+	for _, e := range g.From(old.Name) {
+		if e.Republished && next != nil && (!slices.Equal(e.Selects, Republishes(next)) || next.Republish.HeadersOnly && !old.Republish.HeadersOnly) {
+			walk(e, e.Pass(lost(g.stored(old, map[string]bool{}), nil)), []string{old.Name})
+		}
+	}
 }

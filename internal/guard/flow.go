@@ -1,0 +1,94 @@
+package guard
+
+import (
+	"slices"
+
+	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
+	"github.com/natscontract/terraform-provider-natscontract/internal/topology/flow"
+)
+
+// cutOff returns the consumers and copies, anyone's, that stop getting subjects which they got. A stream that this
+// topology does not declare is named for all its readers, since our roles may not list those.
+func cutOff(c Change, estate Estate) (links []Link) {
+	if !c.ID.IsStream() || c.Old == nil ||
+		c.New != nil && !c.CapturesLess() && len(c.DroppedOrigins()) == 0 && !c.Alters(stream.SubjectTransform, stream.Republish, stream.Sealed) {
+		return nil
+	}
+	estate.Flow().Downstream(c.Old, c.New, func(via flow.Edge, shifts []flow.Shift) (carriesOn bool) {
+		reached := estate.Stream(via.To.Name)
+		if via.From != nil {
+			copies := slices.ContainsFunc(reached.KeptOrigins(), func(s topology.Source) bool { return s.Name == via.From.Name })
+			if reached.New == nil || !copies && !via.Republished {
+				return false
+			}
+			declared := estate.Declared(reached.ID) != nil
+			if !declared || slices.ContainsFunc(shifts, func(s flow.Shift) bool { return s.Now == "" }) {
+				links = append(links, Link{Stream: c.Old.Name, Reader: reached.ID})
+			}
+			if !declared {
+				return true
+			}
+		}
+		if reached.New == nil { // Its consumers are deleted with it.
+			return true
+		}
+		for _, reader := range estate.Consumers(via.To.Name) {
+			if old, next := reader.OldConsumer, reader.NewConsumer; old != nil && next != nil &&
+				slices.ContainsFunc(shifts, func(s flow.Shift) bool { return s.Cuts(old.Delivers(), next.Delivers()) }) {
+				links = append(links, Link{Stream: c.Old.Name, Reader: reader.ID})
+			}
+		}
+		return true
+	})
+	return links
+}
+
+// refusesSooner reports whether a stream can refuse a publish for being full where before it took it.
+func refusesSooner(c Change) bool {
+	if c.Action != topology.Update || !c.ID.IsStream() || c.ID.Kind == topology.KindObjectStore {
+		return false
+	}
+	before, after := refusalLimits(c.Old), refusalLimits(c.New)
+	if c.Hardens() {
+		before[2] = after[2]
+	}
+	// Acknowledgments no longer make room.
+	if c.Alters(stream.Retention) && c.New.Retains(topology.RetentionLimits) {
+		before = [3]int64{}
+	}
+	return topology.Tighter(before[0], after[0]) || topology.Tighter(before[1], after[1]) || topology.Tighter(before[2], after[2])
+}
+
+// refusalLimits returns the messages, bytes and messages on a subject at which a stream refuses more; none where it evicts.
+func refusalLimits(s *topology.Stream) (limits [3]int64) {
+	if s.Discard == topology.DiscardNew {
+		limits = [3]int64{max(s.MaxMsgs, 0), max(s.MaxBytes, 0), 0}
+	}
+	if s.DiscardNewPerSubject {
+		limits[2] = max(s.MaxMsgsPerSubject, 0)
+	}
+	return limits
+}
+
+// RepublishesLess reports whether a Core subscriber can miss what the stream republished.
+func (c Change) RepublishesLess() bool {
+	old, next := c.Old.Republish, c.New.Republish
+	return old != nil && (next == nil || old.Src != next.Src || old.Dest != next.Dest || next.HeadersOnly && !old.HeadersOnly)
+}
+
+// RefusesPulls reports whether a pull that the consumer served can now be refused, or left waiting.
+func (c Change) RefusesPulls() bool {
+	old, next := c.OldConsumer, c.NewConsumer
+	dropsGroup := slices.ContainsFunc(old.PriorityGroups, func(group string) bool { return !slices.Contains(next.PriorityGroups, group) })
+	return next.PriorityPolicy != "" && (next.PriorityPolicy != old.PriorityPolicy || dropsGroup)
+}
+
+// outrunsCluster reports whether the stream takes up a feature that a server of its cluster may not know. Followers
+// cannot be asked for their version, and one that is too old takes the stream offline.
+func outrunsCluster(c Change) bool {
+	if c.Action != topology.Update || !c.ID.IsStream() || !c.Cluster.Clustered() {
+		return false
+	}
+	needed := c.New.NeedsServer()
+	return c.Old.NeedsServer().Before(needed) && c.MinimumServer.Before(needed)
+}
