@@ -9,6 +9,7 @@ import (
 	"os"
 	"path"
 	"strings"
+	"sync/atomic"
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
@@ -31,6 +32,8 @@ type File struct {
 	raw      []byte
 	text     string
 	findings finding.List
+	// misses counts the pointers into the file that led nowhere.
+	misses atomic.Int64
 }
 
 // Digest returns the SHA-256 of content, in hexadecimal.
@@ -49,6 +52,9 @@ func Parse(name string, content []byte) (*Node, finding.List) {
 
 // Text returns the file's content, decoded.
 func (f *File) Text() string { return f.text }
+
+// Missed reports whether a pointer into the file has led nowhere.
+func (f *File) Missed() bool { return f.misses.Load() > 0 }
 
 // Findings returns what is wrong with the file itself.
 func (f *File) Findings() finding.List { return f.findings }
