@@ -25,10 +25,9 @@ type change struct {
 
 // sequence is an estate and the changes that it goes through.
 type sequence struct {
-	seed      int
-	clustered bool
-	estate    estate
-	changes   []change
+	seed    int
+	estate  estate
+	changes []change
 }
 
 // drawSequence returns the sequence of a seed. Seeds 2n and 2n+1 have the same pair of changes in opposite orders,
@@ -54,7 +53,7 @@ func drawSequence(seed int, clustered bool) sequence {
 			second = g.validChange(e.after(first), g.finale)
 		}
 	}
-	return sequence{seed: seed, clustered: clustered, estate: e, changes: []change{first, second}}
+	return sequence{seed: seed, estate: e, changes: []change{first, second}}
 }
 
 func (g generator) validChange(e estate, draw func(estate) change) change {
@@ -180,8 +179,12 @@ func (c change) meets(other change, e estate) bool {
 	return slices.ContainsFunc(touched(c), func(stream any) bool { return slices.Contains(touched(other), stream) })
 }
 
-// canFollow reports whether a change still makes sense after another: it edits nothing that the other has retired.
+// canFollow reports whether a change still makes sense after another: it edits nothing that the other has retired,
+// and does not create the same stream.
 func (c change) canFollow(other change, e estate) bool {
+	if c.edits[newcomer] != nil && other.edits[newcomer] != nil {
+		return false
+	}
 	between := e.after(other)
 	return between.after(c).valid() && !slices.ContainsFunc(sortedIDs(e.declared), func(id topology.ID) bool {
 		return between.declared[id] == nil && slices.ContainsFunc(sortedIDs(c.edits), func(edited topology.ID) bool {

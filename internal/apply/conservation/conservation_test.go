@@ -38,6 +38,8 @@ type pace struct {
 	atOnce, perBroker int
 	// pause is how long nothing must move before an estate counts as settled.
 	pause time.Duration
+	// retryWait is how long a copy gets to try again, which the server does after two seconds.
+	retryWait time.Duration
 }
 
 var (
@@ -47,7 +49,7 @@ var (
 
 // careful is the pace of a second try, which leaves the servers idle most of the time and waits far longer.
 func (p pace) careful() pace {
-	p.pause *= 6
+	p.pause, p.retryWait = 5*p.pause, 2500*time.Millisecond
 	return p
 }
 
@@ -93,7 +95,6 @@ func conserve(t *testing.T, p pace, first, count int) {
 			failed.WriteString(line)
 		} else {
 			passed.WriteString(line)
-			t.Logf("DEBUG %s\n%s", line, results[suspects[class][0]-first].failures[class])
 		}
 	}
 	summarise(t, results)
@@ -157,7 +158,7 @@ func playWithTwins(t *testing.T, b *testbroker.Broker, p pace, q sequence) resul
 	runs, errs := make([][]step, runsPerSequence), make([]error, runsPerSequence)
 	var running sync.WaitGroup
 	for n := range runs {
-		running.Go(func() { runs[n], errs[n] = play(t.Context(), q, n, b.URL(), account(q.seed, n), p.pause) })
+		running.Go(func() { runs[n], errs[n] = play(t.Context(), q, n, b.URL(), account(q.seed, n), p) })
 	}
 	running.Wait()
 	return judge(q, runs, errors.Join(errs...))

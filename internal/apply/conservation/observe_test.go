@@ -21,10 +21,10 @@ type stored struct {
 
 // holding is what a stream holds at one moment, by the server's own account.
 type holding struct {
-	config   gjson.Result
-	last     uint64
-	messages []stored
-	tags     map[tag]int
+	config      gjson.Result
+	first, last uint64
+	messages    []stored
+	tags        map[tag]int
 }
 
 func (s *site) request(api, body string) gjson.Result {
@@ -81,9 +81,9 @@ func (s *site) holdings() map[topology.ID]holding {
 		if info.Get("state.num_deleted").Int() > 0 {
 			info = s.request("STREAM.INFO."+name, `{"deleted_details":true}`)
 		}
-		h := holding{config: info.Get("config"), last: info.Get("state.last_seq").Uint(), tags: map[tag]int{}}
+		h := holding{config: info.Get("config"), first: info.Get("state.first_seq").Uint(), last: info.Get("state.last_seq").Uint(), tags: map[tag]int{}}
 		deleted := info.Get("state.deleted").Array()
-		for sequence := max(info.Get("state.first_seq").Uint(), 1); sequence <= h.last; sequence++ {
+		for sequence := max(h.first, 1); sequence <= h.last; sequence++ {
 			if slices.ContainsFunc(deleted, func(d gjson.Result) bool { return d.Uint() == sequence }) {
 				continue
 			}
@@ -133,6 +133,14 @@ func (s *site) settle(work func() int) {
 		} else if quiet >= pausesForLag || quiet > 0 && !lagging {
 			return
 		}
+	}
+}
+
+// settleCopies also waits out, if the pace allows, a copy that has hit a snag and shows no lag until it tries again.
+func (s *site) settleCopies() {
+	if s.settle(nil); s.retryWait > 0 {
+		time.Sleep(s.retryWait)
+		s.settle(nil)
 	}
 }
 

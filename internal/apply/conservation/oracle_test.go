@@ -50,7 +50,7 @@ func harmsOf(changed, twin step) []harm {
 		c.storedMessages(id)
 		c.copiedMessages(id)
 		c.add(id, republishMissed, where(twin.republished[id], func(t tag) bool {
-			return changed.republished[id][t] == 0 && c.owed(t) && changed.answers[t].acknowledged()
+			return changed.republished[id][t] == 0 && c.owed(t) && changed.answers[t].acknowledged() && (changed.answers[t].stream == id.Stream() || !c.outran(id, t))
 		}))
 	}
 	for _, id := range sortedIDs(changed.after) {
@@ -115,9 +115,26 @@ func (c *comparison) publishers() {
 			was := c.twin.answers[t]
 			return was.acknowledged() && !was.duplicate && was.stream == id.Stream() && !c.changed.answers[t].acknowledged()
 		}
-		c.add(id, publishRefused, where(c.twin.answers, func(t tag) bool { return lapsed(t) && c.changed.answers[t].refusal != "" }))
+		c.add(id, publishRefused, where(c.twin.answers, func(t tag) bool { return lapsed(t) && c.changed.answers[t].refusal != "" && !c.fullAsBefore(id, t) }))
 		c.add(id, publishUnanswered, where(c.twin.answers, func(t tag) bool { return lapsed(t) && c.changed.answers[t].refusal == "" }))
 	}
+}
+
+// fullAsBefore reports whether a probe was refused by a limit that the change left alone, in a stream that also copies.
+// Its publishers and its origins race for the last room.
+func (c *comparison) fullAsBefore(id topology.ID, t tag) bool {
+	before, after := c.changed.before[id].config, c.changed.after[id].config
+	return before.Raw == after.Raw && len(origins(after)) > 0 && strings.HasPrefix(c.changed.answers[t].refusal, "maximum")
+}
+
+// outran reports whether a stream, or one that it copies, took in more probes than it has room for and no longer holds
+// this one. Whether its readers got the probe first is a race.
+func (c *comparison) outran(id topology.ID, t tag) bool {
+	probed := c.changed.probed[id]
+	if probed.evicts() && probed.tags[t] == 0 && probed.first > c.changed.after[id].last+1 && c.keptUp(id) {
+		return true
+	}
+	return slices.ContainsFunc(origins(probed.config), func(entry gjson.Result) bool { return c.outran(topology.IDOfStream(entry.Get("name").Str), t) })
 }
 
 func (c *comparison) storedMessages(id topology.ID) {
@@ -157,7 +174,7 @@ func (c *comparison) copiedMessages(id topology.ID) {
 		return
 	}
 	c.add(id, copyMissed, where(c.twin.probed[id].tags, func(t tag) bool {
-		return probed.tags[t] == 0 && c.owed(t) && c.twin.answers[t].stream != id.Stream()
+		return probed.tags[t] == 0 && c.owed(t) && c.twin.answers[t].stream != id.Stream() && !c.outran(id, t)
 	}))
 }
 
@@ -187,9 +204,9 @@ func (c *comparison) history(id topology.ID) {
 func (c *comparison) consumer(id topology.ID) {
 	stream, got, expected := topology.IDOfStream(id.Parent), c.changed.processed[id], c.twin.processed[id]
 	probed := c.changed.probed[stream]
-	c.add(id, processedTwice, where(got, func(t tag) bool { return got[t] > max(1, expected[t]) }))
+	c.add(id, processedTwice, where(got, func(t tag) bool { return got[t] > max(1, expected[t]) && !c.racesWindow(t) }))
 	c.add(id, backlogMissed, where(expected, func(t tag) bool { return got[t] == 0 && c.changed.before[stream].tags[t] > 0 }))
-	missed := func(t tag) bool { return got[t] == 0 && c.owed(t) }
+	missed := func(t tag) bool { return got[t] == 0 && c.owed(t) && !c.outran(stream, t) }
 	c.add(id, consumerMissed, where(expected, func(t tag) bool { return missed(t) && (probed.tags[t] > 0 || c.keptUp(stream) && !probed.evicts()) }))
 	c.add(id, consumerStarved, where(expected, func(t tag) bool { return missed(t) && probed.tags[t] == 0 && !c.keptUp(stream) }))
 }

@@ -32,10 +32,8 @@ var errNotBuilt = errors.New("the estate was refused")
 
 // site is one estate in an account of its own, with the provider and the applications connected to it.
 type site struct {
-	estate    estate
-	clustered bool
-	// pause is how long nothing must move before the site counts as settled.
-	pause time.Duration
+	pace
+	estate estate
 
 	provider *broker.Conn
 	memory   history.Memory
@@ -83,7 +81,7 @@ func must[T any](value T, err error) T {
 
 // play builds a sequence's estate, takes it through so many of the changes, and then through one step without a change
 // if any is left.
-func play(ctx context.Context, q sequence, changes int, url, account string, pause time.Duration) (steps []step, err error) {
+func play(ctx context.Context, q sequence, changes int, url, account string, p pace) (steps []step, err error) {
 	defer func() {
 		if recovered := recover(); recovered != nil {
 			aborted, ok := recovered.(abort)
@@ -94,7 +92,7 @@ func play(ctx context.Context, q sequence, changes int, url, account string, pau
 		}
 	}()
 	s := &site{
-		clustered: q.clustered, pause: pause, subjects: subjectsOf(q.estate),
+		pace: p, subjects: subjectsOf(q.estate),
 		readers: map[topology.ID]*reader{}, messages: map[position]stored{}, vanished: map[string]time.Time{},
 	}
 	s.client = must(nats.Connect(url, nats.UserInfo(account, account), nats.Timeout(requestTimeout), nats.SyncQueueLen(wholeBacklog)))
@@ -163,7 +161,7 @@ func (s *site) step(ctx context.Context, number int, c change, applies bool) ste
 	s.republished()
 
 	st.answers = s.publish(fmt.Sprint("probe", number))
-	s.settle(nil)
+	s.settleCopies()
 	st.probed = s.holdings()
 	s.drain()
 	st.republished = s.republished()
@@ -206,7 +204,7 @@ func (s *site) change(ctx context.Context, c change, st *step) {
 	if c.timed {
 		time.Sleep(2 * shortLife)
 	}
-	s.settle(nil)
+	s.settleCopies()
 }
 
 // apply does what a user does: it plans, pastes the approvals that the plan offers, and applies.
