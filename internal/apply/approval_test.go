@@ -162,7 +162,7 @@ func TestWhatWasNotSeenIsNeverCreatedOrChanged(t *testing.T) {
 	s := newSite(t, withUsers("enabled", denying("$JS.API.STREAM.INFO.A", "$JS.API.CONSUMER.INFO.A.c"))...).as("admin")
 	s.declare("A{}; c{}").converge()
 	s.as("limited").declare("A{}; c{}; stream/B: {}")
-	s.wantPlan("stream/A unobserved ~ $JS.API.STREAM.INFO.A", "consumer/A/c unobserved", "stream/B create")
+	s.wantPlan("stream/A unobserved ~ $JS.API.STREAM.INFO.A", "consumer/A/c unobserved", "stream/B unobserved")
 	s.wantRefusal()
 	s.hold("stream/A").wantPlan("stream/A held", "consumer/A/c held", "stream/B create")
 	s.wantWrites(s.converge(), "STREAM.CREATE.B")
@@ -231,14 +231,18 @@ func TestAnotherContractsObjectIsLeftAloneUntilAdopted(t *testing.T) {
 	s.declare("").retire("stream/A").wantPlan("stream/A blocked ~ its consumer c belongs")
 }
 
-func TestAnUnmarkedObjectIsMarkedAtItsNextWrite(t *testing.T) {
+func TestAnAdoptedObjectIsMarkedOnlyIfTheContractSaysSo(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
 	s.broker.Must(t, "STREAM.CREATE.A", `{"name":"A"}`)
 	s.wantWrites(s.declare("stream/A: {}").converge())
 	s.declare("stream/A: {description: new}").converge()
-	if owner := s.info("A").Get("config.metadata").Map()[topology.OwnerKey].Str; owner != ours {
-		t.Fatalf("the owner is %q", owner)
+	owner := func() string { return s.info("A").Get("config.metadata").Map()[topology.OwnerKey].Str }
+	if owner() != "" {
+		t.Fatalf("the owner is %q", owner())
+	}
+	if s.declare("stream/A: {description: newer, createdBy: terraform}").converge(); owner() != ours {
+		t.Fatalf("the owner is %q", owner())
 	}
 }
 

@@ -202,9 +202,9 @@ var destructiveChanges = []change{
 		},
 		new: "A{ignore: [consumer_limits]}; c{}", want: lines("consumer/A/c delivery-change <=100 ~ inactive_threshold")},
 	{name: "a filter widened", old: "A{}; c{filter_subject: a.1}", prepare: acked("c", 10, 10), new: "A{}; c{filter_subjects: [a.1, a.2]}",
-		want: lines("consumer/A/c delivery-change <=37")},
+		want: lines("consumer/A/c delivery-change <=25")},
 	{name: "a filter swapped on a workqueue", old: "A{retention: workqueue}; c{filter_subject: a.1}", prepare: acked("c", 10, 10),
-		new: "A{retention: workqueue}; c{filter_subject: a.2}", want: lines("consumer/A/c delivery-change <=51")},
+		new: "A{retention: workqueue}; c{filter_subject: a.2}", want: lines("consumer/A/c delivery-change <=40")},
 	{name: "max_deliver lowered", old: "A{}; c{}", prepare: acked("c", 10, 7), new: "A{}; c{max_deliver: 1}", want: lines("consumer/A/c delivery-change <=3")},
 	{name: "payloads withheld where acknowledging removes them", old: interest + "c{}", new: interest + "c{headers_only: true}",
 		want: lines("consumer/A/c delivery-change <=100")},
@@ -247,7 +247,7 @@ var guardedChanges = []change{
 		want: lines("stream/S source-change =0"), check: copied("S", 100)},
 	{name: "max_msg_size lowered", old: "A{}", new: "A{max_msg_size: 1}", want: lines("stream/A limit-reduction =0")},
 	{name: "max_consumers lowered", level: 3, old: "A{}; c{}; d{}", new: "A{max_consumers: 1}; c{}; d{}", want: lines("stream/A limit-reduction =0")},
-	{name: "sealed", old: "A{max_age: 1h}; c{}", new: "A{max_age: 1h, sealed: true}; c{}", want: lines("stream/A one-way =0")},
+	{name: "sealed", old: "A{max_age: 1h}; c{}", new: "A{max_age: 1h, sealed: true}; c{}", want: lines("stream/A one-way delivery-change =0 ~ consumer/A/c")},
 	{name: "a mirror's max_age set below the window that a client gave it", old: "",
 		prepare: func(s *site) {
 			s.broker.Must(s, "STREAM.CREATE.M", `{"name":"M","mirror":{"name":"X"},"duplicate_window":120000000000}`)
@@ -273,10 +273,10 @@ var safeChanges = []change{
 		new: "A{max_msgs: 200, max_bytes: 99000, max_age: 1h, max_msgs_per_subject: 50, max_msg_size: 200}", want: streamUpdated, writes: lines("STREAM.UPDATE.A")},
 	{name: "limits dropped from the contract", old: "A{max_msgs: 100, max_age: 1m, description: old, compression: s2, metadata: {a: b}}", new: "A{}", want: streamUpdated},
 	{name: "a subject added", old: "A{}; c{}", new: "stream/A: {subjects: [a.>, b]}; c{}", want: streamUpdated},
-	{name: "discard old to new", old: "A{max_msgs: 100}", new: "A{max_msgs: 100, discard: new}", want: streamUpdated},
+	{name: "discard old to new without limits", old: "A{}", new: "A{discard: new}", want: streamUpdated},
 	{name: "interest to limits", old: "A{retention: interest}; c{}", new: "A{}; c{}", want: streamUpdated},
 	{name: "first_seq lowered", old: "A{first_seq: 50}", new: "A{}", want: streamUpdated},
-	{name: "a marker TTL removed", old: "A{subject_delete_marker_ttl: 1m}", new: "A{allow_msg_ttl: true}", want: streamUpdated},
+	{name: "a marker TTL removed", old: "A{subject_delete_marker_ttl: 1m}", new: "A{allow_msg_ttl: true, allow_rollup_hdrs: true}", want: streamUpdated},
 	{name: "a second source appended", old: "A{}; stream/B: {}; stream/S: {sources: [{name: A}]}",
 		prepare: func(s *site) { s.fill(5, "B"); s.wantMessages("S", 100) },
 		new:     "A{}; stream/B: {}; stream/S: {sources: [{name: B}, {name: A}]}", want: lines("stream/S update"), check: copied("S", 105)},
@@ -288,7 +288,7 @@ var safeChanges = []change{
 			}
 		}},
 	{name: "a consumer retuned", old: "A{}; c{max_deliver: 3, backoff: [1s, 2s], inactive_threshold: 1h, max_ack_pending: 50}", prepare: acked("c", 10, 10),
-		new: "A{}; c{max_deliver: 5, inactive_threshold: 2h, headers_only: true}", want: consumerUpdated, writes: lines("CONSUMER.CREATE.A.c")},
+		new: "A{}; c{max_deliver: 5, inactive_threshold: 2h}", want: consumerUpdated, writes: lines("CONSUMER.CREATE.A.c")},
 	{name: "another delivery subject", old: "A{}; c{deliver_subject: out.1}", new: "A{}; c{deliver_subject: out.2}", want: consumerUpdated},
 	{name: "a paused consumer stays paused", old: "A{}; c{}",
 		prepare: func(s *site) {
@@ -387,7 +387,7 @@ var equalChanges = []change{
 	{name: "a sealed stream's marker TTL after a restart", old: "A{subject_delete_marker_ttl: 1m}", prepare: byHand("stream/A", "sealed: true"),
 		new: "A{subject_delete_marker_ttl: 1m, sealed: true}", writes: none},
 	{name: "a third filter", old: "A{}; c{filter_subjects: [a.1, a.2]}", new: "A{}; c{filter_subjects: [a.3, a.1, a.2]}", want: lines("consumer/A/c delivery-change =0")},
-	{name: "a list back to one filter", old: "A{}; c{filter_subjects: [a.1, a.2]}", new: "A{}; c{filter_subject: a.1}", want: lines("consumer/A/c delivery-change <=50")},
+	{name: "a list back to one filter", old: "A{}; c{filter_subjects: [a.1, a.2]}", new: "A{}; c{filter_subject: a.1}", want: lines("consumer/A/c delivery-change <=25")},
 }
 
 func TestEqualMeaningIsInSync(t *testing.T) {
@@ -396,9 +396,9 @@ func TestEqualMeaningIsInSync(t *testing.T) {
 }
 
 var driftChanges = []change{
-	{name: "sources removed", old: rich, prepare: byHand("stream/A", "sources: null"), new: rich, want: lines("stream/A update ~ sources")},
+	{name: "sources removed", old: rich, prepare: byHand("stream/A", "sources: null"), new: rich, want: lines("stream/A source-change =0 ~ sources")},
 	{name: "republish removed", old: rich, prepare: byHand("stream/A", "republish: null"), new: rich, want: lines("stream/A update ~ republish")},
-	{name: "a transform removed", old: rich, prepare: byHand("stream/A", "subject_transform: null"), new: rich, want: lines("stream/A update ~ subject_transform")},
+	{name: "a transform removed", old: rich, prepare: byHand("stream/A", "subject_transform: null"), new: rich, want: lines("stream/A delivery-change =0 ~ subject_transform")},
 	{name: "a consumer deleted", old: "A{}; c{}", prepare: remove("CONSUMER.DELETE.A.c"), new: "A{}; c{}", want: lines("consumer/A/c recreate =0")},
 	{name: "a stream deleted", old: "A{}; c{}", prepare: remove("STREAM.DELETE.A"), new: "A{}; c{}", want: lines("stream/A recreate =0", "consumer/A/c create")},
 	{name: "a memory stream lost in a restart", old: "A{storage: memory}; c{}", prepare: (*site).restart, new: "A{storage: memory}; c{}",
@@ -424,16 +424,16 @@ var orderedChanges = []change{
 		writes: lines("STREAM.CREATE.Z", "STREAM.CREATE.Y", "STREAM.CREATE.X", "CONSUMER.CREATE.X.c")},
 	{name: "a source dropped before it would close a cycle", old: "stream/P: {sources: [{name: R}]}; stream/Q: {sources: [{name: P}]}; stream/R: {}",
 		new:  "stream/P: {}; stream/Q: {sources: [{name: P}]}; stream/R: {subjects: [R], sources: [{name: Q}]}",
-		want: lines("stream/P source-change =0", "stream/R update"), writes: lines("STREAM.UPDATE.P", "STREAM.UPDATE.R")},
+		want: lines("stream/P source-change delivery-change =0", "stream/R source-change =0"), writes: lines("STREAM.UPDATE.P", "STREAM.UPDATE.R")},
 	{name: "a subject handed over", old: "A{}", new: "stream/A: {subjects: [a.1]}; stream/0: {subjects: [a.2]}",
-		want: lines("stream/A subject-removal =0", "stream/0 create"), writes: lines("STREAM.UPDATE.A", "STREAM.CREATE.0")},
+		want: lines("stream/A subject-removal =0", "stream/0 create"), writes: lines("STREAM.CREATE.0", "STREAM.UPDATE.A", "STREAM.UPDATE.0")},
 	{name: "a chain of hand-overs", old: "A{}; stream/B: {subjects: [b]}; stream/C: {subjects: [c]}",
 		new:  "stream/A: {subjects: [a.>, b]}; stream/B: {subjects: [c]}; stream/C: {subjects: [d]}",
 		want: lines("stream/A update", "stream/B subject-removal =0", "stream/C subject-removal =0")},
 	{name: "a swap", old: "A{}; stream/B: {subjects: [b]}", new: "stream/A: {subjects: [b]}; stream/B: {subjects: [a.>]}",
 		want: lines("stream/A subject-removal =0", "stream/B subject-removal =0")},
 	{name: "a stream replaced", old: "A{}", new: "stream/B: {subjects: [a.>]}", retire: lines("stream/A"),
-		want: lines("stream/A delete =100", "stream/B create"), writes: lines("STREAM.DELETE.A", "STREAM.CREATE.B"), lost: 100},
+		want: lines("stream/A delete =100", "stream/B create"), writes: lines("STREAM.CREATE.B", "STREAM.DELETE.A", "STREAM.UPDATE.B"), lost: 100},
 	{name: "deletions last", old: "A{}; c{}", new: "stream/B: {}; consumer/B/c: {}", retire: lines("stream/A", "consumer/A/c"),
 		want:   lines("stream/A delete =100", "consumer/A/c delete =100", "stream/B create", "consumer/B/c create"),
 		writes: lines("STREAM.CREATE.B", "CONSUMER.CREATE.B.c", "CONSUMER.DELETE.A.c", "STREAM.DELETE.A"), lost: 100},
@@ -451,7 +451,7 @@ var orderedChanges = []change{
 	{name: "a workqueue's consumer replaced", old: queue + "d{}", new: queue + "c{}", retire: lines("consumer/A/d"),
 		want: lines("consumer/A/d delete =100", "consumer/A/c create"), writes: lines("CONSUMER.DELETE.A.d", "CONSUMER.CREATE.A.c")},
 	{name: "a workqueue's filter split", old: queue + "d{}", new: queue + "d{filter_subject: a.1}; c{filter_subject: a.2}",
-		want: lines("consumer/A/d delivery-change <=100", "consumer/A/c create"), writes: lines("CONSUMER.CREATE.A.d", "CONSUMER.CREATE.A.c")},
+		want: lines("consumer/A/d delivery-change <=75", "consumer/A/c create"), writes: lines("CONSUMER.CREATE.A.d", "CONSUMER.CREATE.A.c")},
 	{name: "a workqueue's filters swapped", old: queue + "c{filter_subject: a.1}; d{filter_subject: a.2}", new: queue + "c{filter_subject: a.2}; d{filter_subject: a.1}",
 		want: lines("consumer/A/c blocked", "consumer/A/d blocked ~ each wait for the other")},
 	{name: "consumers before lower consumer_limits", old: "A{}; c{}", new: "A{consumer_limits: {max_ack_pending: 10}}; c{}",

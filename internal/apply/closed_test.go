@@ -12,7 +12,6 @@ import (
 	"github.com/natscontract/terraform-provider-natscontract/internal/dev/testbroker"
 	"github.com/natscontract/terraform-provider-natscontract/internal/guard"
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan"
-	"github.com/natscontract/terraform-provider-natscontract/internal/plan/reason"
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan/verdict"
 	"github.com/natscontract/terraform-provider-natscontract/internal/report"
 )
@@ -55,7 +54,7 @@ func TestAHazardIsGuardedWhicheverChangeBringsItAbout(t *testing.T) {
 
 func TestAnOriginThatCannotBeReadIsNoLesserGuard(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, withUsers("enabled", denying("$JS.API.STREAM.INFO.A"))...).as("admin")
+	s := newSite(t, withUsers("enabled", denying("$JS.API.STREAM.INFO.A", "$JS.API.STREAM.LIST"))...).as("admin")
 	s.broker.NeedLevel(t, 4)
 	undeclared(`{"name":"A","retention":"interest"}`)(s)
 	s.declare(starved + ", sources: [{name: A}]}").converge()
@@ -114,7 +113,8 @@ func TestAnOverlappingStreamThatCannotBeReadLeavesTheRowUnobserved(t *testing.T)
 	s := newSite(t)
 	undeclared(`{"name":"X","subjects":["a.1"]}`)(s)
 	s.tap.Break(testbroker.Subject("STREAM.INFO.X"), testbroker.Unreadable)
-	s.declare("A{}; stream/B: {}").wantPlan("stream/A unobserved ~ may capture", "stream/B create")
+	s.tap.Break(testbroker.Subject("STREAM.LIST"), testbroker.Unreadable)
+	s.declare("A{}").wantPlan("stream/A unobserved ~ may capture")
 	s.wantRefusal()
 }
 
@@ -183,13 +183,8 @@ func TestAHeldOriginIsNotSaidToBeDeleted(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
 	s.declare("A{}; stream/M: {mirror: {name: A}}").converge()
-	notes := func() []reason.Reason { p, _ := s.plan(); return p.Row(id(t, "stream/M")).Notes }
-	if s.declare("stream/M: {mirror: {name: A}}").retire("stream/A"); len(notes()) != 1 {
-		t.Fatalf("nothing says that the origin goes: %v", notes())
-	}
-	if s.hold("stream/A"); len(notes()) != 0 {
-		t.Fatalf("got %v", notes())
-	}
+	s.declare("stream/M: {mirror: {name: A}}").retire("stream/A").wantPlan("stream/A delete delivery-change =0 ~ no longer reach stream/M")
+	s.hold("stream/A").wantPlan("stream/A held")
 }
 
 func TestADestroyDeletesOnlyTheObjectThatWasApplied(t *testing.T) {

@@ -265,7 +265,7 @@ func (s *site) wantRefusal() *plan.Outcome {
 
 // wantPlan compares the rows that are not in sync with lines of an id, a verdict, any guards and, for a
 // guarded row, the number to approve: =N where that is exact, <=N where it is a bound, and ? where it is unknown. What
-// follows " ~ " must be in the row's explanation.
+// follows " ~ " must be in the row's explanation or the plan's warnings.
 func (s *site) wantPlan(lines ...string) *plan.Plan {
 	s.Helper()
 	p, costs := s.plan()
@@ -278,14 +278,21 @@ func (s *site) wantPlan(lines ...string) *plan.Plan {
 	for _, line := range lines {
 		line, why, _ := strings.Cut(line, " ~ ")
 		want = append(want, line)
-		if row := p.Row(id(s, strings.Fields(line)[0])); row != nil && !strings.Contains(report.Why(row, report.AllValues), why) {
-			s.Errorf("%s does not say %q:\n%s", row.ID, why, explain(p))
+		if row := p.Row(id(s, strings.Fields(line)[0])); row != nil && !strings.Contains(report.Why(row, report.AllValues)+warnings(p, costs), why) {
+			s.Errorf("%s does not say %q:\n%s\n%s", row.ID, why, explain(p), warnings(p, costs))
 		}
 	}
 	if slices.Sort(want); !slices.Equal(slices.Sorted(slices.Values(got)), want) {
 		s.Fatalf("the plan is\n%s\nwant\n%s\nin full\n%s", strings.Join(got, "\n"), strings.Join(want, "\n"), explain(p))
 	}
 	return p
+}
+
+func warnings(p *plan.Plan, losses map[topology.ID]guard.Loss) (text string) {
+	for _, notice := range report.Warnings(p, losses, report.AllValues) {
+		text += "\n" + notice.Summary + "\n" + notice.Detail
+	}
+	return text
 }
 
 func summary(row *plan.Row, cost guard.Loss) string {

@@ -29,6 +29,8 @@ type Change struct {
 	Cluster      live.Cluster
 	// Subscribed is set when a subscriber is bound to a push consumer.
 	Subscribed bool
+	// Managed is set when an earlier apply of this topology left the object in sync.
+	Managed bool
 	// Vanished is set when a durable object that was applied is gone, and Remade when another has its name.
 	Vanished, Remade bool
 	// Tombstoned is set when a key was deleted, and Overwrites when its new value replaces what another wrote.

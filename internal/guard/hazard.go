@@ -69,7 +69,8 @@ func dropsWhenFull(origin, copied *topology.Stream, server topology.Version) boo
 func isStore(s *topology.Stream) bool { return topology.IDOfStream(s.Name).Kind != topology.KindStream }
 
 // consumerHazard holds where a stream with a property has a consumer with a property. A stream that the apply
-// creates holds nothing yet, and is spared; so is a new consumer, unless it can harm what is stored.
+// creates holds nothing yet, and is spared; so is a new consumer, unless it can harm what is stored. One that
+// was meant to vanish at a restart was approved when it was first made.
 func consumerHazard(stream func(*topology.Stream) bool, consumer func(*topology.Consumer) bool, evenIfNew bool) func(Change, Estate) []Link {
 	has := func(config *topology.Consumer) bool { return config != nil && consumer(config) }
 	return func(c Change, estate Estate) (links []Link) {
@@ -81,7 +82,7 @@ func consumerHazard(stream func(*topology.Stream) bool, consumer func(*topology.
 					links = append(links, Link{Stream: c.New.Name, Reader: reader.ID})
 				}
 			}
-		case has(c.NewConsumer) && !has(c.OldConsumer) && (c.OldConsumer != nil || evenIfNew) && c.everHas(stream):
+		case has(c.NewConsumer) && !has(c.OldConsumer) && (c.OldConsumer != nil || evenIfNew && (c.Vanished || !c.Managed)) && c.everHas(stream):
 			links = append(links, Link{Stream: c.Old.Name, Reader: c.ID})
 		}
 		return links

@@ -67,7 +67,7 @@ var Table = []*Guard{
 		Risk: TrimmedMessages, Afterwards: ExpiryProof, Effect: "every key, stored ones too, expires by the new TTL"},
 	{Code: "cap-changed", Kind: ArtifactCap, Fields: on(stream.MaxBytes), When: func(c Change) bool { return c.ID.Kind == topology.KindObjectStore },
 		Risk: TrimmedMessages, Precondition: objectsFit, Stops: Publishes, Effect: "the store's size cap changes, and uploads past it are refused"},
-	{Code: "becomes-write-once", Kind: ContractHardening, Fields: on(stream.MaxMsgsPerSubject, stream.DiscardNewPerSubject), When: Change.Hardens,
+	{Code: "becomes-write-once", Kind: ContractHardening, Fields: on(stream.MaxMsgsPerSubject, stream.DiscardNewPerSubject, stream.AllowRollup), When: Change.Hardens,
 		Precondition: nothingShadowed, Stops: Publishes, Effect: "each subject takes one message and refuses a second"},
 
 	{Code: "mirror-promoted", Kind: OneWay, Fields: on(stream.Mirror), When: func(c Change) bool { return c.New.Mirror == nil }, Stops: Deliveries,
@@ -163,7 +163,10 @@ var Table = []*Guard{
 	{Code: "reader-cut-off", Kind: DeliveryChange, Links: cutOff, Stops: Deliveries, Effect: "some new messages no longer reach {reader}"},
 	{Code: "publishes-unacknowledged", Kind: DeliveryChange, Fields: on(stream.NoAck), When: func(c Change) bool { return c.New.NoAck }, Stops: Publishes,
 		Effect: "JetStream publishers get no acknowledgment, and time out"},
-	{Code: "publish-feature-off", Kind: DeliveryChange, Fields: publishFeatures, When: func(c Change) bool { return !c.New.Sealed && turnsOff(publishFeatures...)(c) }, Stops: Publishes,
+	{Code: "publish-feature-off", Kind: DeliveryChange, Fields: publishFeatures, Stops: Publishes,
+		When: func(c Change) bool {
+			return turnsOff(stream.AllowAtomic, stream.AllowBatched)(c) || turnsOff(stream.AllowRollup)(c) && !c.New.Sealed && !c.Hardens()
+		},
 		Effect: "publishes that use the feature are refused"},
 	{Code: "direct-reads-off", Kind: DeliveryChange, Fields: on(stream.AllowDirect), When: turnsOff(stream.AllowDirect), Stops: Deliveries,
 		Effect: "running clients that read messages directly get no answer"},

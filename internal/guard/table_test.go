@@ -6,6 +6,7 @@ import (
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/broker/live"
 	"github.com/natscontract/terraform-provider-natscontract/internal/guard"
+	"github.com/natscontract/terraform-provider-natscontract/internal/plan"
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan/plantest"
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan/reason"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
@@ -33,6 +34,9 @@ var cases = []plantest.Case{
 	{Old: "A{}", New: "stream/A: {subjects: [a.1]}", Want: onStream + "subjects-dropped"},
 	{Old: "A{}", New: interest, Want: onStream + "interest-begins"},
 	{Old: "A{num_replicas: 3}", New: "A{}", Want: onStream + "replicas-lowered"},
+	{Old: "A{}", New: "A{num_replicas: 3}", Edit: capped, Want: onStream + "replicas-fill-account"},
+	{Old: "A{}", New: "A{allow_atomic: true}", Want: onStream + "api-level-raised"},
+	{Old: "A{}", New: "A{allow_atomic: true}", Edit: plantest.Vouched, Want: "stream/A update"},
 	{Old: "A{}", New: "A{placement: {tags: [ssd]}}", Want: onStream + "stream-moved"},
 	{Old: "A{num_replicas: 3}; c{}", New: "A{num_replicas: 3}; c{num_replicas: 1}", Want: onConsumer + "consumer-replicas-lowered"},
 	{Old: "A{}", New: "A{max_consumers: 5}", Want: onStream + "max-consumers-lowered"},
@@ -41,6 +45,8 @@ var cases = []plantest.Case{
 	{Old: "A{}", New: "A{max_bytes: 500}", Want: onStream + "max-bytes-lowered"},
 	{Old: "A{}", New: "A{max_age: 1h}", Want: onStream + "max-age-lowered"},
 	{Old: "A{}", New: "A{max_msgs_per_subject: 5}", Want: onStream + "history-lowered"},
+	{Old: "A{max_msgs: 5}", New: "A{max_msgs: 5, discard: new}", Want: onStream + "refuses-when-full"},
+	{Old: "bucket/b: {}", New: "bucket/b: {max_bytes: 500}", Want: "bucket/b guard-required max-bytes-lowered refuses-when-full"},
 	{Old: "A{max_msgs: 5, discard: new}", New: "A{max_msgs: 5}", Want: onStream + "discards-old"},
 	{Old: "A{max_msgs_per_subject: 5, discard: new, discard_new_per_subject: true}", New: "A{max_msgs_per_subject: 5, discard: new}",
 		Want: onStream + "subject-discards-old"},
@@ -49,6 +55,7 @@ var cases = []plantest.Case{
 	{Old: "bucket/b: {history: 5}", New: "bucket/b: {invariants: [write-once]}", Want: "bucket/b guard-required becomes-write-once"},
 
 	{Old: "stream/A: {mirror: {name: X}}", New: "A{}", Want: onStream + "mirror-promoted"},
+	{Old: "A{}", New: "A{sealed: true}", Want: onStream + "flag-turned-on sealed"},
 	{Old: "A{}", New: "A{deny_purge: true}", Want: onStream + "flag-turned-on"},
 	{Old: "A{}", New: "A{allow_msg_ttl: true}", Want: onStream + "flag-turned-on ttl-headers-honoured"},
 
@@ -64,10 +71,38 @@ var cases = []plantest.Case{
 		Want: onStream + "workqueue-copied; stream/M held needs-held; stream/X held held"},
 	{Old: "A{sources: [{name: X, filter_subject: x.1}]}", New: "A{sources: [{name: X}]}", Want: onStream + "source-dropped origin-copied-again"},
 	{Foreign: "stream/X: {retention: interest}", Old: "A{sources: [{name: X}]}", New: "A{}", Want: onStream + "source-dropped interest-origin-dropped"},
+	{Old: "A{max_msg_size: 100}; stream/M: {mirror: {name: A}, max_msg_size: 100}", New: "A{}; stream/M: {mirror: {name: A}, max_msg_size: 100}",
+		Want: onStream + "copy-takes-smaller-messages"},
+	{Foreign: "A{}", New: "stream/M: {sources: [{name: A}], max_msg_size: 100}", Want: "stream/M guard-required copy-takes-smaller-messages"},
+	{Old: "A{}; stream/M: {mirror: {name: A}, max_msgs: 5}", New: "A{}; stream/M: {mirror: {name: A}, max_msgs: 5, discard: new}",
+		Want: "stream/M guard-required refuses-when-full copy-drops-when-full"},
+	{Old: "A{}; stream/S: {sources: [{name: A}], duplicate_window: 2m}", New: "A{duplicate_window: 1s}; stream/S: {sources: [{name: A}], duplicate_window: 2m}",
+		Want: onStream + "copy-deduplicates"},
+	{Foreign: "stream/X: {}", Old: "A{}", New: "A{sources: [{name: X}]}", Want: onStream + "history-deduplicated"},
+	{Old: "A{}", New: "A{sources: [{name: X, opt_start_time: '2020-01-01T00:00:00Z'}]}", Want: onStream + "start-time-passed"},
+	{Foreign: "A{}", New: "stream/M: {mirror: {name: A}, retention: interest}", Want: "stream/M guard-required interest-mirror"},
+	{Foreign: "stream/M: {mirror: {name: A}}", New: "A{}", Edit: func(_ *plan.Request, seen *live.Observation) { seen.Streams["M"].LastSeq = 9 },
+		Want: onStream + "origin-restarts"},
+	{Foreign: "stream/M: {mirror: {name: A}}", New: "A{}", Want: "stream/A create"},
+	{Foreign: "A{}; c{}", New: "stream/S: {sources: [{name: A, consumer: {name: c, deliver_subject: out}}]}", Want: "stream/S guard-required consumer-rewound"},
 	{New: "A{sources: [" + far + "]}", Want: onStream + "remote-origin-added"},
 	{Old: "A{sources: [" + far + "]}", Retire: "stream/A", Want: onStream + "stream-deleted remote-origin-dropped"},
 
-	{Old: interest, New: "A{retention: interest, subject_transform: {src: a.>, dest: b.>}}", Want: onStream + "transform-decides-retention"},
+	{Old: "A{}", New: "A{subject_transform: {src: a.>, dest: b.>}}", Want: onStream + "subjects-renamed"},
+	{Old: "A{}", Foreign: "c{filter_subject: a.1}; d{}", New: "A{subject_transform: {src: a.>, dest: b.>}}", Want: onStream + "subjects-renamed reader-cut-off"},
+	{Old: "A{}", Foreign: "c{filter_subject: a.1}; d{filter_subject: a.2}; stream/S: {sources: [{name: A, filter_subject: a.3}]}",
+		New: "stream/A: {subjects: [a.1]}", Want: onStream + "subjects-dropped reader-cut-off reader-cut-off"},
+	{Old: "A{}", Foreign: "stream/M: {mirror: {name: A}}", Retire: "stream/A", Want: onStream + "stream-deleted reader-cut-off"},
+	{Old: "A{republish: {dest: out.>}}", New: "A{}", Want: onStream + "republishes-less"},
+	{Old: "A{}", New: "A{no_ack: true}", Want: onStream + "publishes-unacknowledged"},
+	{Old: "A{allow_rollup_hdrs: true}", New: "A{}", Want: onStream + "publish-feature-off"},
+	{Old: "A{allow_direct: true}", New: "A{}", Want: onStream + "direct-reads-off"},
+	{Old: "A{}; c{}", New: "A{}; c{max_batch: 5}", Want: onConsumer + "pulls-limited"},
+	{Old: "A{}; c{}", New: "A{}; c{priority_groups: [g], priority_policy: overflow}", Want: onConsumer + "pulls-need-group"},
+	{Old: "A{}; c{}", New: "A{}; c{headers_only: true}", Want: onConsumer + "payloads-withheld"},
+	{Old: "A{}; c{deliver_subject: one, max_deliver: 3}", New: "A{}; c{deliver_subject: two, max_deliver: 3}", Want: onConsumer + "last-attempts-given-up"},
+	{Old: interest, New: interest + "c{mem_storage: true}", Want: onConsumer + "interest-in-memory"},
+	{Old: "A{}", Foreign: "c{mem_storage: true}", New: interest, Want: onStream + "interest-begins interest-in-memory"},
 	{Old: "A{}", New: "A{consumer_limits: {inactive_threshold: 1h}}", Want: onStream + "threshold-inherited"},
 	{Old: "A{}; c{}", New: "A{}; c{filter_subject: a.1}", Want: onConsumer + "filter-narrowed"},
 	{Old: "A{}; c{filter_subject: a.1}", New: "A{}; c{filter_subjects: [a.1, a.2]}", Want: onConsumer + "filter-widened"},
@@ -78,9 +113,13 @@ var cases = []plantest.Case{
 	{Old: interest + "c{}", New: interest + "c{inactive_threshold: 1h}", Want: onConsumer + "expires-sooner interest-can-expire"},
 	{Old: "A{}", Foreign: "c{inactive_threshold: 1h}", New: interest, Want: onStream + "interest-begins interest-can-expire"},
 	{Old: interest, New: interest + "c{inactive_threshold: 1h, headers_only: true}", Want: "consumer/A/c create"},
-	{Old: interest + "c{}", New: interest + "c{headers_only: true}", Want: onConsumer + "interest-payloads-withheld"},
+	{Old: interest + "c{}", New: interest + "c{headers_only: true}", Want: onConsumer + "payloads-withheld interest-payloads-withheld"},
 	{Old: "A{}", Foreign: "c{headers_only: true}", New: interest, Want: onStream + "interest-begins interest-payloads-withheld"},
 	{Old: queue, New: queue + "c{headers_only: true}", Want: onConsumer + "workqueue-payloads-withheld"},
+}
+
+func capped(_ *plan.Request, seen *live.Observation) {
+	seen.Account.APILevel, seen.Account.Tiers = 5, map[string]live.Tier{"": {File: live.Pool{Max: 1 << 30}}}
 }
 
 func TestEachChangeRaisesItsGuards(t *testing.T) { plantest.Check(t, cases) }

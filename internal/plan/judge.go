@@ -41,7 +41,7 @@ func (p *planner) judge(o *topology.Object) *Row {
 // newRow returns the row of an object that is left as it is, unless it cannot even be seen.
 func (p *planner) newRow(id topology.ID) *Row {
 	memory := p.Request.Memory
-	row := &Row{Change: guard.Change{ID: id, Server: p.server, MinimumServer: p.Request.Definitions.MinimumServer}, Verdict: verdict.InSync, Managed: memory.Manages(id)}
+	row := &Row{Change: guard.Change{ID: id, Server: p.server, MinimumServer: p.Request.Definitions.MinimumServer, Managed: memory.Manages(id)}, Verdict: verdict.InSync}
 	switch id.Kind {
 	case topology.KindStream, topology.KindBucket, topology.KindObjectStore, topology.KindConsumer:
 		row.Live = p.Observation.Object(id)

@@ -31,10 +31,10 @@ const seeded = "bucket/b: {seeds: {k: {set: {a: 1}}}}"
 // Together with the rules' cases, these give every reason for a verdict.
 var checkCases = []plantest.Case{
 	{Old: "A{}; c{}", New: "A{}; c{description: new}", Edit: plantest.Reading("A", live.Failed), Want: "consumer/A/c blocked needs-unobserved; stream/A unobserved unread"},
-	{Old: "A{sources: [{name: X}]}", New: "A{}", Edit: plantest.Reading("X", live.Denied), Want: "stream/A unobserved stream-unread source-dropped"},
+	{Old: "A{sources: [{name: X}]}", New: "A{}", Edit: plantest.Reading("X", live.Denied), Want: "stream/A unobserved streams-unread stream-unread source-dropped"},
 	{Old: "A{}", Foreign: "c{}", New: "A{max_msgs: 5}", Want: "stream/A unobserved consumers-unread max-msgs-lowered",
 		Edit: func(_ *plan.Request, seen *live.Observation) { seen.Consumers, seen.ConsumersListed["A"] = nil, denied }},
-	{New: "A{}", Edit: plantest.Reading("X", live.Failed), Want: "stream/A unobserved capturers-unread"},
+	{New: "A{}", Edit: plantest.Reading("X", live.Failed), Want: "stream/A unobserved streams-unread capturers-unread"},
 	{New: "stream/Q: {retention: workqueue, sources: [{name: Y}]}", Edit: plantest.Reading("X", live.Failed), Want: "stream/Q unobserved streams-unread"},
 	{New: "A{}", Edit: func(_ *plan.Request, seen *live.Observation) { seen.Account.Status = denied }, Want: "stream/A unobserved account-unread"},
 
@@ -51,7 +51,7 @@ var checkCases = []plantest.Case{
 	{New: "A{}", Edit: func(_ *plan.Request, seen *live.Observation) { seen.Target.ServerVersion = "2.10.9" }, Want: "stream/A blocked server-too-old"},
 	{New: "A{num_replicas: 3}", Edit: func(_ *plan.Request, seen *live.Observation) { seen.Target.Remote = false }, Want: "stream/A blocked no-cluster"},
 	{New: "A{sealed: true}; c{}", Want: "consumer/A/c blocked needs-refused; stream/A blocked created-sealed"},
-	onStream("subject_delete_marker_ttl: 1m", "subject_delete_marker_ttl: 1m, sealed: true", "blocked sealed-with-markers flag-turned-on"),
+	onStream("subject_delete_marker_ttl: 1m", "subject_delete_marker_ttl: 1m, sealed: true", "blocked sealed-with-markers flag-turned-on sealed"),
 
 	{New: "A{num_replicas: 3}", Edit: limited(func(*live.Tier) {}), Want: "stream/A blocked no-tier"},
 	{New: "A{max_bytes: 501}", Edit: limited(func(t *live.Tier) { t.File.Max = 500 }), Want: "stream/A blocked no-storage"},
@@ -61,6 +61,8 @@ var checkCases = []plantest.Case{
 	{Old: "A{max_consumers: 1}; c{}", New: "A{max_consumers: 1}; c{}; d{}", Want: "consumer/A/d blocked no-room-for-consumer"},
 
 	{Foreign: "stream/X: {subjects: [a.1]}", New: "A{}", Want: "stream/A blocked subjects-overlap"},
+	{Old: "A{}", New: "A{}; c{filter_subject: b}", Want: "consumer/A/c blocked filter-unfed"},
+	{Old: "A{}; c{filter_subject: a.2}", New: "stream/A: {subjects: [a.1]}; c{filter_subject: a.2}", Want: "stream/A guard-required subjects-dropped reader-cut-off"},
 	{Old: queue, Foreign: "d{}", New: queue + "c{}", Want: "consumer/A/c blocked filters-overlap"},
 	{Old: "A{}", Foreign: "d{deliver_subject: out}", New: "stream/A: {subjects: [a.>, out]}", Want: "stream/A blocked captures-deliveries"},
 	{Old: "A{}", Foreign: "d{deliver_subject: out, ack_policy: none}", New: "A{consumer_limits: {max_ack_pending: 9}}", Want: "stream/A blocked consumer-cannot-inherit"},
@@ -116,7 +118,7 @@ func TestWaves(t *testing.T) {
 		{New: interest + "c{}", Want: "create A | create c | update A"},
 		{Old: "A{}; stream/B: {}", New: "stream/A: {subjects: [B]}; stream/B: {subjects: [a.>]}", Want: "update A, update B | update A, update B"},
 		{Old: "A{}; c{}", New: "stream/B: {}", Retire: "stream/A consumer/A/c", Want: "create B | delete c | delete A"},
-		{Old: "A{}", New: "stream/B: {subjects: [a.>]}", Retire: "stream/A", Want: "delete A | create B"},
+		{Old: "A{}", New: "stream/B: {subjects: [a.>]}", Retire: "stream/A", Want: "create B | delete A | update B"},
 		{Old: "A{}; c{deliver_subject: one}", New: "A{description: new}; c{deliver_subject: two, description: new}", Want: "update c | update A | update c"},
 	} {
 		var waves []string

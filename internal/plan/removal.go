@@ -95,7 +95,7 @@ func (p *planner) owns(id topology.ID, owner string) bool {
 }
 
 func (p *planner) judgeReleased(id topology.ID) *Row {
-	row := &Row{Change: guard.Change{ID: id}, Verdict: verdict.Release, Managed: true, Reasons: []reason.Reason{reason.Released}}
+	row := &Row{Change: guard.Change{ID: id, Managed: true}, Verdict: verdict.Release, Reasons: []reason.Reason{reason.Released}}
 	switch holder, parent := p.deletedHolder(id), p.resultingStream(id.Parent); {
 	case holder != nil:
 		row.Reasons[0] = reason.DeletedWith.About(holder.ID)

@@ -29,8 +29,6 @@ type Row struct {
 	// Reasons explain the verdict. Notes only inform. Obstacles stop an apply but come and go with traffic, so
 	// they are no part of the verdict.
 	Reasons, Notes, Obstacles []reason.Reason
-	// Managed is set when an earlier apply of this topology left the object in sync.
-	Managed bool
 	// Mark is the owner mark that a write leaves, or none. NewOwner is set when that takes the object over from
 	// another contract, and Unmarks when it takes our own off for an application's sake.
 	Mark              string

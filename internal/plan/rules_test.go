@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/broker/live"
+	"github.com/natscontract/terraform-provider-natscontract/internal/guard"
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan"
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan/plantest"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
@@ -33,8 +34,8 @@ func oldServer(_ *plan.Request, seen *live.Observation) { seen.Target.ServerVers
 const update, migration = "update", "migration-required "
 
 var ruleCases = []plantest.Case{
-	onStream("", "description: new, metadata: {a: b}, compression: s2, allow_direct: true, allow_atomic: true, allow_batched: true", update),
-	onStream("", "duplicate_window: 1h, no_ack: true, allow_rollup_hdrs: true, republish: {dest: out.>}", update),
+	with(onStream("", "description: new, metadata: {a: b}, compression: s2, allow_direct: true, allow_atomic: true, allow_batched: true", update), plantest.Vouched),
+	onStream("no_ack: true", "duplicate_window: 1h, allow_rollup_hdrs: true, republish: {dest: out.>}", update),
 	onStream("subject_delete_marker_ttl: 1m", "subject_delete_marker_ttl: 2m", update),
 	{Old: "stream/A: {mirror: {name: X, external: {api: $JS.hub.API}}}", New: "stream/A: {mirror: {name: X, external: {api: $JS.hub.API}}, mirror_direct: true}", Want: "stream/A update"},
 	{Old: "A{}", New: "stream/A: {subjects: [a.>, b]}", Want: "stream/A update"},
@@ -57,14 +58,13 @@ var ruleCases = []plantest.Case{
 	{Old: "stream/A: {mirror: {name: X}}", New: "stream/A: {mirror: {name: Y}}", Want: "stream/A migration-required mirror-edited"},
 	{Old: "stream/A: {mirror: {name: X}}", New: "A{}", Edit: oldServer, Want: "stream/A migration-required fixed-on-this-server mirror-promoted"},
 	onStream("", "sources: [{name: X}]", update),
-	onStream("", "subject_transform: {src: a.>, dest: b.>}", update),
 	onStream("", "consumer_limits: {max_ack_pending: 10}", update),
 	// A value that only a newer server knows is no direction that a rule names.
 	with(onStream("retention: limits", "retention: limits", migration+"no-rule"), func(_ *plan.Request, seen *live.Observation) {
 		seen.Streams["A"].Stream().Retention = "forever"
 	}),
 
-	onConsumer("", "description: new, metadata: {a: b}, backoff: [1s], sample_freq: '10', max_ack_pending: 5, headers_only: true", update),
+	onConsumer("headers_only: true", "description: new, metadata: {a: b}, backoff: [1s], sample_freq: '10', max_ack_pending: 5", update),
 	onConsumer("max_batch: 5, max_expires: 1s, max_bytes: 999", "", update),
 	onConsumer("priority_groups: [g], priority_policy: pinned_client", "", update),
 	onConsumer("max_deliver: 5, inactive_threshold: 1h", "num_replicas: 1", update),
@@ -86,7 +86,8 @@ func TestDeletingAnyRuleFailsACase(t *testing.T) {
 func TestTheRulesAndTheFieldTableAgree(t *testing.T) {
 	for _, f := range slices.Concat(topology.StreamTable.Fields, topology.ConsumerTable.Fields) {
 		ruled := slices.ContainsFunc(*plan.Rules, func(r plan.Rule) bool { return r.Field() == f })
-		if ruled != (f.Effect == topology.InPlace || f.Effect == topology.Judged) {
+		guarded := slices.ContainsFunc(guard.Table, func(g *guard.Guard) bool { return slices.Contains(g.Fields, f) })
+		if (ruled || guarded && f.Effect == topology.Judged) != (f.Effect == topology.InPlace || f.Effect == topology.Judged) {
 			t.Errorf("%s is documented as %q, and has a rule: %t", f.Name, f.Effect, ruled)
 		}
 	}

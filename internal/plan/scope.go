@@ -17,6 +17,12 @@ func Scope(request Request) (scope live.Scope) {
 	for _, id := range request.Retire {
 		scope.Add(id)
 	}
+	// A held stream is not written, so a listing may stand in where it cannot be asked for by name.
+	for id := range request.Hold {
+		if id.IsStream() {
+			scope.Related = append(scope.Related, id.Stream())
+		}
+	}
 	for id := range request.Memory.Objects {
 		if id.Kind == topology.KindConsumer && request.Memory.Manages(id) && request.Definitions.Object(id) == nil {
 			scope.Add(id)

@@ -79,7 +79,7 @@ var StreamTable = NewTable[Stream](
 	&Field{Name: "allow_direct", Type: flag, Effect: Judged, Doc: "Let any replica answer message reads.",
 		Change: "Turning it off needs `delivery-change`."},
 	&Field{Name: "allow_rollup_hdrs", Type: flag, Effect: Judged, Doc: "Let a message replace those before it.",
-		Change: "Turning it off needs `delivery-change`, and on in a copy `source-change`."},
+		Change: "Turning it off needs `delivery-change`, and on in a copy `source-change`; `contract-hardening` turns it off too."},
 	&Field{Name: "placement", Effect: Judged, Doc: "Servers that may hold the stream.",
 		Change: "On a cluster a move needs `replica-change`, and is blocked beside a change of replicas or retention, or another move.",
 		Type: recordOf[Placement](

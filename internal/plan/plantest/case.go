@@ -160,3 +160,8 @@ func Reading(stream string, state live.State) Edit {
 func Remade(_ *plan.Request, seen *live.Observation) {
 	seen.Streams["A"].Created = seen.Streams["A"].Created.Add(time.Hour)
 }
+
+// Vouched makes the contracts promise that every server is the newest.
+func Vouched(request *plan.Request, _ *live.Observation) {
+	request.Definitions.MinimumServer = topology.V2_15
+}

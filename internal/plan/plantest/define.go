@@ -23,6 +23,7 @@ var shorthand = strings.NewReplacer("A{", "stream/A: {subjects: [a.>], ", "c{", 
 
 // declaration is one object in the text that Define reads: a native config or a store's options, and beside them these keys.
 type declaration struct {
+	CreatedBy  topology.Creator
 	Contract   string
 	External   bool
 	Ignore     []string
@@ -57,7 +58,7 @@ func declare(t testing.TB, id topology.ID, native string) *topology.Object {
 	t.Helper()
 	extra := declaration{Contract: Ours}
 	must(t, json.Unmarshal([]byte(native), &extra))
-	o := &topology.Object{ID: id, Authority: topology.ByContract, Contract: extra.Contract, Invariants: extra.Invariants, Schema: extra.Schema}
+	o := &topology.Object{ID: id, Authority: topology.ByContract, Contract: extra.Contract, Invariants: extra.Invariants, Schema: extra.Schema, CreatedBy: extra.CreatedBy}
 	if extra.External {
 		o.Authority = topology.External
 	}
@@ -72,7 +73,7 @@ func declare(t testing.TB, id topology.ID, native string) *topology.Object {
 			present |= decoded.Present
 		}
 		for key := range gjson.Parse(native).Map() {
-			if record.Table().Field(key) == nil && !slices.Contains(strings.Fields("contract external ignore invariants seeds schema"), key) {
+			if record.Table().Field(key) == nil && !slices.Contains(strings.Fields("contract createdBy external ignore invariants seeds schema"), key) {
 				t.Fatalf("%s has no field %s", id, key)
 			}
 		}

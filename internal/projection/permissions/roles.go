@@ -26,6 +26,10 @@ func (r Role) Permissions() Permissions {
 	g.api("INFO")
 	g.api("STREAM.NAMES")
 	g.api("STREAM.LIST")
+	// A listing could cut the leaf link to another domain or account, so there each stream is asked for by name.
+	if r.Domain != "" || r.APIPrefix != "" {
+		g.api("STREAM.INFO", "*")
+	}
 	if r.Definitions == nil {
 		g.anything()
 	} else {
