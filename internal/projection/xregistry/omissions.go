@@ -45,7 +45,7 @@ var sections = [...]struct{ title, explanation string }{
 	untemplatedSubjects: {"Subjects that no template can hold", "These addresses end in `>` or have a character that a URI template would encode, so their messages and producers have no `subject`."},
 	otherAddresses:      {"Channels without NATS subjects", "Their message groups have no protocol, and their operations no endpoint."},
 	examples:            {"Examples", "A message definition has no examples."},
-	unwrittenSchema:     {"Schemas that cannot be written out", "A schema of these messages refers to what was not read, or is too large with its references in place."},
+	unwrittenSchema:     {"Schemas that cannot be written out", "A schema of these messages keeps a reference that could not be followed, or is missing because it is too large with its references in place."},
 	protobufRoot:        {"The root of a Protobuf schema", "The schema declares several messages and none has its name, so `dataschemauri` does not say which is the payload."},
 	longText:            {"The end of long text", "An attribute holds at most 4,096 bytes, so a name or description of these was cut."},
 	coordination:        {"Interactions, pipelines, workflows, adapters and links", "xRegistry describes single messages, and no rules that span several."},
@@ -58,7 +58,9 @@ type omissions map[omission][]string
 func (o omissions) add(kind omission, id string, parts ...string) {
 	line, separator := markdown.Code(id), ": "
 	for _, part := range parts {
-		line, separator = line+separator+markdown.Code(part), ", "
+		if part != "" {
+			line, separator = line+separator+markdown.Code(part), ", "
+		}
 	}
 	o[kind] = append(o[kind], line)
 }

@@ -34,6 +34,8 @@ type schemaReference struct {
 	format, uri string
 	// ambiguous is set where the schema declares several types, and the URI cannot say which is meant.
 	ambiguous bool
+	// incomplete is set where the schema keeps a reference that could not be followed.
+	incomplete bool
 }
 
 // schemaSet holds the schemas of one contract, each once.
@@ -46,6 +48,9 @@ type schemaSet struct {
 	byNode    map[*document.Node]schemaReference
 	byContent map[schemaContent]schemaReference
 }
+
+// unfollowedReference matches any reference but those that Schema.JSON writes for recursion.
+var unfollowedReference = regexp.MustCompile(`"\$ref":"([^#]|#/components/)`)
 
 type schemaContent struct{ name, format, text string }
 
@@ -70,7 +75,7 @@ func (set *schemaSet) add(s *contract.Schema, name string) (schemaReference, err
 	if !ok {
 		id := set.ids.claim(content.name)
 		set.byID[id] = &schema{Versions: map[string]schemaVersion{set.version: {Format: content.format, Schema: objectOrString(s, text)}}}
-		reference = schemaReference{format: content.format, uri: "/schemagroups/" + set.group + "/schemas/" + id}
+		reference = schemaReference{format: content.format, uri: "/schemagroups/" + set.group + "/schemas/" + id, incomplete: unfollowedReference.Match(text)}
 		if strings.HasPrefix(content.format, "Protobuf/") {
 			reference.pointToProtobufMessage(s.Node().Text(), content.name)
 		}

@@ -145,7 +145,7 @@ func (b *contractBuilder) schema(source string, s *contract.Schema, name string)
 		return schemaReference{}
 	}
 	reference, err := b.schemas.add(s, name)
-	if err != nil {
+	if err != nil || reference.incomplete {
 		b.omitted.add(unwrittenSchema, source)
 	} else if reference.ambiguous {
 		b.omitted.add(protobufRoot, source)

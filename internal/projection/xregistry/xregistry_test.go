@@ -244,3 +244,19 @@ func TestOnlySelectedContractsAreDescribed(t *testing.T) {
 	document, _ := generate(t, bundle)
 	wantValues(t, document, map[string]string{`schemagroups.@keys`: `["billing"]`, `schemagroups.billing.schemas.@keys`: `["Order","OrderPlacedHeaders"]`})
 }
+
+func TestOtherProtocolsAndUnfollowedReferencesAreListed(t *testing.T) {
+	document, omissions := generate(t, generatetest.Bundle(t, map[string]string{"urn:test:app": `
+servers: {k: {host: localhost, protocol: kafka}}
+channels:
+  topic:
+    address: null
+    servers: [{$ref: '#/servers/k'}]
+    messages: {m: {payload: {properties: {a: {$ref: 'https://acme.example/a.json'}}}}}
+operations: {send: {action: send, channel: {$ref: '#/channels/topic'}}}
+`}))
+	wantValues(t, document, map[string]string{`endpoints`: `{}`})
+	wantLines(t, omissions, map[string][]string{
+		"Channels without": {"'channel/urn:test:app/topic'"}, "Schemas that cannot": {"'message/urn:test:app/topic/m'"},
+	})
+}
