@@ -241,3 +241,20 @@ func TestCheckCompilesEveryEnvironment(t *testing.T) {
 		t.Errorf("got:\n%s", findings)
 	}
 }
+
+func TestCreatedByReachesTheDefinitionsOfItsOwner(t *testing.T) {
+	dir := pair(`
+streams: {s: {createdBy: application}, t: }
+consumers: {c: {stream: s, createdBy: terraform}}
+buckets: {b: {createdBy: application}}
+objectStores: {o: {createdBy: application}}`, "streams: {u: {createdBy: application}}").write(t)
+	bundle := compile(t, contract.Options{Path: dir, Select: []string{"a"}})
+	for id, want := range map[string]topology.Creator{
+		"stream/s": topology.ByApplication, "stream/t": "", "consumer/s/c": topology.ByTerraform,
+		"bucket/b": topology.ByApplication, "object-store/o": topology.ByApplication, "stream/u": "",
+	} {
+		if got := object(t, bundle, id).CreatedBy; got != want {
+			t.Errorf("%s is created by %q, want %q", id, got, want)
+		}
+	}
+}

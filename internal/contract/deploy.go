@@ -206,7 +206,7 @@ func (c *compiler) releaseUnselected() {
 	for _, u := range c.units {
 		for _, o := range u.objectList {
 			if !u.Selected && o.Definition == o.own {
-				o.own.Authority, o.own.Seeds, o.own.Schema = topology.External, nil, nil
+				o.own.Authority, o.own.CreatedBy, o.own.Seeds, o.own.Schema = topology.External, "", nil, nil
 			}
 		}
 	}

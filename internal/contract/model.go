@@ -250,6 +250,8 @@ type Object struct {
 	ID       topology.ID
 	// Authority is what this entry says, whichever contracts are selected.
 	Authority topology.Authority
+	// CreatedBy is what this entry says too, and empty where it is silent.
+	CreatedBy topology.Creator
 	// Definition is the object in the Definitions of the contract's binding.
 	Definition *topology.Object
 	// Channels holds those that the entry lists.

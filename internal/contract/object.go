@@ -99,11 +99,12 @@ func (c *compiler) readObject(u *unit, s section, key, entry *node) *object {
 	before := c.log.Errors()
 	o := &object{unit: u, key: key, entry: entry, incomplete: u.invalid[entry], Object: &Object{
 		Contract: u.Contract, Key: key.Text(), Position: key.Position(), Authority: topology.ByContract,
+		CreatedBy: topology.Creator(entry.Get("createdBy").Text()),
 	}}
 	if entry.Get("authority").Text() == string(topology.External) {
 		o.Authority = topology.External
 	}
-	o.own = &topology.Object{Authority: o.Authority, Contract: u.ID}
+	o.own = &topology.Object{Authority: o.Authority, Contract: u.ID, CreatedBy: o.CreatedBy}
 	reader, ok := c.findConfig(o, s)
 	if !ok {
 		return nil

@@ -190,7 +190,11 @@ func (d tableBuilder) object(config *shape) *shape {
 		optional("pointer", matching(`^#(?:/(?:[^~]|~[01])*)?$`, "a pointer such as '#/streams/orders', in quotes"), "Where in the artifact the config is."),
 	).where(when("artifact").need("authority").fix("authority", "external").forbid("config"), when("pointer").need("artifact"))
 	if d.v1 {
-		return s.and(optional("ignore", setOf(text(), 0), "Fields that another owner sets: not compared, and kept on update."))
+		return s.and(
+			optional("ignore", setOf(text(), 0), "Fields that another owner sets: not compared, and kept on update."),
+			optional("createdBy", oneOf(string(topology.ByApplication), string(topology.ByTerraform)),
+				"Who creates the object; whoever did, by default. With application it gets no owner mark, and the application may create and update it."),
+		).where(when("authority", "external").forbid("createdBy"))
 	}
 	return s.where(when("authority", "contract").need("config"), when("authority", "external").need("artifact", "pointer"))
 }

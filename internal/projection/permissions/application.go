@@ -20,8 +20,8 @@ type Application struct {
 	Publisher string
 }
 
-// Permissions returns what the application's operations and its access to stores need. It cannot create or change
-// any declared object with them.
+// Permissions returns what the application's operations and its access to stores need. It can create or change
+// only the objects that its contract says it creates.
 func (a Application) Permissions() (Permissions, error) {
 	if hidden := a.Contract.Unresolved; hidden != nil {
 		return Permissions{}, fmt.Errorf("not all of the application's operations are known: %s", hidden)
@@ -42,6 +42,9 @@ func (a Application) Permissions() (Permissions, error) {
 	for _, o := range a.Contract.Objects {
 		if o.Access == contract.Read || o.Access == contract.Write {
 			g.store(o)
+		}
+		if o.CreatedBy == topology.ByApplication {
+			g.create(o.Definition)
 		}
 	}
 	return g.permissions(), nil
@@ -232,5 +235,32 @@ func (g applicationGrants) store(o *contract.Object) {
 		g.api("STREAM.PURGE", stream) // Replacing or deleting an object purges its chunks.
 	case config.Mirror == nil: // Clients send a mirror's writes to its origin, and owning a copy gives no right to that.
 		g.put(o.ID.Name, ">")
+	}
+}
+
+// create allows a client's create and create-or-update calls for one object.
+func (g applicationGrants) create(o *topology.Object) {
+	if o.ID.Kind == topology.KindConsumer {
+		g.createConsumer(o)
+		return
+	}
+	g.api("STREAM.CREATE", o.ID.Stream())
+	g.api("STREAM.UPDATE", o.ID.Stream())
+	if o.ID.Kind == topology.KindBucket { // Clients read the account first, and the bucket if it exists with another config.
+		g.api("INFO")
+		g.api("STREAM.INFO", o.ID.Stream())
+	}
+}
+
+// createConsumer allows one request, which creates and updates. Clients end its subject with filter_subject, if there is one.
+func (g applicationGrants) createConsumer(o *topology.Object) {
+	switch filter := o.Consumer().FilterSubject; {
+	case o.Ignore&topology.SetOf(topology.FilterFields...) != 0:
+		g.api("CONSUMER.CREATE", o.ID.Parent, o.ID.Name)
+		g.api("CONSUMER.CREATE", o.ID.Parent, o.ID.Name, ">")
+	case filter != "":
+		g.api("CONSUMER.CREATE", o.ID.Parent, o.ID.Name, filter)
+	default:
+		g.api("CONSUMER.CREATE", o.ID.Parent, o.ID.Name)
 	}
 }

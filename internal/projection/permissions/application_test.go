@@ -38,12 +38,19 @@ type shop struct {
 func newShop(t *testing.T, c permissions.Connection, options ...testbroker.Option) *shop {
 	t.Helper()
 	bundle := compile(t, "testdata/apps")
+	s := startShop(t, bundle, c, options...)
+	applytest.Converge(t, connect(t, s.admin.URL(), "admin", permissions.Connection{}), plan.Request{Definitions: bundle.Definitions}, apply.Options{})
+	return s
+}
+
+// startShop connects the application urn:shop of a bundle to an empty broker.
+func startShop(t *testing.T, bundle *contract.Bundle, c permissions.Connection, options ...testbroker.Option) *shop {
+	t.Helper()
 	held := must(permissions.Application{Connection: c, Bundle: bundle, Contract: bundle.Contract("urn:shop"), Publisher: "alice"}.Permissions())(t)
 	ctx, cancel := context.WithTimeout(t.Context(), 3*patience)
 	t.Cleanup(cancel)
 	s := &shop{ctx: ctx, violations: make(chan error, 100)}
 	s.admin = testbroker.Start(t, append(options, users(map[string]permissions.Permissions{"shop": held})...)...)
-	applytest.Converge(t, connect(t, s.admin.URL(), "admin", permissions.Connection{}), plan.Request{Definitions: bundle.Definitions}, apply.Options{})
 
 	client := []nats.Option{nats.UserInfo("shop", password), nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) {
 		if errors.Is(err, nats.ErrPermissionViolation) {
