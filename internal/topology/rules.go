@@ -5,6 +5,9 @@ import (
 	"strconv"
 )
 
+// StoringFields names the fields that decide which subjects a stream stores.
+var StoringFields = []string{"subjects", "sources", "mirror", "subject_transform"}
+
 // ObjectProblem is a problem of one object of a topology.
 type ObjectProblem struct {
 	// Object is at fault. Other is the object that it clashes with, or nil.
@@ -73,7 +76,7 @@ func (c *topologyCheck) checkConsumer(o, stream *Object) {
 	if stream.Ignore != 0 {
 		unknown := func(fields ...string) bool { return stream.Ignore&StreamTable.Set(fields...) != 0 }
 		found = slices.DeleteFunc(found, func(p Problem) bool {
-			return p.Code == CodeFilterStream && unknown("subjects", "sources", "mirror", "subject_transform") ||
+			return p.Code == CodeFilterStream && unknown(StoringFields...) ||
 				p.Code == CodeConsumerStream && unknown(p.Field)
 		})
 	}

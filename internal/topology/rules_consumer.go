@@ -177,16 +177,21 @@ func (ps *problems) checkConsumerFilters(c *Consumer, stream *Stream) {
 	if i, j, found := firstOverlap(filters, nested); found {
 		ps.add(CodeFilter, Refused, c.filterPlace(j), "one of filter_subjects lies within another", quotePair(filters[i], filters[j]), "Keep the wider one.")
 	}
-	if stream == nil || len(filters) == 0 {
-		return
+	if stream != nil && len(filters) > 0 {
+		*ps = append(*ps, CheckFilters(c, stream.Name, stream.Stored())...)
 	}
-	stored := stream.Stored()
-	for i, filter := range filters {
+}
+
+// CheckFilters returns a problem for each valid filter of a consumer that matches none of the subjects that its stream stores.
+func CheckFilters(c *Consumer, stream string, stored []string) []Problem {
+	var ps problems
+	for i, filter := range c.Filters() {
 		if !overlapsAny(stored, filter) {
 			ps.add(CodeFilterStream, Tolerated, c.filterPlace(i), c.filterPlace(i).String()+" matches no subject of the stream",
-				strconv.Quote(filter)+"; "+stream.Name+" stores "+wording.Shorten(stored, 5, ", "), "Correct the filter, or add the subject to the stream.")
+				strconv.Quote(filter)+"; "+stream+" stores "+cmp.Or(wording.Shorten(stored, 5, ", "), "nothing"), "Correct the filter, or add the subject to the stream.")
 		}
 	}
+	return ps
 }
 
 // CheckWorkqueue returns, for each consumer of a workqueue that shares a subject with an earlier one,

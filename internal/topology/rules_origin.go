@@ -84,11 +84,7 @@ func (s Source) trackedAs() string {
 	if s.Consumer != nil {
 		return key + "\n" + s.Consumer.Name
 	}
-	transforms := s.SubjectTransforms
-	if len(transforms) == 0 {
-		transforms = []Transform{{Src: s.FilterSubject}}
-	}
-	for _, t := range transforms {
+	for _, t := range s.Selects() {
 		key += "\t" + t.source() + "\t" + cmp.Or(t.Dest, ">")
 	}
 	return key

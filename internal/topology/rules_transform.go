@@ -188,21 +188,48 @@ func (t Transform) Map(filter string) string {
 	return strings.Join(tokens, ".")
 }
 
-// Stored returns filters that together match every subject under which the stream can store a
-// message, after its transforms. They may match more: an unfiltered copy gives ">".
-func (s *Stream) Stored() []string {
-	stored := slices.Clip(s.Captured())
+// Select returns what becomes of those subjects of filters that the transform applies to.
+func (t Transform) Select(filters []string) (passing []string) {
+	for _, filter := range filters {
+		if matching, some := subject.Intersection(filter, t.source()); some {
+			passing = append(passing, t.Map(matching))
+		}
+	}
+	return passing
+}
+
+// Selects returns what a mirror or source takes from its origin.
+func (s Source) Selects() []Transform {
+	if len(s.SubjectTransforms) > 0 {
+		return s.SubjectTransforms
+	}
+	return []Transform{{Src: s.FilterSubject}}
+}
+
+// Store returns the subjects under which the stream stores what reaches it. Its transform lets other subjects through unchanged.
+func (s *Stream) Store(filters []string) []string {
+	t := s.SubjectTransform
+	if t == nil {
+		return filters
+	}
+	untouched := slices.DeleteFunc(slices.Clone(filters), func(filter string) bool { return subject.Contains(t.source(), filter) })
+	return append(untouched, slices.Compact(t.Select(filters))...)
+}
+
+// StoredFrom returns filters that match every subject under which the stream can store a message, given those of
+// each origin. It is one step of package flow, and is here because the rules need it too.
+func (s *Stream) StoredFrom(held func(origin Source) []string) []string {
+	arriving := slices.Clip(s.Captured())
 	for _, origin := range s.Origins() {
-		for _, t := range origin.SubjectTransforms {
-			stored = append(stored, t.output())
-		}
-		if len(origin.SubjectTransforms) == 0 {
-			stored = append(stored, cmp.Or(origin.FilterSubject, ">"))
+		there := held(origin)
+		for _, t := range origin.Selects() {
+			arriving = append(arriving, t.Select(there)...)
 		}
 	}
-	if t := s.SubjectTransform; t != nil && t.Dest != "" && overlapsAny(stored, t.source()) {
-		stored = slices.DeleteFunc(slices.Clone(stored), func(filter string) bool { return s.Mirror == nil && subject.Contains(t.source(), filter) })
-		stored = append(stored, t.output())
-	}
-	return stored
+	return s.Store(arriving)
+}
+
+// Stored is StoredFrom for a stream taken alone, whose origins may hold any subject.
+func (s *Stream) Stored() []string {
+	return s.StoredFrom(func(Source) []string { return []string{">"} })
 }

@@ -66,12 +66,7 @@ func (g *Graph) add(e Edge) { g.out[e.From.Name] = append(g.out[e.From.Name], e)
 func (g *Graph) From(stream string) []Edge { return g.out[stream] }
 
 // Selects returns what a mirror or source takes from its origin.
-func Selects(source topology.Source) []topology.Transform {
-	if len(source.SubjectTransforms) > 0 {
-		return source.SubjectTransforms
-	}
-	return []topology.Transform{{Src: source.FilterSubject}}
-}
+func Selects(source topology.Source) []topology.Transform { return source.Selects() }
 
 // Republishes returns what a stream sends on to Core subscribers.
 func Republishes(s *topology.Stream) []topology.Transform {
@@ -84,46 +79,56 @@ func Republishes(s *topology.Stream) []topology.Transform {
 // Select returns what becomes of the subjects that match any of selects.
 func Select(filters []string, selects []topology.Transform) (passing []string) {
 	for _, t := range selects {
-		in, _ := t.Filters()
-		for _, filter := range filters {
-			if matching, some := subject.Intersection(filter, in); some {
-				passing = append(passing, t.Map(matching))
-			}
-		}
+		passing = append(passing, t.Select(filters)...)
 	}
 	return passing
 }
 
-// Store returns the subjects under which a stream stores what reaches it. Its transform lets other subjects through unchanged.
-func Store(s *topology.Stream, filters []string) []string {
-	if s.SubjectTransform == nil {
-		return filters
-	}
-	in, _ := s.SubjectTransform.Filters()
-	untouched := slices.DeleteFunc(slices.Clone(filters), func(filter string) bool { return subject.Contains(in, filter) })
-	return append(untouched, Select(filters, []topology.Transform{*s.SubjectTransform})...)
-}
+// Store returns the subjects under which a stream stores what reaches it.
+func Store(s *topology.Stream, filters []string) []string { return s.Store(filters) }
 
 // Stored returns filters that match every subject under which a stream of the graph can store a message.
 func (g *Graph) Stored(stream string) []string { return g.stored(g.streams[stream], map[string]bool{}) }
 
 func (g *Graph) stored(s *topology.Stream, visiting map[string]bool) []string {
-	if s == nil || visiting[s.Name] {
-		return []string{">"}
-	}
-	visiting[s.Name] = true
-	defer delete(visiting, s.Name)
-	arriving := slices.Clone(s.Captured())
-	for _, source := range s.Origins() {
-		arriving = append(arriving, g.copied(source, visiting)...)
-	}
-	return slices.Compact(slices.Sorted(slices.Values(Store(s, arriving))))
+	return upstream{g, visiting, map[string][]string{}}.stored(s)
 }
 
-// copied returns the subjects that a mirror or source brings. An origin that is not in the graph may hold any.
+// copied returns the subjects that a mirror or source brings.
 func (g *Graph) copied(source topology.Source, visiting map[string]bool) []string {
-	if source.External != nil {
-		return Select([]string{">"}, Selects(source))
+	return Select(upstream{g, visiting, map[string][]string{}}.held(source), Selects(source))
+}
+
+// upstream is one search through origins. It works each out once, however many routes lead there.
+type upstream struct {
+	graph    *Graph
+	visiting map[string]bool
+	known    map[string][]string
+}
+
+// mostFilters bounds what an origin passes on, since each stream on the way can multiply the filters by its transforms.
+const mostFilters = 4096
+
+func (u upstream) stored(s *topology.Stream) []string {
+	if s == nil || u.visiting[s.Name] {
+		return []string{">"}
 	}
-	return Select(g.stored(g.streams[source.Name], visiting), Selects(source))
+	u.visiting[s.Name] = true
+	defer delete(u.visiting, s.Name)
+	return slices.Compact(slices.Sorted(slices.Values(s.StoredFrom(u.held))))
+}
+
+// held returns the subjects of an origin. One that is not in the graph may hold any.
+func (u upstream) held(source topology.Source) []string {
+	if source.External != nil {
+		return []string{">"}
+	}
+	filters, ok := u.known[source.Name]
+	if !ok {
+		if filters = u.stored(u.graph.streams[source.Name]); len(filters) > mostFilters {
+			filters = []string{">"}
+		}
+		u.known[source.Name] = filters
+	}
+	return filters
 }

@@ -20,16 +20,19 @@ func Intersection(a, b string) (string, bool) {
 	if !Overlap(a, b) {
 		return "", false
 	}
-	left, right := strings.Split(a, "."), strings.Split(b, ".")
-	for i, token := range left {
+	var both []string
+	for more := true; more; {
+		x, restOfA, moreOfA := strings.Cut(a, ".")
+		y, restOfB, _ := strings.Cut(b, ".")
 		switch {
-		case token == ">":
-			return strings.Join(append(left[:i], right[i:]...), "."), true
-		case right[i] == ">":
-			return strings.Join(left, "."), true
-		case token == "*":
-			left[i] = right[i]
+		case x == anyTail:
+			return strings.Join(append(both, b), "."), true
+		case y == anyTail:
+			return strings.Join(append(both, a), "."), true
+		case x == anyToken:
+			x = y
 		}
+		both, a, b, more = append(both, x), restOfA, restOfB, moreOfA
 	}
-	return strings.Join(left, "."), true
+	return strings.Join(both, "."), true
 }
