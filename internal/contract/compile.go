@@ -9,6 +9,7 @@ import (
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/contract/finding"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
+	"github.com/natscontract/terraform-provider-natscontract/internal/topology/flow"
 )
 
 // Compile reads and checks a bundle. The bundle is nil exactly when a finding is an error.
@@ -29,9 +30,10 @@ func (f Files) Compile(options Options) (*Bundle, Findings) { return f.loader.co
 func (f Files) Environments() []string { return f.loader.environments() }
 
 // Check is Compile for an author: it accepts any number of bindings and, unless an environment is chosen,
-// also compiles each one that the contracts define.
+// also compiles each one that the contracts define. It takes a filter that matches nothing for a typo, where
+// Compile leaves that to the planner.
 func Check(options Options) (*Bundle, Findings) {
-	options.AnyBinding = true
+	options.AnyBinding, options.checking = true, true
 	l := load(options)
 	bundle, findings := l.compile(options)
 	if options.Environment != "" {
@@ -103,6 +105,8 @@ type unit struct {
 	objectList   []*object
 	adapters     map[string]*Adapter
 	interactions map[string]*Interaction
+	// streams returns the flow between the streams of the contract's binding.
+	streams func() *flow.Graph
 }
 
 func (l *loader) compile(options Options) (*Bundle, Findings) {
@@ -125,6 +129,7 @@ func (l *loader) compile(options Options) (*Bundle, Findings) {
 	bundle.Deployments = c.deploy()
 	c.each(c.readTransports, c.readAdapters, c.readInteractions, c.readPipelines, c.readWorkflows)
 	c.checkChannelOverlaps(c.readLinks())
+	c.checkRequests()
 	c.checkParametersUsed()
 	c.each(noteUnknownOperations)
 	c.warnOfUnresolved()

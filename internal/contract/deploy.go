@@ -6,9 +6,11 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/contract/finding"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
+	"github.com/natscontract/terraform-provider-natscontract/internal/topology/flow"
 )
 
 // deploy gathers the objects of each binding into one topology, and checks it.
@@ -56,8 +58,13 @@ func (c *compiler) deployBinding(binding string, units []*unit) *topology.Defini
 	for _, p := range d.Check() {
 		c.reportProblem(sources[p.Object], p.Problem, sources[p.Other])
 	}
+	streams := sync.OnceValue(func() *flow.Graph { return knownStreams(d, sources) })
+	for _, u := range units {
+		u.streams = streams
+	}
 	for _, u := range units {
 		for _, o := range u.objectList {
+			c.checkFiltersOnCopy(o)
 			c.checkListedChannels(o)
 			c.checkOriginsAreNames(o, entries)
 		}
@@ -159,14 +166,22 @@ func (c *compiler) reportProblems(o *object, problems []topology.Problem) {
 	}
 }
 
-// reportProblem gives a problem its position, unless it may only follow from a mistake that is already reported.
 func (c *compiler) reportProblem(o *object, p topology.Problem, other *object) {
+	if f := c.locate(o, p, other); p.Code == topology.CodeFilterStream {
+		c.reportUnstored(o, f, c.typoSeverity(o))
+	} else {
+		c.log.Add(f)
+	}
+}
+
+// locate gives a problem its position. It returns nil for one that may only follow from a mistake that is already reported.
+func (c *compiler) locate(o *object, p topology.Problem, other *object) *finding.Finding {
 	betweenObjects := other != nil || p.Code == topology.CodeFilterStream || p.Code == topology.CodeConsumerStream || p.Code == topology.CodeWorkqueue
 	switch {
 	case c.log.Full(), o.unbound != nil, slices.Contains(o.bad, p.Path[0]), slices.Contains(o.bad, "bucket") && p.Field == "subjects":
-		return
+		return nil
 	case betweenObjects && (o.incomplete || other != nil && other.incomplete || o.stream != nil && o.stream.incomplete):
-		return
+		return nil
 	}
 	fallback, fix := o.key, p.Fix
 	if generated := p.Field == "subjects" || strings.HasPrefix(p.Field, "filter_subject"); generated && o.config.Get(p.Field) == nil && o.channels != nil {
@@ -182,7 +197,7 @@ func (c *compiler) reportProblem(o *object, p topology.Problem, other *object) {
 	if other != nil && other != o {
 		text += "; see " + other.ID.String() + " at " + other.Position.String()
 	}
-	c.report(finding.Code(p.Code), at, "In %s, %s.", o.ID, text).WithFix("%s", fix)
+	return finding.New(finding.Code(p.Code), at.Position(), "In %s, %s.", o.ID, text).WithFix("%s", fix)
 }
 
 // deepest returns the last place on a path of keys and indexes that is written under n, or else fallback. Value

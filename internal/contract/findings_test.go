@@ -128,7 +128,6 @@ var mistakes = map[string]mistake{
 	"invariant":                {code: "INVARIANT", says: "authority", files: only("buckets: {b: {config: {‸ttl: 1h}, invariants: [authority]}}")},
 	"another's invariant":      {code: "INVARIANT", says: "a.yaml", files: pair("streams: {s: {config: {max_age: 1h}}}", "streams: {s: {authority: external, ‸invariants: [authority]}}")},
 	"newer field":              {code: finding.ServerVersion, says: "2.12", files: pair("deployment: {minimumServerVersion: 2.11.0}\nstreams: {s: {config: {‸allow_atomic: true}}}", "deployment: {minimumServerVersion: 2.14.0}")},
-	"filter typo":              {code: "FILTER_STREAM", says: "oders", files: orders("streams: {s: {channels: [events]}}\nconsumers: {c: {stream: s, config: {‸filter_subject: oders.>}}}")},
 	"generated overlap":        {code: "STREAM_OVERLAP", says: "generated from channels", files: orders("streams: {s: {config: {subjects: [orders.eu.>]}}, t: {‸channels: [events]}}")},
 	"external creator":         {code: finding.ProfileStructure, says: "authority external", files: only("streams: {s: {authority: external, ‸createdBy: application}}")},
 	"unknown creator":          {code: finding.ProfileStructure, says: "application", files: only("buckets: {b: {createdBy: ‸app}}")},

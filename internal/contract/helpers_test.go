@@ -132,3 +132,20 @@ func referenceBundle(t testing.TB) string {
 	}
 	return dir
 }
+
+// wantFinding requires one finding at the mark in the files, or none for the empty code.
+func wantFinding(t *testing.T, run func(contract.Options) (*contract.Bundle, contract.Findings), fs files, code finding.Code, severity finding.Severity, says string) {
+	t.Helper()
+	clean, at := unmark(fs)
+	bundle, findings := run(contract.Options{Path: clean.write(t), AnyBinding: true})
+	if code == "" {
+		wantCodes(t, findings)
+		return
+	}
+	wantCodes(t, findings, code)
+	f := findings[0]
+	if f.Severity != severity || (bundle == nil) != (severity == finding.Error) || !strings.Contains(f.String(), says) ||
+		!strings.HasSuffix(f.File, at.File) || f.Line != at.Line || f.Column != at.Column {
+		t.Errorf("want the %s %q at %s, got %s", severity, says, at, f)
+	}
+}

@@ -29,6 +29,9 @@ type Options struct {
 	Parameters map[string]string
 	// AnyBinding accepts a bundle with several deployments of which none is chosen. Bundle.Definitions is then nil.
 	AnyBinding bool
+
+	// checking is set by Check, after which no broker is asked.
+	checking bool
 }
 
 // Findings is what is wrong with a bundle.

@@ -50,6 +50,8 @@ type object struct {
 	// valid and index describe the subjects that it captures or delivers, once a check needs them.
 	valid *bool
 	index *subject.Index
+	// stored holds the subjects of a stream with origins, likewise.
+	stored []string
 }
 
 type listedChannel struct {

@@ -130,16 +130,26 @@ func (c *compiler) checkDelivers(consumer *object, ch *channel, at *node) {
 		return
 	}
 	filters := consumer.Definition.Consumer().Filters()
-	if len(filters) == 0 {
-		if !consumer.stream.knows("subjects", "sources", "mirror", "subject_transform") {
+	unfiltered := len(filters) == 0
+	if unfiltered {
+		if !consumer.stream.knows(topology.StoringFields...) {
 			return
 		}
-		filters = consumer.stream.Definition.Stream().Stored()
+		filters = c.storedBy(consumer.stream)
 	}
-	if consumer.wellFormed(filters) && !slices.ContainsFunc(consumer.near(filters, family), family.OverlapsFilter) {
-		c.report(finding.ConsumerChannel, at, "%s delivers %s, and so no subject of the channel %q (%s).", consumer.ID, listed(filters), ch.Key, ch.Address).
-			WithFix("Correct the filter, or read through another consumer.")
+	if !consumer.wellFormed(filters) || slices.ContainsFunc(consumer.near(filters, family), family.OverlapsFilter) {
+		return
 	}
+	f := finding.New(finding.ConsumerChannel, at.Position(), "%s delivers %s, and so no subject of the channel %q (%s).", consumer.ID, listed(filters), ch.Key, ch.Address)
+	if !unfiltered {
+		c.log.Add(f.WithFix("Correct the filter, or read through another consumer."))
+		return
+	}
+	severity := c.typoSeverity(consumer)
+	if slices.ContainsFunc(consumer.stream.Definition.Stream().Stored(), family.OverlapsFilter) {
+		severity = finding.Warning // Only the stream's origins lack the channel.
+	}
+	c.reportUnstored(consumer, f.WithFix("Add the channel to the stream, or read through another consumer."), severity)
 }
 
 func (c *compiler) checkListedChannels(o *object) {

@@ -23,7 +23,7 @@ const (
 	CodeOriginCycle    Code = "ORIGIN_CYCLE"       // Mirrors and sources lead back to a stream that was already passed.
 	CodeDeliveryCycle  Code = "DELIVERY_CYCLE"     // A stream would capture what it republishes, or what its consumer pushes.
 	CodeFilter         Code = "CONSUMER_FILTER"    // A consumer's filter is invalid or lies within another of its filters.
-	CodeFilterStream   Code = "FILTER_STREAM"      // A consumer's filter matches no subject of its stream.
+	CodeFilterStream   Code = "FILTER_STREAM"      // A consumer's filter matches no subject of its stream. A warning, except in `check`: see [draining](contracts.md#draining-a-subject).
 	CodePushPull       Code = "PUSH_PULL"          // A push consumer has a pull-only field, or the reverse.
 	CodeConsumerStream Code = "CONSUMER_STREAM"    // A consumer exceeds its stream's replicas, `consumer_limits` or `max_consumers`.
 	CodeWorkqueue      Code = "WORKQUEUE_CONSUMER" // A workqueue's consumers must acknowledge explicitly, deliver all and have disjoint filters.

@@ -139,7 +139,8 @@ var (
 	OwnerConflict    = objects.code("OWNER_CONFLICT")                 // One object is owned twice, or declared as two kinds.
 	ExternalMismatch = objects.code("EXTERNAL_MISMATCH")              // Two descriptions of one object disagree.
 	StreamCapture    = objects.code("STREAM_CAPTURE")                 // A stream does not capture every subject of a channel that it stores or acknowledges.
-	ConsumerChannel  = objects.code("CONSUMER_CHANNEL")               // A consumer delivers no subject of a channel that is read through it.
+	ConsumerChannel  = objects.code("CONSUMER_CHANNEL")               // A consumer delivers no subject of a channel that is read through it. If it has no filter, this may be a [warning](contracts.md#draining-a-subject).
+	RequestCaptured  = objects.code("REQUEST_CAPTURED")               // A stream captures a Core request, and its acknowledgment is taken for the reply. A warning unless the operation has `requestReply`.
 	ServerVersion    = objects.code(Code(topology.CodeServerVersion)) // `minimumServerVersion` is below 2.11.0, or below what a field needs.
 	TooManyFindings  = objects.code("TOO_MANY_FINDINGS")              // The list of findings was cut short.
 )

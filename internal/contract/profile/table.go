@@ -224,7 +224,8 @@ func (d tableBuilder) consumer() *shape {
 	stream := required("stream", d.reference("stream"), "The stream or store to read.")
 	if d.v1 {
 		return d.object(config(topology.ConsumerTable)).and(stream,
-			optional("channels", setOf(d.reference("channel"), 1), "Channels to deliver. They give the filters, unless config has them."))
+			optional("channels", setOf(d.reference("channel"), 1), "Channels to deliver. They give the filters, unless config has them."),
+			optional("draining", &shape{form: booleanForm}, "The consumer reads the backlog of a subject that its stream no longer stores."))
 	}
 	positive := integer(1, maxSafe)
 	return d.object(allRequired(map[string]*shape{
