@@ -156,8 +156,9 @@ type Edge struct {
 	Selects []topology.Transform
 	Detail  string
 
-	// walked is the last address whose messages were followed along the edge.
-	walked *Node
+	// walked is the last address whose messages were followed along the edge, and followed their subjects at its end.
+	walked   *Node
+	followed []subject.Family
 }
 
 // Graph is the whole catalog.

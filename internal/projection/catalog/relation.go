@@ -25,6 +25,8 @@ const (
 	Republish        Relation = "republish"
 	Reads            Relation = "reads"
 	Writes           Relation = "writes"
+	OtherSend        Relation = "other-send"
+	OtherReceive     Relation = "other-receive"
 
 	DeployedIn Relation = "deployed-in"
 	PlacedOn   Relation = "placed-on"
@@ -76,6 +78,8 @@ var relations = []relationRow{
 	{Republish, messageArrow, "republish", "A stream publishes what it stores on other subjects, with no confirmation."},
 	{Reads, storeArrow, "read", "An application reads a store."},
 	{Writes, storeArrow, "read and write", "An application reads and writes a store."},
+	{OtherSend, messageArrow, "send", "An operation sends with the protocol that is named, not with NATS."},
+	{OtherReceive, messageArrow, "receive", "An operation receives with the protocol that is named, not with NATS."},
 
 	{Relation: DeployedIn}, {Relation: PlacedOn}, {Relation: Declares}, {Relation: Addresses}, {Relation: Offers},
 	{Relation: Carries}, {Relation: Uses}, {Relation: Holds}, {Relation: Link},

@@ -3,7 +3,7 @@ package catalog
 import (
 	"slices"
 
-	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
+	"github.com/natscontract/terraform-provider-natscontract/internal/topology/flow"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology/subject"
 )
 
@@ -40,11 +40,11 @@ func (g *Graph) trace() *routes {
 		if w.publications == nil {
 			continue
 		}
-		var subjects []*Subjects
+		var subjects subject.Family // A channel that is not on NATS has none.
 		if address.Subjects != nil {
-			subjects = append(subjects, address.Subjects)
+			subjects = address.Subjects.family
 		}
-		w.follow(address, subjects, nil)
+		w.follow(address, []subject.Family{subjects}, nil)
 	}
 	// Streams also fill from publishers that no contract describes.
 	for _, e := range g.Edges {
@@ -79,13 +79,13 @@ func (r *routes) addFlow(from, to *Node, way string) {
 	if from == nil || to == nil || from == to {
 		return
 	}
-	flow := r.byEnds[[2]*Node{from, to}]
-	if flow == nil {
-		flow = &Flow{From: from, To: to}
-		r.byEnds[[2]*Node{from, to}], r.flows = flow, append(r.flows, flow)
+	f := r.byEnds[[2]*Node{from, to}]
+	if f == nil {
+		f = &Flow{From: from, To: to}
+		r.byEnds[[2]*Node{from, to}], r.flows = f, append(r.flows, f)
 	}
-	if i, found := slices.BinarySearch(flow.Ways, way); !found {
-		flow.Ways = slices.Insert(flow.Ways, i, way)
+	if i, found := slices.BinarySearch(f.Ways, way); !found {
+		f.Ways = slices.Insert(f.Ways, i, way)
 	}
 }
 
@@ -99,28 +99,55 @@ type walk struct {
 }
 
 // follow goes on from n, which the messages reached along path and under the given subjects.
-func (w *walk) follow(n *Node, subjects []*Subjects, path []*Edge) {
-	if stream := n.Stream(); stream != nil && stream.SubjectTransform != nil {
-		subjects = transformed(subjects, *stream.SubjectTransform)
+func (w *walk) follow(n *Node, subjects []subject.Family, path []*Edge) {
+	if stream := n.Stream(); stream != nil {
+		subjects = flow.StoreFamilies(stream, subjects)
 	}
 	for _, e := range w.outEdgesOf(n, subjects) {
-		passing := subjects
-		if len(e.Selects) > 0 {
-			if passing = selected(subjects, e.Selects); passing == nil {
-				continue
-			}
+		if slices.Contains(path, e) {
+			continue
 		}
-		// A pushed message keeps its subject, but is routed by the delivery subject.
-		if e.Relation == Push {
-			passing = []*Subjects{e.To.Subjects}
-		}
-		if e.walked != w.address {
-			e.walked = w.address
+		if passing := w.unfollowed(e, passingAlong(e, subjects)); passing != nil {
 			longer := append(slices.Clip(path), e)
 			w.arrive(longer)
 			w.follow(e.To, passing, longer)
 		}
 	}
+}
+
+// passingAlong returns the subjects by which messages are routed at the end of an edge.
+func passingAlong(e *Edge, subjects []subject.Family) []subject.Family {
+	switch {
+	case e.Relation == Push: // A pushed message keeps its subject, but is routed by the delivery subject.
+		return []subject.Family{e.To.Subjects.family}
+	case len(e.Selects) > 0:
+		return flow.SelectFamilies(subjects, e.Selects)
+	default:
+		return subjects
+	}
+}
+
+// mostRoutes bounds how often one address is followed along one edge, since transforms can multiply its routes.
+const mostRoutes = 1024
+
+// unfollowed returns those of the subjects that this walk has not yet taken along an edge, and records them.
+func (w *walk) unfollowed(e *Edge, subjects []subject.Family) []subject.Family {
+	if e.walked != w.address {
+		e.walked, e.followed = w.address, e.followed[:0]
+	}
+	before := len(e.followed)
+	for _, family := range subjects {
+		if len(e.followed) >= mostRoutes {
+			family = subject.FromFilter(">")
+		}
+		if !slices.ContainsFunc(e.followed, family.Equal) {
+			e.followed = append(e.followed, family)
+		}
+	}
+	if len(e.followed) == before {
+		return nil
+	}
+	return slices.Clip(e.followed[before:])
 }
 
 // outEdges indexes the edges that carry messages on from a node, since a stream may have thousands of consumers.
@@ -132,19 +159,19 @@ type outEdges struct {
 }
 
 // outEdgesOf returns the edges from n that some of the subjects may pass.
-func (r *routes) outEdgesOf(n *Node, subjects []*Subjects) []*Edge {
+func (r *routes) outEdgesOf(n *Node, subjects []subject.Family) []*Edge {
 	x := r.outEdges[n]
 	if x == nil {
 		x = newOutEdges(n)
 		r.outEdges[n] = x
 	}
-	edges := slices.Clip(x.open)
-	for _, s := range subjects {
-		for _, i := range x.index.Overlapping(s.Filter) {
-			edges = append(edges, x.filtered[i])
+	var filtered orderedSet[*Edge]
+	for _, family := range subjects {
+		for _, i := range x.index.Overlapping(family.Filter()) {
+			filtered.add(x.filtered[i])
 		}
 	}
-	return edges
+	return append(slices.Clip(x.open), filtered.items...)
 }
 
 func newOutEdges(n *Node) *outEdges {
@@ -200,30 +227,4 @@ func (w *walk) answers(responder, requester *Node, path []*Edge) bool {
 		w.connect(responder, Reply, requester)
 	}
 	return true
-}
-
-// selected returns what the subjects that match any of selects become.
-func selected(subjects []*Subjects, selects []topology.Transform) []*Subjects {
-	var passing []*Subjects
-	for _, t := range selects {
-		in, out := t.Filters()
-		for _, s := range subjects {
-			if !s.family.OverlapsFilter(in) {
-				continue
-			}
-			if in != out {
-				passing = append(passing, &Subjects{out, subject.FromFilter(out)})
-				break
-			}
-			passing = append(passing, s)
-		}
-	}
-	return passing
-}
-
-// transformed is selected for a stream's own transform, which lets other subjects through unchanged.
-func transformed(subjects []*Subjects, t topology.Transform) []*Subjects {
-	in, _ := t.Filters()
-	untouched := slices.DeleteFunc(slices.Clone(subjects), func(s *Subjects) bool { return s.family.CoveredBy(in) })
-	return append(untouched, selected(subjects, []topology.Transform{t})...)
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/natscontract/terraform-provider-natscontract/internal/contract"
 	"github.com/natscontract/terraform-provider-natscontract/internal/projection/catalog/descriptor"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
+	"github.com/natscontract/terraform-provider-natscontract/internal/topology/flow"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology/subject"
 )
 
@@ -104,20 +105,18 @@ func (s *subjectSpace) addCopies(n *Node, stream *topology.Stream) {
 	}
 	for _, origin := range stream.Origins() {
 		e := s.connect(s.origin(origin), relation, n)
-		e.Selects = origin.SubjectTransforms
-		if len(e.Selects) == 0 {
-			e.Selects = selecting(origin.Filters())
+		if selects := flow.Selects(origin); len(selects) > 1 || selects[0] != (topology.Transform{}) {
+			e.Selects = selects
 		}
 		if origin.External != nil && origin.External.API != "" {
 			e.Detail = describeAPIPrefix(origin.External.API)
 		}
 	}
-	if r := stream.Republish; r != nil {
-		transform := topology.Transform{Src: r.Src, Dest: r.Dest}
-		_, subjects := transform.Filters()
+	if selects := flow.Republishes(stream); selects != nil {
+		_, subjects := selects[0].Filters()
 		e := s.connect(n, Republish, s.node(KindFamily, subject.FromFilter(subjects)))
-		e.Selects = []topology.Transform{transform}
-		if r.HeadersOnly {
+		e.Selects = selects
+		if stream.Republish.HeadersOnly {
 			e.Detail = "headers only"
 		}
 	}
@@ -175,7 +174,11 @@ func (s *subjectSpace) addOperation(o *contract.Operation, families familyIndex)
 	n, channel := s.Node(descriptor.OperationID(o)), s.Node(descriptor.ChannelID(o.Channel))
 	// A channel with no NATS subjects stands for itself.
 	address := append(channel.To(Addresses), channel)[0]
-	switch {
+	switch protocol := o.Channel.OtherProtocol; {
+	case protocol != "" && o.Action == contract.Send:
+		s.connect(n, OtherSend, address).Detail = protocol
+	case protocol != "":
+		s.connect(address, OtherReceive, n).Detail = protocol
 	case o.Action == contract.Send && o.API == contract.JetStream:
 		s.connect(n, JetStreamPublish, address)
 		s.connect(s.object(s.binding, o.Stream), StreamAck, n)

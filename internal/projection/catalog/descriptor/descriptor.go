@@ -47,7 +47,7 @@ type Operation struct {
 	Channel      string   `json:"channel" doc:"The id of the channel."`
 	Address      string   `json:"address,omitempty"`
 	Messages     []string `json:"messages"`
-	API          string   `json:"api" doc:"Either core or jetstream."`
+	API          string   `json:"api" doc:"Either core or jetstream; on a channel that is not on NATS, its protocol."`
 	Confirmation string   `json:"confirmation,omitempty" doc:"What a send waits for: none or stream-ack."`
 	Stream       string   `json:"stream,omitempty" doc:"The name of the stream that acknowledges a send, or holds the consumer."`
 	Consumer     string   `json:"consumer,omitempty" doc:"The name of the durable consumer that a receive reads through."`
@@ -138,6 +138,8 @@ func (d Describer) Operation(o *contract.Operation) *Operation {
 		API: string(o.API), QueueGroup: o.Queue, Reply: reply(o),
 	}
 	switch {
+	case o.Channel.OtherProtocol != "":
+		described.API = o.Channel.OtherProtocol
 	case o.API == contract.JetStream && o.Action == contract.Send:
 		described.Confirmation, described.Stream = "stream-ack", o.Stream.Stream()
 	case o.API == contract.JetStream:
