@@ -58,13 +58,13 @@ func (c *compiler) deployBinding(binding string, units []*unit) *topology.Defini
 	for _, p := range d.Check() {
 		c.reportProblem(sources[p.Object], p.Problem, sources[p.Other])
 	}
-	streams := sync.OnceValue(func() *flow.Graph { return knownStreams(d, sources) })
+	c.checkCopies(d, sources)
+	streams := sync.OnceValue(func() *flow.Graph { return flow.Declared(d) })
 	for _, u := range units {
 		u.streams = streams
 	}
 	for _, u := range units {
 		for _, o := range u.objectList {
-			c.checkFiltersOnCopy(o)
 			c.checkListedChannels(o)
 			c.checkOriginsAreNames(o, entries)
 		}

@@ -6,17 +6,6 @@ import (
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology/flow"
 )
 
-// knownStreams leaves out the streams whose subjects another owner sets, so that as origins they may hold any.
-func knownStreams(d *topology.Definitions, entries map[*topology.Object]*object) *flow.Graph {
-	var streams []*topology.Stream
-	for _, o := range d.Objects {
-		if s := o.Stream(); s != nil && entries[o].knows(topology.StoringFields...) {
-			streams = append(streams, s)
-		}
-	}
-	return flow.New(streams)
-}
-
 // storedBy returns the subjects that a stream stores. It follows origins only while none of them can have a mistake.
 func (c *compiler) storedBy(o *object) []string {
 	stream := o.Definition.Stream()
@@ -30,19 +19,13 @@ func (c *compiler) storedBy(o *object) []string {
 	return o.stored
 }
 
-// checkFiltersOnCopy warns of a filter that the consumer's stream could store, but that no origin brings.
-func (c *compiler) checkFiltersOnCopy(o *object) {
-	if o.stream == nil || o.Definition != o.own || c.log.Errors() > 0 {
+// checkCopies only warns, since the origin that dropped a subject may be another contract's.
+func (c *compiler) checkCopies(d *topology.Definitions, entries map[*topology.Object]*object) {
+	if c.log.Errors() > 0 {
 		return
 	}
-	consumer, stream := o.own.Consumer(), o.stream.Definition.Stream()
-	if len(stream.Origins()) == 0 || !o.stream.knows(topology.StoringFields...) || topology.CheckFilters(consumer, stream.Name, stream.Stored()) != nil {
-		return
-	}
-	for _, p := range topology.CheckFilters(consumer, stream.Name, c.storedBy(o.stream)) {
-		if !p.Excused(o.own) {
-			c.reportUnstored(o, c.locate(o, p, nil), finding.Warning)
-		}
+	for _, p := range flow.CheckCopies(d) {
+		c.reportUnstored(entries[p.Object], c.locate(entries[p.Object], p.Problem, nil), finding.Warning)
 	}
 }
 

@@ -16,6 +16,7 @@ import (
 	"github.com/natscontract/terraform-provider-natscontract/internal/broker/live"
 	"github.com/natscontract/terraform-provider-natscontract/internal/report/text"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
+	"github.com/natscontract/terraform-provider-natscontract/internal/topology/flow"
 )
 
 // Options says what to export, and as whose.
@@ -208,7 +209,7 @@ func (e *exporter) ignoreRefusedFields() {
 		byObject[&owned] = en
 	}
 	definitions.Sort()
-	for _, p := range definitions.Check() {
+	for _, p := range append(definitions.Check(), flow.CheckCopies(definitions)...) {
 		switch en := byObject[p.Object]; {
 		case p.Severity == topology.Refused:
 			e.problems = append(e.problems, printable(p.Object.ID)+": no contract can describe it, because "+p.Cause)
