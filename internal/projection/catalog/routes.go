@@ -165,6 +165,9 @@ func (r *routes) outEdgesOf(n *Node, subjects []subject.Family) []*Edge {
 		x = newOutEdges(n)
 		r.outEdges[n] = x
 	}
+	if x.filtered == nil {
+		return x.open
+	}
 	var filtered orderedSet[*Edge]
 	for _, family := range subjects {
 		for _, i := range x.index.Overlapping(family.Filter()) {

@@ -10,10 +10,13 @@ import (
 
 // SelectFamilies is Select for the subjects of channels. A parameter keeps its domain wherever a transform moves it.
 func SelectFamilies(families []subject.Family, selects []topology.Transform) (passing []subject.Family) {
-	for _, t := range selects {
-		in, _ := t.Filters()
-		for _, family := range families {
-			if family.OverlapsFilter(in) {
+	for _, family := range families {
+		own := family.Filter()
+		for _, t := range selects {
+			switch in, _ := t.Filters(); {
+			case t.Dest == "" && subject.Contains(in, own):
+				passing = append(passing, family)
+			case subject.Overlap(in, own) && family.OverlapsFilter(in):
 				passing = append(passing, mapFamily(family, t))
 			}
 		}
