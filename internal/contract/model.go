@@ -29,6 +29,9 @@ type Options struct {
 	Parameters map[string]string
 	// AnyBinding accepts a bundle with several deployments of which none is chosen. Bundle.Definitions is then nil.
 	AnyBinding bool
+
+	// checking is set by Check, after which no broker is asked.
+	checking bool
 }
 
 // Findings is what is wrong with a bundle.
@@ -250,6 +253,8 @@ type Object struct {
 	ID       topology.ID
 	// Authority is what this entry says, whichever contracts are selected.
 	Authority topology.Authority
+	// CreatedBy is what this entry says too, and empty where it is silent.
+	CreatedBy topology.Creator
 	// Definition is the object in the Definitions of the contract's binding.
 	Definition *topology.Object
 	// Channels holds those that the entry lists.
