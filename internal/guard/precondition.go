@@ -24,8 +24,10 @@ var accountHasRoom = &Precondition{
 		pool, added := tier.Pool(f.New.Storage), f.New.Replicas-f.Old.Replicas
 		if name != "" { // The stream moves to another tier, whose limit is for each replica.
 			pool.Max, added = pool.Max*f.New.Replicas, f.New.Replicas
+		} else { // The account's figure lags behind the stream's own.
+			pool.Used = max(pool.Used, f.Old.Replicas*int64(f.stream().Bytes))
 		}
-		if needed := pool.Used + added*int64(f.stream().Bytes); f.Observation.Account.State != live.Present || needed >= pool.Max {
+		if needed := pool.Used + f.Replicated + added*int64(f.stream().Bytes); f.Observation.Account.State != live.Present || needed >= pool.Max {
 			return fmt.Sprintf("With the new replicas the account would hold %d bytes of the %d that it may, and all its streams would refuse publishes. "+
 				"Free some storage, or have the limit raised.", needed, pool.Max)
 		}

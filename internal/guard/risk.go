@@ -24,7 +24,9 @@ type Facts struct {
 	Observation *live.Observation
 	// Keeper is a consumer of the stream whose backlog stays, whatever else the apply does; zero if there is none.
 	Keeper topology.ID
-	Meter  Meter
+	// Replicated is how many bytes the new replicas of the apply's other streams take.
+	Replicated int64
+	Meter      Meter
 }
 
 // Meter makes the counts that need more than a stream's state. Where it may not read, it gives a bound.

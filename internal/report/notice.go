@@ -177,7 +177,7 @@ func Failure(o *plan.Outcome, detail Detail) Notice {
 	}
 	return Notice{
 		Summary: fmt.Sprintf("Apply stopped after %d of %s", len(done), text.Count(len(done)+len(failed)+len(left), "change")),
-		Detail:  lists + "\n\nNothing is rolled back. Deal with the cause and apply again: that finishes the job.",
+		Detail:  lists + "\n\nWhat was written stays. Deal with the cause and apply again: that finishes the job.",
 	}
 }
 

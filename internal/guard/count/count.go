@@ -45,8 +45,12 @@ func New(reader *broker.Reader, p *plan.Plan, budget time.Duration) *Counter {
 // All counts every row that has a guard or an obstacle, against the plan's own observation.
 func (c *Counter) All(ctx context.Context) map[topology.ID]guard.Loss {
 	rows := slices.DeleteFunc(c.plan.Writing(), func(row *plan.Row) bool { return len(row.Guards)+len(row.Obstacles) == 0 })
+	replicated := map[string]int64{}
+	for _, row := range rows {
+		replicated[storageOf(row)] += c.replicatedBy(row)
+	}
 	counted := iter.Mapper[*plan.Row, guard.Loss]{MaxGoroutines: rowsAtOnce}.Map(rows, func(row **plan.Row) guard.Loss {
-		return c.count(ctx, c.plan.Observation, *row)
+		return c.count(ctx, c.plan.Observation, *row, replicated[storageOf(*row)]-c.replicatedBy(*row))
 	})
 	losses := make(map[topology.ID]guard.Loss, len(rows))
 	for i, row := range rows {
@@ -62,13 +66,28 @@ func (c *Counter) Again(ctx context.Context, row *plan.Row) (guard.Loss, error) 
 	if err != nil {
 		return guard.Loss{}, err
 	}
-	return c.count(ctx, observation, row), nil
+	return c.count(ctx, observation, row, 0), nil
 }
 
-func (c *Counter) count(ctx context.Context, observation *live.Observation, row *plan.Row) guard.Loss {
+func (c *Counter) count(ctx context.Context, observation *live.Observation, row *plan.Row, replicated int64) guard.Loss {
 	ctx, cancel := context.WithTimeout(ctx, c.budget)
 	defer cancel()
 	return guard.Count(row.Guards, guard.Facts{
-		Change: row.Change, Observation: observation, Keeper: c.keepers[row.ID.Stream()], Meter: &meter{ctx: ctx, reader: c.reader},
+		Change: row.Change, Observation: observation, Keeper: c.keepers[row.ID.Stream()], Replicated: replicated, Meter: &meter{ctx: ctx, reader: c.reader},
 	})
+}
+
+// replicatedBy returns how many bytes a row's new replicas take.
+func (c *Counter) replicatedBy(row *plan.Row) int64 {
+	if !row.Alters(topology.OfStream.Replicas) || row.Old == nil || row.New == nil {
+		return 0
+	}
+	return max(row.New.Replicas-row.Old.Replicas, 0) * int64(c.plan.Observation.Stream(row.ID.Stream()).Bytes)
+}
+
+func storageOf(row *plan.Row) string {
+	if row.New == nil {
+		return ""
+	}
+	return row.New.Storage
 }
