@@ -23,7 +23,7 @@ func (r *run) awaitCopies(ctx context.Context, row *plan.Row) error {
 		observation, err := observe.Begin(r.reader, r.budget).Read(ctx, live.Scope{Streams: []string{row.New.Name}})
 		if err != nil || observation.Stream(row.New.Name).State != live.Present {
 			behind = true
-			return true, nil
+			return true, nil //nolint:nilerr // The copy is written; an unread one only keeps its pins.
 		}
 		waiting, behind = nil, false
 		for _, h := range observation.Health(row.New.Name, nil) {

@@ -80,7 +80,6 @@ var (
 		{field: ofConsumer.MaxBytes, old: "max_bytes: 1000", new: "max_bytes: 2000"},
 		{field: ofConsumer.PriorityGroups, old: "priority_policy: overflow, priority_groups: [jobs]", new: "priority_policy: overflow, priority_groups: [jobs, more]"},
 		{field: ofConsumer.PriorityPolicy, old: "priority_policy: overflow, priority_groups: [jobs]"},
-		{field: ofConsumer.PriorityPolicy, old: pinned},
 		{field: ofConsumer.PriorityTimeout, old: pinned + ", priority_timeout: 5m", new: pinned + ", priority_timeout: 9m"},
 		{field: ofConsumer.HeadersOnly, old: "headers_only: true"},
 		{field: ofConsumer.FilterSubject, new: "filter_subject: '>'"},

@@ -85,6 +85,8 @@ type Loss struct {
 	Removed, Skipped Cost
 	// Drained messages leave an origin, Repeated ones are copied from it a second time, and Uncopied ones never.
 	Drained, Repeated, Uncopied Cost
+	// Downstream messages leave a stream that copies this one.
+	Downstream Cost
 	// Full is set when the stream refuses publishes as soon as it is changed.
 	Full bool
 	// Unread is set when a bound stands for a count because the user may not read messages.
@@ -108,14 +110,14 @@ type Share struct {
 
 // NoLoss returns the loss of a row that costs nothing, in a stream that holds so many messages.
 func NoLoss(stored uint64) Loss {
-	return Loss{Stored: stored, Removed: Exact(0), Skipped: Exact(0), Drained: Exact(0), Repeated: Exact(0), Uncopied: Exact(0), Remote: Exact(0)}
+	return Loss{Stored: stored, Removed: Exact(0), Skipped: Exact(0), Drained: Exact(0), Repeated: Exact(0), Uncopied: Exact(0), Downstream: Exact(0), Remote: Exact(0)}
 }
 
 // Total is the cost that an approval must reach.
 func (l Loss) Total() Cost {
 	here := l.Removed.Larger(l.Skipped)
 	here.exact = l.Removed.exact && l.Skipped.exact
-	return here.Plus(l.Drained).Plus(l.Repeated).Plus(l.Uncopied).Plus(l.Remote)
+	return here.Plus(l.Drained).Plus(l.Repeated).Plus(l.Uncopied).Plus(l.Downstream).Plus(l.Remote)
 }
 
 func (l *Loss) remove(messages Cost) { l.Removed = l.Removed.union(messages, l.Stored) }

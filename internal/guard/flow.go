@@ -43,6 +43,67 @@ func cutOff(c Change, estate Estate) (links []Link) {
 	return links
 }
 
+// readersOfStarved returns the consumers and copies downstream of each copy that the change leaves without messages.
+func readersOfStarved(c Change, estate Estate) (links []Link) {
+	var starved []string
+	if len(c.KeptOrigins()) > 0 && c.Action == topology.Update && (refusesSooner(c) || Tightens(stream.MaxMsgSize)(c)) {
+		starved = append(starved, c.New.Name)
+	}
+	for _, hazard := range []func(Change, Estate) []Link{skipsLargeMessages, losesWhenFull, dropsReusedIDs, stallsAtRollups, restartedUnder, flooded} {
+		for _, link := range hazard(c, estate) {
+			starved = append(starved, link.Reader.Stream())
+		}
+	}
+	for _, name := range starved {
+		// A new copy has no readers yet.
+		if estate.Stream(name).Old == nil {
+			continue
+		}
+		for _, reached := range append(copiesDownstream(name, estate), estate.Stream(name)) {
+			if reached.New.Name != name {
+				links = append(links, Link{Stream: name, Reader: reached.ID})
+			}
+			if estate.Declared(reached.ID) == nil {
+				continue
+			}
+			for _, reader := range estate.Consumers(reached.New.Name) {
+				if reader.OldConsumer != nil && reader.NewConsumer != nil {
+					links = append(links, Link{Stream: name, Reader: reader.ID})
+				}
+			}
+		}
+	}
+	return links
+}
+
+// flooded returns the copies with limits, into which a stream passes on the history of a source that it gains.
+func flooded(c Change, estate Estate) (links []Link) {
+	hasHistory := func(s topology.Source) bool { return isRemote(s) || estate.Stream(s.Name).Old != nil }
+	if c.Old == nil || !slices.ContainsFunc(c.AddedOrigins(), hasHistory) {
+		return nil
+	}
+	for _, copied := range copiesDownstream(c.New.Name, estate) {
+		if Evicts(copied.New) || refusalLimits(copied.New) != [3]int64{} {
+			links = append(links, Link{Stream: copied.New.Name, Reader: copied.ID})
+		}
+	}
+	return links
+}
+
+// copiesDownstream returns the streams that copy a stream, directly or not, both before and after the apply.
+func copiesDownstream(name string, estate Estate) (copies []Change) {
+	reached := []string{name}
+	for i := 0; i < len(reached); i++ {
+		for _, copied := range estate.Copies(reached[i]) {
+			keeps := slices.ContainsFunc(copied.KeptOrigins(), func(s topology.Source) bool { return s.Name == reached[i] && !isRemote(s) })
+			if keeps && !slices.Contains(reached, copied.New.Name) {
+				reached, copies = append(reached, copied.New.Name), append(copies, copied)
+			}
+		}
+	}
+	return copies
+}
+
 // refusesSooner reports whether a stream can refuse a publish for being full where before it took it.
 func refusesSooner(c Change) bool {
 	if c.Action != topology.Update || !c.ID.IsStream() || c.ID.Kind == topology.KindObjectStore {
@@ -80,7 +141,8 @@ func (c Change) RepublishesLess() bool {
 func (c Change) RefusesPulls() bool {
 	old, next := c.OldConsumer, c.NewConsumer
 	dropsGroup := slices.ContainsFunc(old.PriorityGroups, func(group string) bool { return !slices.Contains(next.PriorityGroups, group) })
-	return next.PriorityPolicy != "" && (next.PriorityPolicy != old.PriorityPolicy || dropsGroup)
+	// The server keeps a pin that it has given out, whatever the policy becomes.
+	return old.PriorityPolicy == "pinned_client" && next.PriorityPolicy != old.PriorityPolicy || next.PriorityPolicy != "" && (next.PriorityPolicy != old.PriorityPolicy || dropsGroup)
 }
 
 // outrunsCluster reports whether the stream takes up a feature that a server of its cluster may not know. Followers

@@ -29,6 +29,28 @@ func copyHazard(property func(origin, copied *topology.Stream, server topology.V
 	}
 }
 
+// The hazards under which a copy goes without messages of its origin.
+var (
+	skipsLargeMessages = copyHazard(takesSmallerMessages, bornOrAlters(stream.MaxMsgSize), true)
+	losesWhenFull      = copyHazard(dropsWhenFull, bornOrAlters(stream.Retention), false)
+	dropsReusedIDs     = copyHazard(remembersIDsLonger, bornOrAlters(stream.DuplicateWindow), false)
+	stallsAtRollups    = copyHazard(refusesRollups, bornOrAlters(stream.AllowRollup), true)
+)
+
+func bornOrAlters(f *topology.Field) func(Change) bool {
+	return func(c Change) bool { return c.Old == nil || c.Alters(f) }
+}
+
+// restartedUnder holds where a stream is created under a copy that has a position in an earlier one of that name.
+func restartedUnder(c Change, estate Estate) []Link {
+	if !c.ID.IsStream() || c.Action != topology.Create {
+		return nil
+	}
+	return keptCopies(c, estate, func(copied Change) bool {
+		return copied.Used && (copied.New.Mirror != nil || c.Server.Before(topology.V2_15))
+	})
+}
+
 // keptCopies returns the links to those streams that copy a stream both before and after, and pass a test.
 func keptCopies(c Change, estate Estate, keep func(copied Change) bool) (links []Link) {
 	for _, copied := range estate.Copies(c.New.Name) {
@@ -53,6 +75,10 @@ func takesSmallerMessages(origin, copied *topology.Stream, _ topology.Version) b
 		needed += sourceHeader
 	}
 	return topology.Tighter(needed, copied.MaxMsgSize)
+}
+
+func refusesRollups(origin, copied *topology.Stream, server topology.Version) bool {
+	return server.Before(topology.V2_14) && origin.AllowRollup && !copied.AllowRollup
 }
 
 func remembersIDsLonger(origin, copied *topology.Stream, _ topology.Version) bool {

@@ -111,7 +111,15 @@ var (
 		}
 	}}
 	DeduplicatedMessages = &Risk{Name: "messages of the origin that reuse an id", Linked: true, count: func(f Facts, link Link, l *Loss) {
-		l.Uncopied = l.Uncopied.Plus(f.Meter.Deduplicated(f.Observation.Stream(link.Stream), f.stream()))
+		origin := f.Observation.Stream(link.Stream)
+		dropped := f.Meter.Deduplicated(origin, f.stream())
+		if dropped.messages > 0 && f.Server.Before(topology.V2_12) { // There the copy stalls at the first of them.
+			dropped = AtMost(origin.Messages)
+		}
+		l.Uncopied = l.Uncopied.Plus(dropped)
+	}}
+	DownstreamMessages = &Risk{Name: "any message stored in the copy", Linked: true, count: func(f Facts, link Link, l *Loss) {
+		l.Downstream = l.Downstream.Plus(AtMost(f.Observation.Stream(link.Stream).Messages))
 	}}
 	RemoteMessages = &Risk{Name: "unknown: the origin cannot be read", count: func(_ Facts, _ Link, l *Loss) {
 		l.Remote = Unknown("the origin is in another account or domain")
@@ -140,7 +148,7 @@ func Reads(raised []Raised, id, keeper topology.ID) live.Scope {
 		case r.Risk.Consumers:
 			readers = append(readers, keeper)
 		case r.Risk.Linked && r.Stream != "":
-			if scope.Streams = append(scope.Streams, r.Stream); r.Reader.Parent == id.Stream() {
+			if scope.Related = append(scope.Related, r.Stream); r.Reader.Parent == id.Stream() {
 				readers = append(readers, r.Reader)
 			}
 		}

@@ -91,13 +91,13 @@ var Table = []*Guard{
 	{Code: "workqueue-copied", Kind: SourceChange, Links: copyHazard(drains, func(c Change) bool { return c.gains(isWorkQueue) }, true),
 		Risk: DrainedMessages, Effect: "copying by {reader} drains the workqueue {stream}"},
 	{Code: "copy-takes-smaller-messages", Kind: SourceChange, Stops: Deliveries,
-		Links: copyHazard(takesSmallerMessages, func(c Change) bool { return c.Old == nil || c.Alters(stream.MaxMsgSize) }, true),
+		Links: skipsLargeMessages,
 		Risk:  UncopiedMessages, Effect: "{reader} skips, or stalls at, a message of {stream} that is above its own max_msg_size"},
 	{Code: "copy-drops-when-full", Kind: SourceChange, Stops: Deliveries,
-		Links:  copyHazard(dropsWhenFull, func(c Change) bool { return c.Old == nil || c.Alters(stream.Retention) }, false),
+		Links:  losesWhenFull,
 		Effect: "once {reader} is full, it loses what {stream} sends it"},
 	{Code: "copy-deduplicates", Kind: SourceChange, Stops: Deliveries,
-		Links:  copyHazard(remembersIDsLonger, func(c Change) bool { return c.Old == nil || c.Alters(stream.DuplicateWindow) }, false),
+		Links:  dropsReusedIDs,
 		Effect: "{reader} remembers message ids for longer than {stream}, and drops a message that reuses one"},
 	{Code: "history-deduplicated", Kind: SourceChange, Risk: DeduplicatedMessages,
 		Effect: "the history of {stream} arrives within one duplicate_window, so a message that reuses an id is dropped",
@@ -118,14 +118,23 @@ var Table = []*Guard{
 		}},
 	{Code: "origin-restarts", Kind: SourceChange, Stops: Deliveries,
 		Effect: "sequences start again, so {reader} skips new messages up to its old position, unless first_seq is above that",
-		Links: func(c Change, estate Estate) []Link {
-			if !c.ID.IsStream() || c.Action != topology.Create {
-				return nil
+		Links:  restartedUnder},
+	{Code: "mirror-emptied", Kind: SourceChange, Risk: DownstreamMessages, Effect: "before server 2.12, {reader} drops what it holds when its origin starts again",
+		Links: func(c Change, estate Estate) (links []Link) {
+			for _, link := range restartedUnder(c, estate) {
+				if c.Server.Before(topology.V2_12) && estate.Stream(link.Reader.Stream()).New.Mirror != nil {
+					links = append(links, Link{Stream: link.Reader.Stream(), Reader: link.Reader})
+				}
 			}
-			return keptCopies(c, estate, func(copied Change) bool {
-				return copied.Used && (copied.New.Mirror != nil || c.Server.Before(topology.V2_15))
-			})
+			return links
 		}},
+	{Code: "copy-refuses-rollups", Kind: SourceChange, Links: stallsAtRollups, Stops: Deliveries,
+		Effect: "before server 2.14, {reader} stalls at a rollup in {stream}, unless it has allow_rollup_hdrs too"},
+	{Code: "source-fills", Kind: SourceChange, Fields: on(stream.Sources), Stops: Publishes,
+		When:   func(c Change) bool { return len(c.AddedOrigins()) > 0 && refusalLimits(c.New) != [3]int64{} },
+		Effect: "copies from a new source can fill the stream, which then refuses messages"},
+	{Code: "history-floods-copy", Kind: SourceChange, Links: flooded, Risk: DownstreamMessages, Stops: Deliveries,
+		Effect: "the new source's history is copied on into {reader}, and can push it to its limits"},
 	{Code: "consumer-rewound", Kind: SourceChange, Risk: RepeatedMessages, Stops: Deliveries,
 		Effect: "the copy resets {reader}, which no contract declares with ack_policy: flow_control, and takes its deliveries",
 		Links: func(c Change, estate Estate) (links []Link) {
@@ -161,6 +170,14 @@ var Table = []*Guard{
 	{Code: "republishes-less", Kind: DeliveryChange, Fields: on(stream.Republish), When: Change.RepublishesLess, Stops: Deliveries,
 		Effect: "subscribers to the republished subjects stop getting those messages"},
 	{Code: "reader-cut-off", Kind: DeliveryChange, Links: cutOff, Stops: Deliveries, Effect: "some new messages no longer reach {reader}"},
+	{Code: "copy-readers-cut-off", Kind: DeliveryChange, Links: readersOfStarved, Stops: Deliveries, Effect: "what {stream} misses does not reach {reader} either"},
+	{Code: "workqueue-fills", Kind: DeliveryChange, Stops: Publishes, Effect: "messages that no consumer takes stay, and once the workqueue {stream} is full it refuses more",
+		Links: func(c Change, _ Estate) []Link {
+			if c.OldConsumer == nil || !c.New.Retains(topology.RetentionWorkQueue) || refusalLimits(c.New) == [3]int64{} || c.NewConsumer != nil && !c.Narrows() {
+				return nil
+			}
+			return []Link{{Stream: c.New.Name, Reader: c.ID}}
+		}},
 	{Code: "publishes-unacknowledged", Kind: DeliveryChange, Fields: on(stream.NoAck), When: func(c Change) bool { return c.New.NoAck }, Stops: Publishes,
 		Effect: "JetStream publishers get no acknowledgment, and time out"},
 	{Code: "publish-feature-off", Kind: DeliveryChange, Fields: publishFeatures, Stops: Publishes,
@@ -175,7 +192,7 @@ var Table = []*Guard{
 			return slices.ContainsFunc(pullLimits, func(f *topology.Field) bool { return Tightens(f)(c) })
 		}},
 	{Code: "pulls-need-group", Kind: DeliveryChange, Fields: on(consumer.PriorityGroups, consumer.PriorityPolicy), When: Change.RefusesPulls, Stops: Deliveries,
-		Effect: "a client that does not pull as the new groups and policy require gets nothing"},
+		Effect: "a client that does not pull as the groups, the policy or an earlier pin require gets nothing"},
 	{Code: "payloads-withheld", Kind: DeliveryChange, Fields: on(consumer.HeadersOnly), When: func(c Change) bool { return c.NewConsumer.HeadersOnly },
 		Risk: UnprocessedMessages, Stops: Deliveries, Effect: "messages are delivered without their payloads"},
 	{Code: "last-attempts-given-up", Kind: DeliveryChange, Fields: on(consumer.DeliverSubject), Risk: UnacknowledgedMessages,

@@ -83,6 +83,20 @@ var cases = []plantest.Case{
 	{Foreign: "A{}", New: "stream/M: {mirror: {name: A}, retention: interest}", Want: "stream/M guard-required interest-mirror"},
 	{Foreign: "stream/M: {mirror: {name: A}}", New: "A{}", Edit: func(_ *plan.Request, seen *live.Observation) { seen.Streams["M"].LastSeq = 9 },
 		Want: onStream + "origin-restarts"},
+	{Foreign: "stream/M: {mirror: {name: A}}", New: "A{}", Want: onStream + "origin-restarts mirror-emptied",
+		Edit: func(r *plan.Request, seen *live.Observation) {
+			seen.Streams["M"].LastSeq = 9
+			plantest.OldServer(r, seen)
+		}},
+	{Old: "A{}", Foreign: "stream/S: {sources: [{name: A}]}", New: "A{allow_rollup_hdrs: true}", Edit: plantest.OldServer, Want: onStream + "copy-refuses-rollups"},
+	{Old: "A{max_msgs: 5, discard: new}", New: "A{max_msgs: 5, discard: new, sources: [{name: X}]}", Want: onStream + "source-fills"},
+	{Old: "A{}", Foreign: "stream/X: {}; stream/M: {mirror: {name: A}}; stream/N: {mirror: {name: M}, max_msgs: 5}", New: "A{sources: [{name: X}]}",
+		Want: onStream + "history-deduplicated history-floods-copy"},
+	{Old: "A{sources: [{name: X}]}; c{}", Foreign: "stream/M: {mirror: {name: A}}", New: "A{sources: [{name: X}], max_msg_size: 5}; c{}",
+		Want: onStream + "max-msg-size-lowered copy-readers-cut-off copy-readers-cut-off"},
+	{Old: "A{retention: workqueue, max_msgs: 5, discard: new}; c{}", New: "A{retention: workqueue, max_msgs: 5, discard: new}", Retire: "consumer/A/c",
+		Want: onConsumer + "consumer-deleted workqueue-fills"},
+	{Old: "A{}; c{priority_groups: [g], priority_policy: pinned_client}", New: "A{}; c{}", Want: onConsumer + "pulls-need-group"},
 	{Foreign: "stream/M: {mirror: {name: A}}", New: "A{}", Want: "stream/A create"},
 	{Foreign: "A{}; c{}", New: "stream/S: {sources: [{name: A, consumer: {name: c, deliver_subject: out}}]}", Want: "stream/S guard-required consumer-rewound"},
 	{New: "A{sources: [" + far + "]}", Want: onStream + "remote-origin-added"},

@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 
@@ -70,9 +69,7 @@ func (p *planner) requireCounted(row *Row) {
 		case g.Risk.Consumers:
 			p.requireConsumers(row)
 		case g.Risk.Linked && g.Stream != "":
-			// A count is made again at apply, and asks by name.
 			p.requireStream(row, g.Stream)
-			p.require(row, cmp.Or(p.Observation.Stream(g.Stream).ByName, live.Status{State: live.Present}), reason.StreamUnread.About(topology.IDOfStream(g.Stream)))
 		}
 	}
 }

@@ -67,7 +67,7 @@ var checkCases = []plantest.Case{
 	{Old: "A{}", Foreign: "d{deliver_subject: out}", New: "stream/A: {subjects: [a.>, out]}", Want: "stream/A blocked captures-deliveries"},
 	{Old: "A{}", Foreign: "d{deliver_subject: out, ack_policy: none}", New: "A{consumer_limits: {max_ack_pending: 9}}", Want: "stream/A blocked consumer-cannot-inherit"},
 	{Old: "A{}", Foreign: "d{}", New: "A{consumer_limits: {max_ack_pending: 9}}", Want: "stream/A blocked consumer-above-limits"},
-	{Old: "A{}", Foreign: "d{inactive_threshold: 1h}", New: "A{consumer_limits: {max_ack_pending: 1000}}", Edit: oldServer, Want: "stream/A blocked consumer-limits-incomplete"},
+	{Old: "A{}", Foreign: "d{inactive_threshold: 1h}", New: "A{consumer_limits: {max_ack_pending: 1000}}", Edit: plantest.OldServer, Want: "stream/A blocked consumer-limits-incomplete"},
 	{Old: "A{}; stream/M: {mirror: {name: A}}", New: "A{consumer_limits: {max_ack_pending: 9}}; stream/M: {mirror: {name: A}}", Want: "stream/A blocked stops-copy"},
 	{Foreign: "A{consumer_limits: {max_ack_pending: 9}}", New: "stream/M: {mirror: {name: A}}", Want: "stream/M blocked origin-unreadable"},
 	{Old: queue + "c{filter_subject: a.1}; d{filter_subject: a.2}", New: queue + "c{filter_subject: a.2}; d{filter_subject: a.1}",

@@ -29,8 +29,6 @@ func with(c plantest.Case, edit plantest.Edit) plantest.Case {
 
 func moving(_ *plan.Request, seen *live.Observation) { seen.Streams["A"].Cluster.Moving = true }
 
-func oldServer(_ *plan.Request, seen *live.Observation) { seen.Target.ServerVersion = "2.11.9" }
-
 const update, migration = "update", "migration-required "
 
 var ruleCases = []plantest.Case{
@@ -48,7 +46,7 @@ var ruleCases = []plantest.Case{
 	with(onStream("retention: interest", "", "blocked still-moving"), moving),
 	with(onStream("", "num_replicas: 3", "blocked still-moving"), moving),
 	with(onStream("placement: {tags: [ssd]}", "", "blocked still-moving"), moving),
-	with(onStream("max_consumers: 1", "", migration+"fixed-on-this-server"), oldServer),
+	with(onStream("max_consumers: 1", "", migration+"fixed-on-this-server"), plantest.OldServer),
 	onStream("", "discard: new", update),
 	onStream("max_msgs_per_subject: 5, discard: new, discard_new_per_subject: true", "discard: new", update),
 	onStream("first_seq: 9", "", update),
@@ -56,7 +54,7 @@ var ruleCases = []plantest.Case{
 	onStream("", "storage: memory", migration+"field-fixed"),
 	onStream("deny_purge: true", "", migration+"cannot-turn-off"),
 	{Old: "stream/A: {mirror: {name: X}}", New: "stream/A: {mirror: {name: Y}}", Want: "stream/A migration-required mirror-edited"},
-	{Old: "stream/A: {mirror: {name: X}}", New: "A{}", Edit: oldServer, Want: "stream/A migration-required fixed-on-this-server mirror-promoted"},
+	{Old: "stream/A: {mirror: {name: X}}", New: "A{}", Edit: plantest.OldServer, Want: "stream/A migration-required fixed-on-this-server mirror-promoted"},
 	onStream("", "sources: [{name: X}]", update),
 	onStream("", "consumer_limits: {max_ack_pending: 10}", update),
 	// A value that only a newer server knows is no direction that a rule names.
@@ -66,7 +64,7 @@ var ruleCases = []plantest.Case{
 
 	onConsumer("headers_only: true", "description: new, metadata: {a: b}, backoff: [1s], sample_freq: '10', max_ack_pending: 5", update),
 	onConsumer("max_batch: 5, max_expires: 1s, max_bytes: 999", "", update),
-	onConsumer("priority_groups: [g], priority_policy: pinned_client", "", update),
+	onConsumer("priority_groups: [g], priority_policy: overflow", "", update),
 	onConsumer("max_deliver: 5, inactive_threshold: 1h", "num_replicas: 1", update),
 	onConsumer("filter_subject: a.>", "filter_subjects: [a.*, a.*.>]", update),
 	onConsumer("deliver_subject: one", "deliver_subject: two, rate_limit_bps: 8000", update),

@@ -27,6 +27,7 @@ func lossText(row *plan.Row, loss guard.Loss) string {
 	add(loss.Drained, "takes {n} {messages} out of the origin")
 	add(loss.Repeated, "copies {n} {messages} a second time")
 	add(loss.Uncopied, "leaves {n} {messages} of the origin uncopied")
+	add(loss.Downstream, "removes {n} {messages} from copies of this stream")
 
 	var sentences []string
 	switch {

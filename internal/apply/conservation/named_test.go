@@ -15,7 +15,7 @@ func named(h harm, st step) bool {
 	if !st.outcome.Succeeded() {
 		return false
 	}
-	var onOwnRow, byLink, unlimited bool
+	var onOwnRow, byLink, stopsPublishes, unlimited bool
 	var allowed int64
 	for _, row := range approvedRows(st.outcome) {
 		// A stream's deletion says that its consumers go with it.
@@ -24,14 +24,15 @@ func named(h harm, st step) bool {
 			return g.Reader == h.party || h.party.IsStream() && g.Stream == h.party.Stream()
 		})
 		onOwnRow, byLink = onOwnRow || own, byLink || linked
+		stopsPublishes = stopsPublishes || slices.ContainsFunc(row.Guards, func(g guard.Raised) bool { return g.Stops == guard.Publishes && g.Stream == h.party.Stream() })
 		// A stream and its consumers share their messages, so the number on one's row covers the others.
 		if linked || row.ID.Stream() == h.party.Stream() || slices.ContainsFunc(row.Guards, func(g guard.Raised) bool { return g.Stream == h.party.Stream() }) {
 			allowed, unlimited = allowed+st.approved[row.ID], unlimited || st.approved[row.ID] == guard.AnyCost
 		}
 	}
 	switch h.symptom {
-	case publishRefused, publishUnanswered, republishMissed:
-		return onOwnRow
+	case publishRefused, publishUnanswered:
+		return onOwnRow || stopsPublishes
 	case storedVanished, storedTwice, historySkipped, backlogMissed, processedTwice:
 		return unlimited || int64(len(h.tags)) <= allowed
 	default:

@@ -70,8 +70,6 @@ type Stream struct {
 	NumDeleted          uint64
 	ConsumerCount       int
 	Copies              []Copy
-	// ByName is the failure to ask for the stream by name, where only a listing describes it.
-	ByName Status
 }
 
 // Stream returns the config as served; nil unless present.

@@ -164,7 +164,7 @@ func (s *Observation) AllStreams() Status {
 // Covers is Present when the streams and consumers of a scope were all seen, or seen to be absent.
 func (s *Observation) Covers(scope Scope) Status {
 	var reads []Status
-	for _, name := range scope.Streams {
+	for _, name := range slices.Concat(scope.Streams, scope.Related) {
 		reads = append(reads, s.Stream(name).Status)
 	}
 	for _, id := range scope.Consumers {

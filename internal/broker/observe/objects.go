@@ -79,7 +79,7 @@ func (o *Observer) readStreams(ctx context.Context, todo requests, bulk bool) {
 		if todo[name].unnamed && o.observation.Streams[name].State == live.Denied {
 			o.streams.list(ctx, everything)
 			if listed := o.streams.listed[name]; listed != nil {
-				listed.ByName, o.observation.Streams[name] = o.observation.Streams[name].Status, listed
+				o.observation.Streams[name] = listed
 			}
 		}
 	}

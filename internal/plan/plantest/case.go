@@ -165,3 +165,6 @@ func Remade(_ *plan.Request, seen *live.Observation) {
 func Vouched(request *plan.Request, _ *live.Observation) {
 	request.Definitions.MinimumServer = topology.V2_15
 }
+
+// OldServer makes the broker one of the oldest line that is supported.
+func OldServer(_ *plan.Request, seen *live.Observation) { seen.Target.ServerVersion = "2.11.9" }
