@@ -103,7 +103,7 @@ func (c Change) DroppedOrigins() []topology.Source { return c.originsOnlyIn(c.Ol
 
 // KeptOrigins returns the entries that a stream has before and after.
 func (c Change) KeptOrigins() []topology.Source {
-	if c.New == nil {
+	if c.New == nil || !c.ID.IsStream() {
 		return nil
 	}
 	return without(c.New.Origins(), c.AddedOrigins())

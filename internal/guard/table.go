@@ -102,7 +102,10 @@ var Table = []*Guard{
 	{Code: "history-deduplicated", Kind: SourceChange, Risk: DeduplicatedMessages,
 		Effect: "the history of {stream} arrives within one duplicate_window, so a message that reuses an id is dropped",
 		Links: func(c Change, estate Estate) []Link {
-			return linksTo(c, c.AddedOrigins(), local(estate, func(origin Change) bool { return origin.Old != nil && c.New.DuplicateWindow > 0 && !isStore(c.New) }))
+			return linksTo(c, c.AddedOrigins(), local(estate, func(origin Change) bool {
+				// Before 2.12 a copy remembers ids even without a window.
+				return origin.Old != nil && !isStore(origin.Old) && (c.New.DuplicateWindow > 0 || c.Server.Before(topology.V2_12))
+			}))
 		}},
 	{Code: "start-time-passed", Kind: SourceChange, Risk: UncopiedMessages,
 		Effect: "the server starts no earlier than this stream's last message, whatever opt_start_time says; opt_start_seq does not skip that part of {stream}",

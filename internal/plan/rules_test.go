@@ -65,6 +65,7 @@ var ruleCases = []plantest.Case{
 	onConsumer("headers_only: true", "description: new, metadata: {a: b}, backoff: [1s], sample_freq: '10', max_ack_pending: 5", update),
 	onConsumer("max_batch: 5, max_expires: 1s, max_bytes: 999", "", update),
 	onConsumer("priority_groups: [g], priority_policy: overflow", "", update),
+	onConsumer("priority_groups: [g], priority_policy: pinned_client", "priority_groups: [g], priority_policy: pinned_client, priority_timeout: 9m", update),
 	onConsumer("max_deliver: 5, inactive_threshold: 1h", "num_replicas: 1", update),
 	onConsumer("filter_subject: a.>", "filter_subjects: [a.*, a.*.>]", update),
 	onConsumer("deliver_subject: one", "deliver_subject: two, rate_limit_bps: 8000", update),
