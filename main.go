@@ -9,7 +9,8 @@ import (
 	"runtime/debug"
 	"strings"
 
-	"github.com/hashicorp/terraform-plugin-framework/providerserver"
+	"github.com/hashicorp/terraform-plugin-go/tfprotov6"
+	"github.com/hashicorp/terraform-plugin-go/tfprotov6/tf6server"
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/cli"
 	"github.com/natscontract/terraform-provider-natscontract/internal/provider"
@@ -30,8 +31,12 @@ func run() int {
 		return cli.Run(ctx, buildVersion(), os.Args[1:], os.Stdout, os.Stderr)
 	}
 	dropUnreadTraces()
-	options := providerserver.ServeOpts{Address: "registry.terraform.io/natscontract/natscontract", Debug: debugging}
-	if err := providerserver.Serve(context.Background(), provider.New(buildVersion()), options); err != nil {
+	var options []tf6server.ServeOpt
+	if debugging {
+		options = append(options, tf6server.WithManagedDebug())
+	}
+	serve := func() tfprotov6.ProviderServer { return provider.Server(buildVersion()) }
+	if err := tf6server.Serve("registry.terraform.io/natscontract/natscontract", serve, options...); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		return 1
 	}

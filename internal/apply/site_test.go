@@ -312,7 +312,7 @@ func explain(p *plan.Plan) string {
 	var lines []string
 	for _, row := range p.Rows {
 		if row.Verdict != verdict.InSync {
-			lines = append(lines, row.ID.String()+" "+report.Line(row, report.AllValues))
+			lines = append(lines, row.ID.String()+" "+report.Explanation(row, report.AllValues))
 		}
 	}
 	return strings.Join(lines, "\n")

@@ -65,13 +65,16 @@ func Keeper(observation *live.Observation, stream string, guarded func(topology.
 }
 
 // unprocessed works out each consumer's share of the removed messages.
-func unprocessed(f Facts, loss Loss) (shares []Share) {
-	consumers, _ := f.Observation.ConsumersOf(f.ID.Stream())
+func unprocessed(stream *live.Stream, consumers []*live.Consumer, loss Loss) (shares []Share) {
 	for _, c := range consumers {
-		all := owed(f.stream(), c)
+		all := owed(stream, c)
 		share := AtMost(min(all.messages, loss.Removed.messages))
-		if loss.oldest && loss.Removed.exact && all.exact && share.messages > 0 {
-			share = shareOfOldest(f.stream(), c, loss.Removed.messages)
+		switch {
+		case !loss.oldest || share.messages == 0:
+		case loss.Removed.messages < stream.Messages && c.AckFloor >= lastAmongOldest(stream, loss.Removed.messages):
+			share = Exact(0)
+		case loss.Removed.exact && all.exact:
+			share = shareOfOldest(stream, c, loss.Removed.messages)
 		}
 		// The server's count of pending acknowledgments can include messages that an earlier trim removed.
 		if share.messages > loss.Removed.messages {
@@ -87,17 +90,19 @@ func unprocessed(f Facts, loss Loss) (shares []Share) {
 
 func shareOfOldest(stream *live.Stream, c *live.Consumer, removed uint64) Cost {
 	survivors := stream.Messages - removed
-	lastRemoved := stream.FirstSeq + removed + stream.NumDeleted - 1 // At the latest.
 	switch {
 	case survivors == 0:
 		return Exact(backlog(c))
-	case c.AckFloor >= lastRemoved:
-		return AtMost(0)
 	case !subject.CoversAll(c.Consumer().Delivers(), stream.Stream().Stored()):
 		return AtMost(min(backlog(c), removed))
 	case c.Pending >= survivors:
 		return Exact(backlog(c) - survivors)
 	default:
-		return AtMost(min(c.AckPending, lastRemoved-c.AckFloor, removed))
+		return AtMost(min(c.AckPending, lastAmongOldest(stream, removed)-c.AckFloor, removed))
 	}
+}
+
+// lastAmongOldest returns the latest sequence that can be among so many of a stream's oldest messages.
+func lastAmongOldest(stream *live.Stream, messages uint64) uint64 {
+	return stream.FirstSeq + messages + stream.NumDeleted - 1
 }

@@ -98,8 +98,8 @@ type Loss struct {
 	// Obstacles stop the row, whatever is approved. Unlike a verdict they may come and go with traffic.
 	Obstacles []reason.Reason
 
-	// oldest is set when the removed messages are exactly the oldest ones.
-	oldest bool
+	// oldest is set when the removed messages are the oldest ones, and consumed when the stream has a durable consumer.
+	oldest, consumed bool
 }
 
 // Share is one consumer's part of the removed messages.
@@ -118,6 +118,19 @@ func (l Loss) Total() Cost {
 	here := l.Removed.Larger(l.Skipped)
 	here.exact = l.Removed.exact && l.Skipped.exact
 	return here.Plus(l.Drained).Plus(l.Repeated).Plus(l.Uncopied).Plus(l.Downstream).Plus(l.Remote)
+}
+
+// TotalUnprocessed is the part of Total that someone has yet to process. Only a consumer's position can show that a
+// message has been, so without one it is the whole.
+func (l Loss) TotalUnprocessed() Cost {
+	if l.consumed {
+		owed := Exact(0)
+		for _, share := range l.Unprocessed {
+			owed = owed.union(share.Cost, l.Removed.messages)
+		}
+		l.Removed = owed
+	}
+	return l.Total()
 }
 
 func (l *Loss) remove(messages Cost) { l.Removed = l.Removed.union(messages, l.Stored) }

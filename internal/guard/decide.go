@@ -16,6 +16,8 @@ const AnyCost = -1
 type Approvals struct {
 	// Tokens maps a token to the most messages that may be lost, or to AnyCost.
 	Tokens map[string]int64
+	// Standing holds the rules that pass a row without a token.
+	Standing []Allowance
 	// Destroy approves every deletion that was reviewed, and nothing else.
 	Destroy bool
 }
@@ -29,6 +31,8 @@ type Row struct {
 	// Guards names the guards of a destroy's row, which its digest leaves out: one goes away when another topology
 	// is destroyed first.
 	Guards []string `json:",omitempty"`
+	// Needs holds the guards themselves, which the digest or Guards stands for between plan and apply.
+	Needs []Raised `json:"-"`
 }
 
 // covers reports whether a fresh row does no more than the reviewed one.
@@ -63,7 +67,8 @@ func Within(cost Cost, limit int64) bool {
 // Pass reports whether a row that writes may be written at a loss.
 func (a Approvals) Pass(id topology.ID, row Row, loss Loss) bool {
 	limit, approved := a.Limit(id, row)
-	return row.Verdict.Writes() && len(loss.Obstacles) == 0 && (row.Verdict != verdict.GuardRequired || approved && Within(loss.Total(), limit))
+	return row.Verdict.Writes() && len(loss.Obstacles) == 0 &&
+		(row.Verdict != verdict.GuardRequired || approved && Within(loss.Total(), limit) || a.AllowsAt(id, row, loss))
 }
 
 // Decision says whether an apply goes ahead. With any stale or refused row, nothing may be written.

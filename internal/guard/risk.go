@@ -53,7 +53,7 @@ var (
 	TrimmedMessages = &Risk{Name: "messages past the resulting limits", Consumers: true, count: func(f Facts, _ Link, l *Loss) {
 		oldest, scattered := f.Meter.Trimmed(f.stream(), f.New)
 		l.remove(oldest.union(scattered, l.Stored))
-		l.oldest = oldest.exact && l.Removed == oldest
+		l.oldest = scattered.messages == 0 && l.Removed == oldest
 		limits := refusalLimits(f.New)
 		l.Full = limits[0] > 0 && l.Stored >= uint64(limits[0]) || limits[1] > 0 && f.stream().Bytes >= uint64(limits[1])
 	}}
@@ -185,7 +185,10 @@ func Count(raised []Raised, f Facts) Loss {
 	}
 	loss.Unread = f.Meter.Denied()
 	if f.ID.IsStream() {
-		loss.Unprocessed = unprocessed(f, loss)
+		consumers, _ := f.Observation.ConsumersOf(f.ID.Stream())
+		loss.Unprocessed = unprocessed(f.stream(), consumers, loss)
+		// A store's values are wanted whether or not a consumer has seen them.
+		loss.consumed = f.ID.Kind == topology.KindStream && slices.ContainsFunc(consumers, func(c *live.Consumer) bool { return c.Consumer().Durable() })
 		// What the stream removes need not be among what its consumers skip.
 		if loss.Skipped.messages > 0 {
 			loss.skip(AtMost(loss.Removed.messages))

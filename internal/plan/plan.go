@@ -5,6 +5,7 @@ package plan
 import (
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/broker/live"
@@ -186,11 +187,23 @@ func (p *planner) findUnused() {
 		delete(unused, row.Token())
 	}
 	for _, token := range slices.Sorted(maps.Keys(unused)) {
-		p.Unused = append(p.Unused, reason.UnusedApproval.With(token))
+		if !p.mayBeAnothers(token) {
+			p.Unused = append(p.Unused, reason.UnusedApproval.With(token))
+		}
 	}
 	for _, id := range slices.SortedFunc(maps.Keys(p.Request.Hold), topology.ID.Compare) {
 		if row := p.byID[id]; row == nil || row.Verdict != verdict.Held {
 			p.Unused = append(p.Unused, reason.UnusedHold.About(id))
 		}
 	}
+}
+
+// mayBeAnothers reports whether a token can be meant for another topology that shares the approvals: it names an object
+// that this one never had, or one for which this one has a token of its own.
+func (p *planner) mayBeAnothers(token string) bool {
+	id, err := topology.ParseID(token[:max(strings.LastIndexByte(token, '@'), 0)])
+	if row := p.byID[id]; row != nil {
+		return row.Approved || row.External()
+	}
+	return err == nil && p.Request.Memory.Objects[id] == nil
 }

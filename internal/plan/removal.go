@@ -57,7 +57,11 @@ func (p *planner) judgeRetired(id topology.ID) *Row {
 	switch {
 	case row.Verdict != verdict.InSync:
 	case row.Status.State == live.NotFound || row.Key != nil && p.Observation.Key(id).Deleted:
-		p.Unused = append(p.Unused, reason.RetireAbsent.About(id))
+		if p.Request.Memory.Objects[id] != nil {
+			p.Unused = append(p.Unused, reason.RetireDone.About(id))
+		} else {
+			p.Unused = append(p.Unused, reason.RetireAbsent.About(id))
+		}
 		return nil
 	case destroy && (row.Remade || !row.Managed):
 		// A token names the object that it deletes. A destroy has only the memory for proof.
@@ -99,6 +103,8 @@ func (p *planner) judgeReleased(id topology.ID) *Row {
 	switch holder, parent := p.deletedHolder(id), p.resultingStream(id.Parent); {
 	case holder != nil:
 		row.Reasons[0] = reason.DeletedWith.About(holder.ID)
+	case p.Observation.Object(id).State == live.NotFound:
+		row.Reasons[0] = reason.ReleasedAbsent
 	case id.Kind != topology.KindConsumer || p.Observation.Consumer(id).State != live.Present:
 	case parent.Retains(topology.RetentionInterest):
 		row.Notes = append(row.Notes, reason.PinsMessages.About(topology.StreamID(id.Parent)))

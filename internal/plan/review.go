@@ -44,6 +44,7 @@ func (p *planner) addDigests() {
 		row.Digest = history.Digest(parts...)
 		limit, approved := approvals.Limit(row.ID, row.Reviewed())
 		row.Approved = row.Verdict == verdict.GuardRequired && approved && guard.Within(cost, limit)
+		row.Allowed = row.Verdict == verdict.GuardRequired && approvals.Allows(row.ID, row.Reviewed())
 	}
 }
 
@@ -61,7 +62,7 @@ func (p *Plan) fingerprint(row *Row) string {
 
 // Reviewed returns what a decision needs of the row.
 func (r *Row) Reviewed() guard.Row {
-	return guard.Row{Verdict: r.Verdict, Action: r.Action, Digest: r.Digest, Guards: r.destroyGuards}
+	return guard.Row{Verdict: r.Verdict, Action: r.Action, Digest: r.Digest, Guards: r.destroyGuards, Needs: r.Guards}
 }
 
 // Review returns the plan as a decision takes it.

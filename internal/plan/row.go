@@ -36,8 +36,9 @@ type Row struct {
 
 	// Digest identifies this change, here and this time. It is set where a row overwrites or needs approval.
 	Digest string
-	// Approved is set when approvals name the row's token, with a number that can cover its kind of cost.
-	Approved bool
+	// Approved is set when approvals name the row's token, with a number that can cover its kind of cost, and Allowed
+	// when a standing approval is for it. Either way the count at apply decides.
+	Approved, Allowed bool
 
 	destroyGuards []string
 }
@@ -50,7 +51,15 @@ func (r *Row) Writes() bool { return r.Verdict.Writes() }
 
 // Refused reports whether the plan already shows that the row stops an apply.
 func (r *Row) Refused() bool {
-	return r.Verdict.Refuses() && !r.External() || r.Verdict == verdict.GuardRequired && !r.Approved
+	return r.Verdict.Refuses() && !r.External() || r.Verdict == verdict.GuardRequired && !r.Approved && !r.Allowed
+}
+
+// IsWork reports whether an apply writes the row, refuses it, or begins or ends the management of its object.
+func (r *Row) IsWork() bool {
+	if r.External() || r.Verdict == verdict.Release {
+		return r.Managed
+	}
+	return r.Writes() || r.Refused() || r.Verdict == verdict.InSync && !r.Managed
 }
 
 // Token is what approves a guarded row; empty on any other.

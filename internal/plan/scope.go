@@ -24,7 +24,7 @@ func Scope(request Request) (scope live.Scope) {
 		}
 	}
 	for id := range request.Memory.Objects {
-		if id.Kind == topology.KindConsumer && request.Memory.Manages(id) && request.Definitions.Object(id) == nil {
+		if id.Kind != topology.KindKey && request.Memory.Manages(id) && request.Definitions.Object(id) == nil {
 			scope.Add(id)
 		}
 	}

@@ -25,6 +25,7 @@ func newInspectionDataSource() datasource.DataSource {
 
 type inspectionModel struct {
 	Definitions types.String                  `tfsdk:"definitions"`
+	CountLoss   types.Bool                    `tfsdk:"count_loss"`
 	InSync      bool                          `tfsdk:"in_sync"`
 	Complete    bool                          `tfsdk:"complete"`
 	Counts      map[string]int                `tfsdk:"counts"`
@@ -47,6 +48,13 @@ type inspectionRowModel struct {
 	Fields      []string      `tfsdk:"fields"`
 	Reason      string        `tfsdk:"reason"`
 	Reasons     []reasonModel `tfsdk:"reasons"`
+	Loss        *lossModel    `tfsdk:"loss"`
+}
+
+type lossModel struct {
+	Kind        string `tfsdk:"kind"`
+	Messages    int64  `tfsdk:"messages"`
+	Unprocessed int64  `tfsdk:"unprocessed"`
 }
 
 type copyModel struct {
@@ -77,18 +85,21 @@ func (*inspectionDataSource) Schema(_ context.Context, _ datasource.SchemaReques
 	}
 	str, names := types.StringType, types.ListType{ElemType: types.StringType}
 	reasons := types.ListType{ElemType: types.ObjectType{AttrTypes: map[string]attr.Type{"code": str, "object": str, "field": str}}}
+	loss := types.ObjectType{AttrTypes: map[string]attr.Type{"kind": str, "messages": types.Int64Type, "unprocessed": types.Int64Type}}
 	resp.Schema = schema.Schema{
 		MarkdownDescription: "Compares definitions with the live broker, read-only. It consults no resource's state, and works in a `check` block.",
 		Attributes: map[string]schema.Attribute{
 			"definitions": schema.StringAttribute{Required: true, Sensitive: true, MarkdownDescription: "The `definitions` of a `natscontract_bundle`."},
+			"count_loss":  schema.BoolAttribute{Optional: true, MarkdownDescription: "Count what each `guard-required` row would cost, as its `loss`."},
 			"in_sync":     schema.BoolAttribute{Computed: true, MarkdownDescription: "Every object, external ones too, was observed and is as declared."},
 			"complete":    schema.BoolAttribute{Computed: true, MarkdownDescription: "No row is `unobserved`."},
 			"counts":      schema.MapAttribute{Computed: true, ElementType: types.Int64Type, MarkdownDescription: "Number of rows for each verdict, zeros included."},
 			"rows": schema.MapAttribute{
 				Computed:    true,
-				ElementType: types.ObjectType{AttrTypes: map[string]attr.Type{"verdict": str, "observation": str, "guards": names, "fields": names, "reason": str, "reasons": reasons}},
+				ElementType: types.ObjectType{AttrTypes: map[string]attr.Type{"verdict": str, "observation": str, "guards": names, "fields": names, "reason": str, "reasons": reasons, "loss": loss}},
 				MarkdownDescription: "The objects that are not in sync, by id. `observation` is `present`, `not-found`, `denied`, `mismatch`, `failed` or `unvisited`; " +
-					"`fields` names the fields that differ; `reason` holds values only with `show_values`; `reasons` gives it as [codes](../guides/reasons.md).",
+					"`fields` names the fields that differ; `reason` holds values only with `show_values`; `reasons` gives it as [codes](../guides/reasons.md). " +
+					"`loss` has the `kind` `exact`, `at-most` or `unknown`, the `messages` (-1 if unknown), and how many of them are `unprocessed`.",
 			},
 			"copies": schema.ListAttribute{
 				Computed:    true,
@@ -136,9 +147,14 @@ func (d *inspectionDataSource) Read(ctx context.Context, req datasource.ReadRequ
 		addBrokerError(diags, err)
 		return
 	}
-	in := report.Inspect(p, nil, d.session.settings.showValues)
+	var countLoss types.Bool
+	read := report.Inspected{Plan: p}
+	if diags.Append(req.Config.GetAttribute(ctx, path.Root("count_loss"), &countLoss)...); countLoss.ValueBool() {
+		read.Losses = preview.Count(ctx, conn.Reader(), d.session.previewOptions(), p)
+	}
+	in := report.Inspect(read, d.session.settings.showValues)
 	model := inspectionModel{
-		Definitions: encoded, InSync: in.InSync, Complete: in.Complete, Counts: map[string]int{}, Rows: map[string]inspectionRowModel{},
+		Definitions: encoded, CountLoss: countLoss, InSync: in.InSync, Complete: in.Complete, Counts: map[string]int{}, Rows: map[string]inspectionRowModel{},
 		Uncompared: in.Uncompared, Undeclared: in.Undeclared, ObservedAt: in.ObservedAt.Format(time.RFC3339),
 		Server: serverModel(in.Server), Account: in.Account, Summary: in.Markdown(), JSON: in.JSON(),
 	}
@@ -156,6 +172,7 @@ func (d *inspectionDataSource) Read(ctx context.Context, req datasource.ReadRequ
 		}
 		model.Rows[id] = inspectionRowModel{
 			Verdict: string(row.Verdict), Observation: string(row.Observation), Guards: row.Guards, Fields: row.Fields, Reason: row.Reason, Reasons: reasons,
+			Loss: (*lossModel)(row.Loss),
 		}
 	}
 	diags.Append(resp.State.Set(ctx, &model)...)

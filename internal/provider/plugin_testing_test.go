@@ -11,7 +11,6 @@ import (
 	"testing"
 
 	tfjson "github.com/hashicorp/terraform-json"
-	"github.com/hashicorp/terraform-plugin-framework/providerserver"
 	"github.com/hashicorp/terraform-plugin-go/tfprotov6"
 	"github.com/hashicorp/terraform-plugin-testing/helper/resource"
 	"github.com/hashicorp/terraform-plugin-testing/knownvalue"
@@ -34,7 +33,7 @@ func TestMain(m *testing.M) {
 
 func providerFactories() map[string]func() (tfprotov6.ProviderServer, error) {
 	return map[string]func() (tfprotov6.ProviderServer, error){
-		"natscontract": providerserver.NewProtocol6WithError(provider.New("test")()),
+		"natscontract": func() (tfprotov6.ProviderServer, error) { return provider.Server("test"), nil },
 	}
 }
 

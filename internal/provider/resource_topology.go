@@ -2,7 +2,6 @@ package provider
 
 import (
 	"context"
-	"maps"
 	"slices"
 
 	"github.com/hashicorp/terraform-plugin-framework/attr"
@@ -77,9 +76,12 @@ func (r *topologyResource) Read(ctx context.Context, req resource.ReadRequest, r
 	addWarnings(diags, report.Remade(draft)...)
 	memory := draft.Refreshed()
 	r.session.refreshes.Store(writeMemory(ctx, resp.Private, memory, diags), &refresh{preview: view, memory: memory})
-	prior := linesOf(state.Rows)
-	if rows := refreshedRows(prior, draft); !maps.Equal(rows, prior) {
-		state.Rows = linesValue(rows)
+	declared := r.session.declared(request.Definitions)
+	if drifted := report.Drifted(draft); len(drifted) > 0 {
+		declared = types.StringValue(report.Declared(request.Definitions, drifted, r.session.detail()))
+	}
+	if !declared.Equal(state.Declared) {
+		state.Declared = declared
 		diags.Append(resp.State.Set(ctx, &state)...)
 	}
 }
@@ -111,17 +113,18 @@ func (r *topologyResource) ModifyPlan(ctx context.Context, req resource.ModifyPl
 	if diags.Append(req.Config.Get(ctx, &planned)...); diags.HasError() {
 		return
 	}
-	planned.Adopted = linesValue(linesOf(prior.Adopted))
+	planned.Adopted, planned.Declared = linesValue(nil), types.StringUnknown()
 	if r.session == nil || r.session.settings.unknown || !planned.inputsKnown(ctx) {
 		planned.Rows, planned.Refused = types.MapUnknown(types.StringType), types.MapUnknown(types.StringType)
 		planned.Target, planned.Revision = types.StringUnknown(), types.StringUnknown()
-		r.declareBlind(planned.Definitions, diags)
+		r.declareBlind(&planned, diags)
 	} else {
 		var stored string
 		if !req.State.Raw.IsNull() {
 			stored = storedMemory(ctx, req.Private, diags)
 		}
 		if p := r.planRows(ctx, &prior, &planned, stored, diags); p != nil {
+			r.keepDefinitions(&prior, &planned, p.Request.Definitions)
 			r.session.reviews.Store(reviewKey(&prior, &planned), p.Review())
 		}
 	}
@@ -162,14 +165,13 @@ func (r *topologyResource) planRows(ctx context.Context, prior, planned *topolog
 		}
 	}
 	r.declare(request.Definitions, p, diags)
-	detail := r.session.detail()
-	addWarnings(diags, report.Warnings(p, view.Losses(ctx, p), detail)...)
+	addWarnings(diags, report.Warnings(p, view.Losses(ctx, p), r.session.detail())...)
 	r.planAdoptions(p, planned, diags)
 
 	// A first plan has no private state, so only an attribute can tie it to its target.
 	planned.Target = types.StringValue(p.Request.Memory.PinTo(p.Observation.Target).Describe())
-	planned.Rows = linesValue(plannedRows(linesOf(prior.Rows), p, detail, !planned.Definitions.Equal(prior.Definitions)))
-	planned.Refused = linesValue(refusedRows(p, detail, r.session.settings.broker.ReadOnly))
+	planned.Declared, planned.Rows = r.session.declared(request.Definitions), linesValue(plannedRows(p))
+	planned.Refused = linesValue(refusedRows(p, r.session.settings.broker.ReadOnly))
 	switch {
 	case p.HasWork():
 		planned.Revision = types.StringUnknown()
@@ -181,13 +183,25 @@ func (r *topologyResource) planRows(ctx context.Context, prior, planned *topolog
 	return p
 }
 
+// keepDefinitions keeps a plan empty when only other teams' objects have changed. Terraform lets a provider keep the
+// prior value of an input that means the same.
+func (r *topologyResource) keepDefinitions(prior, planned *topologyModel, definitions *topology.Definitions) {
+	if prior.Definitions.IsNull() || prior.Definitions.Equal(planned.Definitions) || len(planned.Rows.Elements()) > 0 ||
+		!planned.Declared.Equal(prior.Declared) || !planned.Target.Equal(prior.Target) || !planned.sameInputs(prior) {
+		return
+	}
+	if before := r.session.decodeDefinitions(prior.Definitions.ValueString(), &diag.Diagnostics{}); before != nil && before.Owned().Encode() == definitions.Owned().Encode() {
+		planned.Definitions = prior.Definitions
+	}
+}
+
 // planAdoptions keeps an object from being deleted, or changed if it was not managed before, without a preview.
 // At apply we cannot tell whether the first plan's rows were unknown, but Terraform can: that plan promised that
 // adopted stays as it is, and Terraform holds this one to it. A walk that has refreshed is no apply.
 func (r *topologyResource) planAdoptions(p *plan.Plan, planned *topologyModel, diags *diag.Diagnostics) {
 	adopts := func(row *plan.Row) bool { return row.Action == topology.Update && (!row.Managed || row.Remade) }
 	rows := p.Where(func(row *plan.Row) bool {
-		return row.Writes() && (adopts(row) || row.Action == topology.Delete && row.Approved)
+		return row.Writes() && (adopts(row) || row.Action == topology.Delete && !row.Refused())
 	})
 	if len(rows) == 0 {
 		return
@@ -209,12 +223,15 @@ func (r *topologyResource) planAdoptions(p *plan.Plan, planned *topologyModel, d
 }
 
 // declareBlind is declare for a block whose rows are not known.
-func (r *topologyResource) declareBlind(encoded types.String, diags *diag.Diagnostics) {
+func (r *topologyResource) declareBlind(planned *topologyModel, diags *diag.Diagnostics) {
 	switch {
 	case r.session == nil:
-	case encoded.IsUnknown():
+	case planned.Definitions.IsUnknown():
 		r.declare(nil, nil, diags)
 	default:
-		r.declare(r.session.decodeDefinitions(encoded.ValueString(), diags), nil, diags)
+		if definitions := r.session.decodeDefinitions(planned.Definitions.ValueString(), diags); definitions != nil {
+			planned.Declared = r.session.declared(definitions)
+			r.declare(definitions, nil, diags)
+		}
 	}
 }

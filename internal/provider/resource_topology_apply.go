@@ -110,5 +110,5 @@ func (r *topologyResource) apply(ctx context.Context, request plan.Request, revi
 // planned, since the configuration at apply is without ignore_changes.
 func reviewKey(prior, planned *topologyModel) string {
 	return history.Digest(prior.Revision.ValueString(), planned.Definitions.ValueString(),
-		planned.Approvals.String(), planned.Hold.String(), planned.Retire.String(), planned.AdoptFrom.String())
+		planned.Approvals.String(), planned.Allow.String(), planned.Hold.String(), planned.Retire.String(), planned.AdoptFrom.String())
 }

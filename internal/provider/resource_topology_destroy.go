@@ -27,7 +27,12 @@ type deletions struct {
 // planDestroy lists what a forced destroy deletes. Terraform calls Delete for -replace too, but plans no destroy then,
 // so there is no list. Under create_before_destroy it plans the old instance's destroy during the apply.
 func (r *topologyResource) planDestroy(ctx context.Context, state *topologyModel, private privateState, diags *diag.Diagnostics) {
-	if !state.ForceDestroy.ValueBool() || r.session.applying.Load() {
+	if r.session.applying.Load() {
+		return
+	}
+	if !state.ForceDestroy.ValueBool() {
+		// A history that cannot be read must not keep the resource from being dropped.
+		addWarnings(diags, report.Abandonment(decodeMemory(storedMemory(ctx, private, &diag.Diagnostics{}), &diag.Diagnostics{})))
 		return
 	}
 	if r.session.settings.unknown {

@@ -12,6 +12,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
+	"github.com/natscontract/terraform-provider-natscontract/internal/guard"
 	"github.com/natscontract/terraform-provider-natscontract/internal/history"
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
@@ -20,6 +21,7 @@ import (
 type topologyModel struct {
 	Definitions  types.String   `tfsdk:"definitions"`
 	Approvals    types.Map      `tfsdk:"approvals"`
+	Allow        types.List     `tfsdk:"allow"`
 	Hold         types.Map      `tfsdk:"hold"`
 	Retire       types.Set      `tfsdk:"retire"`
 	AdoptFrom    types.Set      `tfsdk:"adopt_from"`
@@ -27,6 +29,7 @@ type topologyModel struct {
 	ForceDestroy types.Bool     `tfsdk:"force_destroy"`
 	Timeouts     timeouts.Value `tfsdk:"timeouts"`
 
+	Declared types.String `tfsdk:"declared"`
 	Rows     types.Map    `tfsdk:"rows"`
 	Refused  types.Map    `tfsdk:"refused"`
 	Adopted  types.Map    `tfsdk:"adopted"`
@@ -36,12 +39,20 @@ type topologyModel struct {
 
 // inputsKnown reports whether everything that decides the rows is known.
 func (m *topologyModel) inputsKnown(ctx context.Context) bool {
-	for _, input := range []attr.Value{m.Definitions, m.Approvals, m.Hold, m.Retire, m.AdoptFrom, m.After} {
+	for _, input := range []attr.Value{m.Definitions, m.Approvals, m.Allow, m.Hold, m.Retire, m.AdoptFrom, m.After} {
 		if value, err := input.ToTerraformValue(ctx); err != nil || !value.IsFullyKnown() {
 			return false
 		}
 	}
 	return true
+}
+
+// sameInputs reports whether every input but the definitions is as it was.
+func (m *topologyModel) sameInputs(prior *topologyModel) bool {
+	inputs := func(m *topologyModel) []attr.Value {
+		return []attr.Value{m.Approvals, m.Allow, m.Hold, m.Retire, m.AdoptFrom, m.After, m.ForceDestroy, m.Timeouts}
+	}
+	return slices.EqualFunc(inputs(m), inputs(prior), attr.Value.Equal)
 }
 
 // request decodes known inputs. The definitions are nil where that failed.
@@ -52,7 +63,7 @@ func (m *topologyModel) request(ctx context.Context, s *session, memory history.
 	}
 	request.Hold = m.holds(request, diags)
 	var retire []string
-	diags.Append(m.Approvals.ElementsAs(ctx, &request.Approvals.Tokens, false)...)
+	request.Approvals = guard.Approvals{Tokens: tokensOf(m.Approvals), Standing: allowances(ctx, m.Allow, diags)}
 	diags.Append(m.AdoptFrom.ElementsAs(ctx, &request.AdoptFrom, false)...)
 	diags.Append(m.Retire.ElementsAs(ctx, &retire, false)...)
 	for _, key := range retire {
@@ -92,7 +103,17 @@ func idOf(key string, known plan.Request, diags *diag.Diagnostics) topology.ID {
 	return id
 }
 
-// linesOf and linesValue convert maps of strings without the framework's reflection, which is slow on thousands of rows.
+// tokensOf, linesOf and linesValue convert maps without the framework's reflection, which is slow on thousands of rows.
+func tokensOf(value types.Map) map[string]int64 {
+	tokens := map[string]int64{}
+	for token, limit := range value.Elements() {
+		if number := limit.(types.Number).ValueBigFloat(); number != nil {
+			tokens[token], _ = number.Int64() // ValidateConfig has refused any other number.
+		}
+	}
+	return tokens
+}
+
 func linesOf(value types.Map) map[string]string {
 	elements := value.Elements()
 	lines := make(map[string]string, len(elements))

@@ -25,7 +25,7 @@ func (*topologyResource) Schema(ctx context.Context, _ resource.SchemaRequest, r
 	}
 	resp.Schema = schema.Schema{
 		MarkdownDescription: "Keeps the streams, consumers, stores and seeded keys of a bundle as their contracts declare them. " +
-			"Plan inspects the broker, read-only, and shows one row for each object. Apply writes what is safe or approved, " +
+			"Plan inspects the broker, read-only, and shows a row for each object that has work. Apply writes what is safe or approved, " +
 			"and otherwise refuses before its first write. The resource never plans a replacement.",
 		Attributes: map[string]schema.Attribute{
 			"definitions": schema.StringAttribute{
@@ -35,8 +35,9 @@ func (*topologyResource) Schema(ctx context.Context, _ resource.SchemaRequest, r
 				Optional: true, ElementType: types.NumberType,
 				Validators: []validator.Map{mapvalidator.NoNullValues()},
 				MarkdownDescription: "Token to the most messages that may be lost, or to `-1` for a cost that cannot be counted. The plan's warning for a `guard-required` row gives the line. " +
-					"A token approves one change, in one place, once; an unused one gets a warning.",
+					"A token approves one change, in one place, once; an unused one for an object of this topology gets a warning.",
 			},
+			"allow": allowAttribute(),
 			"hold": schema.MapAttribute{
 				Optional: true, ElementType: types.StringType,
 				Validators:          []validator.Map{mapvalidator.NoNullValues(), mapvalidator.KeysAre(validID{}), mapvalidator.ValueStringsAre(stringvalidator.LengthAtLeast(1))},
@@ -60,10 +61,13 @@ func (*topologyResource) Schema(ctx context.Context, _ resource.SchemaRequest, r
 				MarkdownDescription: "Lets `destroy` delete the objects that this topology manages, with their messages; the destroy plan lists them. " +
 					"It counts once applied, and never for `-replace`. Without it `destroy` deletes nothing.",
 			},
-			"rows": lines("Id to one line that starts with the verdict. A line stays as it was applied while its object is in sync; " +
-				"a refresh writes `drifted` or `unobserved`, and a failed apply `not-applied`."),
-			"refused": lines("Id to reason, for each row that this apply will refuse. Empty after any success."),
-			"adopted": lines("Id to digest, for the existing objects that the latest adoption changed or `retire` deleted. " +
+			"declared": schema.StringAttribute{
+				Computed: true, MarkdownDescription: "JSON: each owned object's id to the fields that its contract sets, so that a plan shows their changes. " +
+					"A refresh writes `(drifted)` for a field that differs, or with `show_values` the observed value. A seed shows field names and a digest.",
+			},
+			"rows":    lines("This plan's work: id to one line that starts with the verdict. The next plan starts with it empty."),
+			"refused": lines("Id to verdict and [reason codes](../guides/reasons.md), for each row that this apply will refuse. Empty after any success."),
+			"adopted": lines("Id to digest, for the existing objects that this plan adopts and changes, or deletes. " +
 				"It is known even when `rows` is not, which is what stops such a change from being made without a preview."),
 			"target": schema.StringAttribute{
 				Computed: true, MarkdownDescription: "The account and domain that the plan was made against. A saved plan is not applied to another.",

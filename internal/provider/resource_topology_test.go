@@ -7,7 +7,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/hashicorp/terraform-plugin-framework/providerserver"
 	"github.com/hashicorp/terraform-plugin-go/tfprotov6"
 	"github.com/hashicorp/terraform-plugin-testing/helper/resource"
 	"github.com/hashicorp/terraform-plugin-testing/knownvalue"
@@ -38,7 +37,7 @@ func TestTopologyAttributesThroughItsLife(t *testing.T) {
 	created := knownvalue.StringExact("create")
 	resource.UnitTest(t, resource.TestCase{
 		ProtoV6ProviderFactories: map[string]func() (tfprotov6.ProviderServer, error){
-			"natscontract": providerserver.NewProtocol6WithError(provider.New("test")()),
+			"natscontract": func() (tfprotov6.ProviderServer, error) { return provider.Server("test"), nil },
 		},
 		Steps: []resource.TestStep{{
 			PreConfig: declare(siteOrders), Config: config,

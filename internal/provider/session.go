@@ -9,6 +9,7 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/path"
+	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/broker"
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan/preview"
@@ -20,10 +21,11 @@ import (
 // session is what the resources and data sources of one configured provider share. Terraform
 // configures the provider anew for each walk, so nothing here outlives a plan or an apply.
 type session struct {
-	id          string
-	settings    settings
-	definitions memo[string, *topology.Definitions]
-	bundles     bundles
+	id           string
+	settings     settings
+	definitions  memo[string, *topology.Definitions]
+	declarations memo[*topology.Definitions, string]
+	bundles      bundles
 
 	connecting sync.Mutex
 	conn       *broker.Conn
@@ -53,6 +55,12 @@ func (s *session) decodeDefinitions(encoded string, diags *diag.Diagnostics) *to
 			"The value cannot be read: "+err.Error()+". Pass the definitions attribute of a natscontract_bundle data source, unchanged.")
 	}
 	return definitions
+}
+
+// declared returns the declared attribute of a topology without drift.
+func (s *session) declared(definitions *topology.Definitions) types.String {
+	declared, _ := s.declarations.get(definitions, func() (string, error) { return report.Declared(definitions, nil, report.NamesOnly), nil })
+	return types.StringValue(declared)
 }
 
 // open returns the one connection, opening it on first need. A failure is remembered, so that many

@@ -3,13 +3,11 @@ package report
 import (
 	"cmp"
 	"fmt"
-	"strconv"
 	"strings"
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/guard"
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan"
 	"github.com/natscontract/terraform-provider-natscontract/internal/report/text"
-	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
 )
 
 // lossText says in a sentence or two what a guarded row would cost.
@@ -74,47 +72,4 @@ func amount(cost guard.Cost) string {
 		return "about " + text.Thousands(estimate) + " (up to " + text.Thousands(n) + ")"
 	}
 	return "up to " + text.Thousands(n)
-}
-
-// guardText explains a guarded row. Unless it will pass, it ends with the line to paste into approvals.
-func guardText(row *plan.Row, loss guard.Loss, approvals guard.Approvals, detail Detail) string {
-	what := text.Sentence(strings.Join(effects(row), "; "))
-	if changed := changes(row, detail); changed != "" && (row.Key == nil || row.Action == topology.Update) {
-		what = changed + ": " + strings.Join(effects(row), "; ") + "."
-	}
-	obstacles := ""
-	if len(loss.Obstacles) > 0 {
-		obstacles = "Apply refuses this whatever is approved. " + strings.Join(Sentences(row.ID.Kind, loss.Obstacles...), " ") + " "
-	}
-	total := loss.Total()
-	if total == (guard.Cost{}) {
-		return what + "\n\n" + obstacles
-	}
-	checks := distinct(row.Guards, func(g guard.Raised) string {
-		if g.Precondition != nil {
-			return g.Precondition.Notice
-		}
-		return string(g.Afterwards)
-	})
-	explained := what + "\n\n" + strings.Join(append([]string{lossText(row, loss)}, checks...), " ") + "\n\n" + obstacles
-	offer := strconv.Itoa(guard.AnyCost)
-	if n, counted := total.Messages(); counted {
-		offer = strconv.FormatUint(n, 10)
-	}
-	line := fmt.Sprintf("\n\n  %s = %s", hclString(row.Token()), offer)
-	switch limit, approved := approvals.Limit(row.ID, row.Reviewed()); {
-	case !approved:
-		return explained + "To accept the change, add this line to approvals:" + line
-	case !guard.Within(total, limit):
-		return explained + "That can be more than the " + text.Thousands(uint64(limit)) + " approved, so apply refuses it. To accept it, change the line in approvals to:" + line
-	case limit == guard.AnyCost:
-		return explained + "Approved whatever it costs."
-	default:
-		return explained + "Approved for a loss of at most " + text.Thousands(uint64(limit)) + "; apply counts again before it writes."
-	}
-}
-
-// hclString quotes text for HCL, where ${ and %{ would start a template.
-func hclString(s string) string {
-	return strings.NewReplacer("${", "$${", "%{", "%%{").Replace(strconv.Quote(s))
 }

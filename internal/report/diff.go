@@ -100,13 +100,13 @@ func diffRow(row *plan.Row, binding string) DiffRow {
 		Reason: seen.Reason, Reasons: seen.Reasons, Notes: append([]string{}, Sentences(row.ID.Kind, row.Notes...)...),
 	}
 	if row.External() && row.Managed {
-		r.Verdict, r.Reason = verdict.Release, NowExternal
+		r.Verdict, r.Reason = verdict.Release, nowExternal
 	}
 	return r
 }
 
-// NowExternal explains the release of a managed object that its contract has made external.
-const NowExternal = "now external; it stays on the broker"
+// nowExternal explains the release of a managed object that its contract has made external.
+const nowExternal = "now external; it stays on the broker"
 
 func (d *Diff) headline() string {
 	return headline(d.Complete, d.Changed, append(tally(d.Counts, compatibilities), tally(d.Counts, verdict.All[1:])...))

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/broker/live"
+	"github.com/natscontract/terraform-provider-natscontract/internal/guard"
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan"
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan/reason"
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan/verdict"
@@ -55,6 +56,39 @@ type InspectionRow struct {
 	Fields      []string        `json:"fields"`
 	Reason      string          `json:"reason"`
 	Reasons     []Reason        `json:"reasons"`
+	// Loss is set on a guarded row if losses were counted.
+	Loss *Loss `json:"loss,omitempty"`
+}
+
+// Loss is what a guarded row would cost, for programs.
+type Loss struct {
+	// Kind is exact, at-most or unknown. An unknown loss has -1 for both numbers.
+	Kind        string `json:"kind"`
+	Messages    int64  `json:"messages"`
+	Unprocessed int64  `json:"unprocessed"`
+}
+
+func lossOf(loss guard.Loss) *Loss {
+	messages, counted := loss.Total().Messages()
+	unprocessed, _ := loss.TotalUnprocessed().Messages()
+	switch {
+	case !counted:
+		return &Loss{Kind: "unknown", Messages: guard.AnyCost, Unprocessed: guard.AnyCost}
+	case loss.Total().IsExact():
+		return &Loss{Kind: "exact", Messages: int64(messages), Unprocessed: int64(unprocessed)}
+	default:
+		return &Loss{Kind: "at-most", Messages: int64(messages), Unprocessed: int64(unprocessed)}
+	}
+}
+
+// Inspected is what an inspection has read.
+type Inspected struct {
+	// Plan has an observation that covers its UndeclaredScope.
+	Plan *plan.Plan
+	// Earlier is an observation from some seconds before, which shows copies that are stuck, or nil.
+	Earlier *live.Observation
+	// Losses is nil unless they were counted.
+	Losses map[topology.ID]guard.Loss
 }
 
 // Reason is a reason or a guard, for programs.
@@ -73,9 +107,9 @@ type Server struct {
 	Domain  string `json:"domain"`
 }
 
-// Inspect projects a plan whose observation covers its UndeclaredScope. Earlier is an observation from
-// some seconds before, which shows copies that are stuck, or nil.
-func Inspect(p *plan.Plan, earlier *live.Observation, showValues bool) *Inspection {
+// Inspect projects what was read.
+func Inspect(read Inspected, showValues bool) *Inspection {
+	p := read.Plan
 	detail, target := NamesOnly, p.Observation.Target
 	if showValues {
 		detail = AllValues
@@ -102,16 +136,29 @@ func Inspect(p *plan.Plan, earlier *live.Observation, showValues bool) *Inspecti
 		if row.Verdict == verdict.InSync {
 			in.Matching = append(in.Matching, row.ID.String())
 		} else {
-			id := row.ID.String()
-			in.Rows[id] = Row(row, detail)
-			in.rows = append(in.rows, []string{id, string(row.Verdict), in.Rows[id].Reason})
+			projected := Row(row, detail)
+			if onlyForWantOfState(row) {
+				projected.Reason += "; if an applied contract declared that, Terraform's state knows it, and plan resets it"
+			}
+			said := projected.Reason
+			if read.Losses != nil && row.Verdict == verdict.GuardRequired {
+				if projected.Loss = lossOf(read.Losses[row.ID]); read.Losses[row.ID].Total() != (guard.Cost{}) {
+					said += ". " + lossText(row, read.Losses[row.ID])
+				}
+			}
+			in.Rows[row.ID.String()], in.rows = projected, append(in.rows, []string{row.ID.String(), string(row.Verdict), said})
 		}
 	}
 	in.InSync, in.Complete = len(in.Rows) == 0, in.Counts[verdict.Unobserved] == 0
-	in.Copies = copies(p, earlier)
+	in.Copies = copies(p, read.Earlier)
 	in.Flowing = len(deadCopies(in.Copies)) == 0
-	in.Limits = limits(p, in, listed)
+	in.Limits = limits(read, in, listed)
 	return in
+}
+
+// onlyForWantOfState reports whether a row is blocked by nothing but settings that an earlier contract may have declared.
+func onlyForWantOfState(row *plan.Row) bool {
+	return row.Verdict == verdict.Blocked && len(row.Reasons) == 1 && row.Reasons[0].Code == reason.UndeclaredField.Code
 }
 
 // Row projects one row.
@@ -142,10 +189,14 @@ func codes(row *plan.Row) []Reason {
 	return coded
 }
 
-func limits(p *plan.Plan, in *Inspection, listed bool) []string {
+func limits(read Inspected, in *Inspection, listed bool) []string {
+	p, uncounted := read.Plan, "the loss under guards, "
+	if read.Losses != nil {
+		uncounted = ""
+	}
 	sentences := []string{
 		"Reads are not atomic: each object is as it was when it was read.",
-		"Only configs and seeded keys were compared. Stored messages, the loss under guards, TTL expiry, replica health and the right to write were not checked.",
+		"Only configs and seeded keys were compared. Stored messages, " + uncounted + "TTL expiry, replica health and the right to write were not checked.",
 		"Terraform state was not consulted, so holds, approvals and vanished objects are not shown as such. This does not say that an apply would succeed.",
 	}
 	if p.Observation.Account.State != live.Present {

@@ -3,6 +3,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -27,17 +28,30 @@ const (
 	Offline
 )
 
-// Line returns a row as Terraform shows it. Nothing in it changes with traffic or time.
-func Line(row *plan.Row, detail Detail) string {
-	line := string(row.Verdict)
-	if why := Why(row, detail); why != "" {
-		line += ": " + why
-	}
+// Line returns a row as Terraform shows it: the verdict, and the fields behind that. Nothing in it changes with
+// traffic or time, and its digest ties the apply to this very change.
+func Line(row *plan.Row) string {
+	parts := []string{string(row.Verdict)}
 	switch {
+	case row.External():
+		return string(verdict.Release) + ": " + nowExternal
+	case row.Verdict == verdict.InSync:
+		parts = append(parts, "adopted as it is")
+	case row.Verdict == verdict.Release:
+		parts = append(parts, Why(row, NamesOnly))
+	case row.Verdict == verdict.GuardRequired:
+		parts = append(parts, text.Shorten(Guards(row), 2, ", "))
+	}
+	if fields := fieldsBehind(row); len(fields) > 0 {
+		parts = append(parts, text.Fit(distinct(fields, text.Word), fieldsWidth))
+	}
+	switch line := strings.Join(parts, ": "); {
 	case row.Verdict == verdict.Update:
 		return line + " [" + row.Digest + "]"
-	case row.Verdict == verdict.GuardRequired && row.Approved:
+	case row.Approved:
 		return line + "; approved " + row.Token()
+	case row.Allowed:
+		return line + "; allowed [" + row.Digest + "]"
 	case row.Verdict == verdict.GuardRequired:
 		return line + "; approve " + row.Token()
 	default:
@@ -45,11 +59,53 @@ func Line(row *plan.Row, detail Detail) string {
 	}
 }
 
+// fieldsWidth keeps our own words in a line short, whatever changes.
+const fieldsWidth = 32
+
+func fieldsBehind(row *plan.Row) []string {
+	var fields topology.FieldSet
+	switch {
+	case row.Verdict.Refuses():
+		for _, r := range row.Reasons {
+			if r.Verdict == row.Verdict {
+				fields |= r.Fields
+			}
+		}
+	case row.Action != topology.Update:
+	case row.Key != nil:
+		return row.Key.Fields
+	case row.Changed == 0:
+		return []string{"owner"}
+	default:
+		for _, g := range row.Guards {
+			fields |= topology.SetOf(g.Fields...) & row.Changed
+		}
+		fields = cmp.Or(fields, row.Changed)
+	}
+	return fieldNames(row.ID.Kind, fields)
+}
+
+// Refusal returns the verdict of a row that an apply refuses, with the codes of its reasons or guards.
+func Refusal(row *plan.Row) string {
+	codes := distinct(row.Reasons, func(r reason.Reason) string { return r.Code })
+	if row.Verdict == verdict.GuardRequired {
+		codes = distinct(row.Guards, func(g guard.Raised) string { return g.Code })
+	}
+	return string(row.Verdict) + ": " + text.Shorten(codes, 3, ", ")
+}
+
+// Explanation returns a row's verdict with the reason in words.
+func Explanation(row *plan.Row, detail Detail) string {
+	return strings.TrimSuffix(string(row.Verdict)+": "+Why(row, detail), ": ")
+}
+
 // Why returns what follows the verdict in a row's line.
 func Why(row *plan.Row, detail Detail) string {
 	switch row.Verdict {
-	case verdict.InSync, verdict.Create:
+	case verdict.InSync:
 		return ""
+	case verdict.Create:
+		return created(row, detail)
 	case verdict.Update:
 		return changes(row, detail)
 	case verdict.GuardRequired:
@@ -61,6 +117,13 @@ func Why(row *plan.Row, detail Detail) string {
 	default:
 		return reasons(row, detail)
 	}
+}
+
+func created(row *plan.Row, detail Detail) string {
+	if detail < AllValues || row.Key != nil {
+		return ""
+	}
+	return strings.Join(distinct(shownFields(row.Object), func(f *topology.Field) string { return fieldName(row, f) + " " + value(f, row.Object.Config) }), ", ")
 }
 
 func reasons(row *plan.Row, detail Detail) string {
@@ -129,9 +192,10 @@ func Fields(row *plan.Row) []string {
 
 func distinct[T any](items []T, describe func(T) string) []string {
 	var texts []string
+	seen := map[string]bool{"": true}
 	for _, item := range items {
-		if t := describe(item); t != "" && !slices.Contains(texts, t) {
-			texts = append(texts, t)
+		if t := describe(item); !seen[t] {
+			seen[t], texts = true, append(texts, t)
 		}
 	}
 	return texts

@@ -1,7 +1,6 @@
 package report_test
 
 import (
-	"regexp"
 	"strings"
 	"testing"
 
@@ -49,30 +48,29 @@ var (
 	stream   = topology.StreamID("S")
 	consumer = topology.ConsumerID("S", "c")
 	bucket   = topology.ID{Kind: topology.KindBucket, Name: "b"}
-	digest   = regexp.MustCompile(`[0-9a-f]{12}`)
 )
 
-func TestLinesGiveNamesDirectionAndDeclaredValues(t *testing.T) {
+func TestExplanationsGiveNamesDirectionAndDeclaredValues(t *testing.T) {
 	for _, c := range []struct {
 		id                       topology.ID
 		observed, declared, want string
 	}{
-		{stream, `"max_msgs":-1`, `"max_msgs":100`, "guard-required: limit-reduction: max_msgs lowered to 100; approve stream/S@D"},
-		{stream, `"max_bytes":5`, `"max_bytes":1073741824`, "update: max_bytes raised to 1GiB [D]"},
-		{stream, `"max_age":3600000000000`, `"max_age":0`, "update: max_age raised to unlimited [D]"},
-		{stream, `"max_age":3600000000000`, `"max_age":91800000000000`, "update: max_age raised to 1d1h30m [D]"},
-		{stream, `"compression":"s2"`, `"compression":"none"`, "update: compression changed to none [D]"},
-		{stream, `"no_ack":false`, `"deny_purge":true`, "guard-required: one-way: deny_purge turned on; approve stream/S@D"},
-		{stream, `"description":"old"`, `"description":"two\nlines \"quoted\""`, `update: description changed to 'two\nlines "quoted"' [D]`},
+		{stream, `"max_msgs":-1`, `"max_msgs":100`, "guard-required: limit-reduction: max_msgs lowered to 100"},
+		{stream, `"max_bytes":5`, `"max_bytes":1073741824`, "update: max_bytes raised to 1GiB"},
+		{stream, `"max_age":3600000000000`, `"max_age":0`, "update: max_age raised to unlimited"},
+		{stream, `"max_age":3600000000000`, `"max_age":91800000000000`, "update: max_age raised to 1d1h30m"},
+		{stream, `"compression":"s2"`, `"compression":"none"`, "update: compression changed to none"},
+		{stream, `"no_ack":false`, `"deny_purge":true`, "guard-required: one-way: deny_purge turned on"},
+		{stream, `"description":"old"`, `"description":"two\nlines \"quoted\""`, `update: description changed to 'two\nlines "quoted"'`},
 		{stream, `"no_ack":false`, `"republish":{"dest":"copy.>"},"metadata":{"b":"2","a":"1"}`,
-			"update: republish set to {src: >, dest: copy.>}, metadata set to {a: 1, b: 2} [D]"},
+			"update: republish set to {src: >, dest: copy.>}, metadata set to {a: 1, b: 2}"},
 		{stream, `"storage":"memory"`, `"storage":"file"`, "migration-required: storage is fixed at creation (declared file)"},
-		{bucket, `"max_msgs_per_subject":5`, `"max_msgs_per_subject":1`, "guard-required: limit-reduction: history lowered to 1; approve bucket/b@D"},
+		{bucket, `"max_msgs_per_subject":5`, `"max_msgs_per_subject":1`, "guard-required: limit-reduction: history lowered to 1"},
 		{consumer, `"filter_subject":"a.x"`, `"filter_subjects":["a.y","a.x"]`,
-			"guard-required: delivery-change: filter_subjects changed to a.x, a.y; approve consumer/S/c@D"},
+			"guard-required: delivery-change: filter_subjects changed to a.x, a.y"},
 	} {
 		row := planOf(t, c.id, c.observed, c.declared).Rows[0]
-		if got := digest.ReplaceAllString(report.Line(row, report.DeclaredValues), "D"); got != c.want {
+		if got := report.Explanation(row, report.DeclaredValues); got != c.want {
 			t.Errorf("%s to %s:\n got %s\nwant %s", c.observed, c.declared, got, c.want)
 		}
 	}
@@ -88,13 +86,13 @@ func TestObservedValuesAppearOnlyOnRequest(t *testing.T) {
 	} {
 		p := planOf(t, stream, c.observed, c.declared)
 		text := func(detail report.Detail) string {
-			all := report.Line(p.Rows[0], detail) + report.Failure(&plan.Outcome{Plan: p, Decision: guard.Decide(p.Review(), p.Review(), nil, guard.Approvals{})}, detail).Detail
+			all := report.Line(p.Rows[0]) + report.Declared(p.Request.Definitions, report.Drifted(p), detail) + report.Failure(&plan.Outcome{Plan: p, Decision: guard.Decide(p.Review(), p.Review(), nil, guard.Approvals{})}, detail).Detail
 			for _, notice := range report.Warnings(p, nil, detail) {
 				all += notice.Detail //nolint:modernize // A few short notices.
 			}
 			return all
 		}
-		inspection := report.Inspect(p, nil, false)
+		inspection := report.Inspect(report.Inspected{Plan: p}, false)
 		if public := inspection.JSON() + inspection.Table() + inspection.Markdown(); strings.Contains(public, "MARKER") || strings.Contains(public, "to DECLARED") {
 			t.Errorf("the inspection of %s holds a value:\n%s", c.observed, public)
 		}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/broker/live"
 	"github.com/natscontract/terraform-provider-natscontract/internal/guard"
+	"github.com/natscontract/terraform-provider-natscontract/internal/history"
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan"
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan/reason"
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan/verdict"
@@ -21,14 +22,10 @@ type Notice struct{ Summary, Detail string }
 // Warnings returns what a plan has to say besides its rows. Live figures appear only here.
 func Warnings(p *plan.Plan, losses map[topology.ID]guard.Loss, detail Detail) (notices []Notice) {
 	approvals := p.Request.Approvals
-	for _, row := range p.Where(func(r *plan.Row) bool { return r.Verdict == verdict.GuardRequired }) {
-		state := "needs approval"
-		if approvals.Pass(row.ID, row.Reviewed(), losses[row.ID]) {
-			state = "is approved"
-		}
-		summary := fmt.Sprintf("%s %s (%s)", row.ID, state, strings.Join(Guards(row), ", "))
-		notices = append(notices, Notice{Summary: summary, Detail: guardText(row, losses[row.ID], approvals, detail)})
-	}
+	guarded := p.Where(func(r *plan.Row) bool {
+		return r.Verdict == verdict.GuardRequired && !routine(r, losses[r.ID], approvals)
+	})
+	notices = guardNotices(guarded, losses, approvals, detail)
 	explain := func(row *plan.Row) (string, string) { return explanation(row, detail) }
 	add := func(summary, noun, preface string, describe describer, keep func(*plan.Row) bool) {
 		if rows := p.Where(keep); len(rows) > 0 {
@@ -101,6 +98,18 @@ func Destruction(p *plan.Plan, losses map[topology.ID]guard.Loss) Notice {
 	}
 	return Notice{"force_destroy will delete " + text.Count(len(lines), "object"), "These are deleted from the broker, for good:\n\n" + strings.Join(lines, "\n") +
 		strings.Join(besides, "") + "\n\nTo keep them, apply force_destroy = false first. To rename the block, use a moved block."}
+}
+
+// Abandonment returns the warning for a destroy that deletes nothing.
+func Abandonment(memory history.Memory) Notice {
+	var managed int
+	for id := range memory.Objects {
+		if memory.Manages(id) {
+			managed++
+		}
+	}
+	return Notice{"The data stays on the broker", "Terraform forgets this topology and deletes none of its " + text.Count(managed, "object") +
+		". To delete them with their messages, apply force_destroy = true first."}
 }
 
 // DestructionRefused returns the error for a forced destroy of objects that are not proven to be ours.
@@ -182,14 +191,17 @@ func Failure(o *plan.Outcome, detail Detail) Notice {
 }
 
 func refusal(o *plan.Outcome, detail Detail) Notice {
-	var rows []*plan.Row
-	var guarded []string
+	var rows, unapproved []*plan.Row
 	for _, id := range o.Refused {
-		if row, loss := o.Plan.Row(id), o.Losses[id]; row.Verdict == verdict.GuardRequired {
-			guarded = append(guarded, fmt.Sprintf("%s: %s: %s: %s", id, row.Verdict, strings.Join(Guards(row), ", "), guardText(row, loss, o.Plan.Request.Approvals, detail)))
+		if row := o.Plan.Row(id); row.Verdict == verdict.GuardRequired {
+			unapproved = append(unapproved, row)
 		} else {
 			rows = append(rows, row)
 		}
+	}
+	var guarded []string
+	for _, notice := range guardNotices(unapproved, o.Losses, o.Plan.Request.Approvals, detail) {
+		guarded = append(guarded, notice.Summary+". "+notice.Detail)
 	}
 	unguarded := grouped(rows, func(row *plan.Row) (string, string) {
 		if row.Writes() {
@@ -204,25 +216,46 @@ func refusal(o *plan.Outcome, detail Detail) Notice {
 type describer func(*plan.Row) (line, advice string)
 
 func explanation(row *plan.Row, detail Detail) (line, advice string) {
-	return Line(row, detail), strings.Join(distinct(row.Reasons, func(r reason.Reason) string { return words(row.ID.Kind, r).Next }), " ")
+	return Explanation(row, detail), strings.Join(distinct(row.Reasons, func(r reason.Reason) string {
+		if r.Code == reason.UndeclaredField.Code && detail < AllValues {
+			return words(row.ID.Kind, r).Next + " To see the values, set show_values = true on the provider."
+		}
+		return words(row.ID.Kind, r).Next
+	}), " ")
 }
 
-// grouped lists rows under one another, with each piece of advice once, below all the rows that share it.
+// grouped lists rows, with each explanation and each piece of advice once, below all the rows that share it.
 func grouped(rows []*plan.Row, describe describer) string {
-	var order []string
-	lines := map[string][]string{}
-	for _, row := range rows {
-		line, advice := describe(row)
-		if lines[advice] == nil {
-			order = append(order, advice)
-		}
-		lines[advice] = append(lines[advice], strings.TrimSuffix("  "+row.ID.String()+": "+line, ": "))
+	// Terraform does not wrap an indented line.
+	const label, widest = 20, 150
+	type described struct {
+		id           topology.ID
+		line, advice string
+	}
+	all := make([]described, len(rows))
+	for i, row := range rows {
+		all[i].id = row.ID
+		all[i].line, all[i].advice = describe(row)
 	}
 	var blocks []string
-	for _, advice := range order {
-		blocks = append(blocks, strings.TrimSuffix(strings.Join(lines[advice], "\n")+"\n\n"+advice, "\n\n"))
+	for _, advised := range groupBy(all, func(d described) string { return d.advice }) {
+		var listed, explained []string
+		for _, like := range groupBy(advised, func(d described) string { return d.line }) {
+			line, ids := like[0].line, []topology.ID(nil)
+			for _, d := range like {
+				if inline := strings.TrimSuffix("  "+d.id.String()+": "+line, ": "); len(line) <= label || len(like) == 1 && len(inline) <= widest {
+					listed = append(listed, inline)
+				} else {
+					ids = append(ids, d.id)
+				}
+			}
+			if ids != nil {
+				explained = append(explained, indented(ids), line+".")
+			}
+		}
+		blocks = slices.Concat(blocks, []string{strings.Join(listed, "\n")}, explained, []string{advised[0].advice})
 	}
-	return strings.Join(blocks, "\n\n")
+	return strings.Join(slices.DeleteFunc(blocks, func(block string) bool { return block == "" }), "\n\n")
 }
 
 func indented(ids []topology.ID) string { return "  " + strings.Join(idTexts(ids), "\n  ") }

@@ -104,6 +104,7 @@ var wordings = map[string]wording{
 	reason.Held.Code:              {Text: "{detail}"},
 	reason.NeedsHeld.Code:         {Text: "it depends on {object}, which is held"},
 	reason.Released.Code:          {Text: "no longer declared; it stays on the broker"},
+	reason.ReleasedAbsent.Code:    {Text: "no longer declared, and gone from the broker"},
 	reason.DeletedWith.Code:       {Text: "no longer declared; it is deleted with {object}"},
 
 	reason.OriginAbsent.Code:     {Text: "Its origin {object} does not exist. The server accepts that, and copies nothing until it does."},
@@ -116,7 +117,8 @@ var wordings = map[string]wording{
 	reason.UnusedApproval.Code: {"approvals: {quoted} approves nothing in this plan. A token is spent by its apply, and lapses when the object or its contract changes.", "Remove it."},
 	reason.UnusedHold.Code:     {"hold: {object} is not an object that this topology manages.", "Check the id, or remove it."},
 	reason.RetireDeclared.Code: {"retire: {object} is still declared, so it is not deleted.", "Remove it from the contract first."},
-	reason.RetireAbsent.Code:   {"retire: {object} does not exist, so nothing is deleted.", "Remove it if it has been retired; otherwise check the id."},
+	reason.RetireAbsent.Code:   {"retire: {object} does not exist, so nothing is deleted.", "Check the id, or remove it."},
+	reason.RetireDone.Code:     {"retire: {object} is gone.", "Remove it from retire."},
 
 	reason.NotCounted.Code:        {Text: "its loss cannot be counted: {detail}"},
 	reason.PreconditionUnmet.Code: {Text: "{detail}"},

@@ -37,6 +37,11 @@ func (d *Definitions) Object(id ID) *Object {
 	return nil
 }
 
+// Owned returns the objects that are not external, and nothing else.
+func (d *Definitions) Owned() *Definitions {
+	return &Definitions{Objects: slices.DeleteFunc(slices.Clone(d.Objects), func(o *Object) bool { return o.Authority == External })}
+}
+
 // Backing returns the stream or store whose stream has a name, or nil.
 func (d *Definitions) Backing(stream string) *Object {
 	return cmp.Or(d.Object(IDOfStream(stream)), d.Object(StreamID(stream)))

@@ -100,6 +100,11 @@ func Inspect(ctx context.Context, reader *broker.Reader, options Options, defini
 	return p, err
 }
 
+// Count counts what the guarded rows of an inspection would cost.
+func Count(ctx context.Context, reader *broker.Reader, options Options, p *plan.Plan) map[topology.ID]guard.Loss {
+	return Begin(reader, options, p.Request).Losses(ctx, p)
+}
+
 // flowPause is long enough for a copy that flows to have advanced, or to have had heartbeats.
 const flowPause = 4 * time.Second
 

@@ -80,8 +80,9 @@ var (
 	Held      = define(verdict.Held, "held")
 	NeedsHeld = define(verdict.Held, "needs-held")
 
-	Released    = define(verdict.Release, "released")
-	DeletedWith = define(verdict.Release, "deleted-with-holder")
+	Released       = define(verdict.Release, "released")
+	DeletedWith    = define(verdict.Release, "deleted-with-holder")
+	ReleasedAbsent = define(verdict.Release, "released-absent")
 )
 
 // Notes, inputs without effect, and what can stop an apply.
@@ -96,6 +97,7 @@ var (
 	UnusedHold     = define("", "unused-hold")
 	RetireDeclared = define("", "retire-still-declared")
 	RetireAbsent   = define("", "retire-absent")
+	RetireDone     = define("", "retire-done")
 
 	NotCounted        = define("", "not-counted")
 	PreconditionUnmet = define("", "precondition-unmet")

@@ -96,7 +96,7 @@ func TestRolesCoverATopologysWholeLife(t *testing.T) {
 			}
 			for _, row := range p.Rows {
 				if row.Verdict == verdict.Unobserved || row.Verdict == verdict.Blocked {
-					t.Errorf("%s: %s", row.ID, report.Line(row, report.AllValues))
+					t.Errorf("%s: %s", row.ID, report.Explanation(row, report.AllValues))
 				}
 			}
 
@@ -139,7 +139,7 @@ func TestAnOverlapWithAStreamOutsideTheRoleIsFoundAtPlan(t *testing.T) {
 	b := testbroker.Start(t, users(map[string]permissions.Permissions{"plan": permissions.Role{Definitions: request.Definitions}.Permissions()})...)
 	b.Must(t, "STREAM.CREATE.THEIRS", `{"name": "THEIRS", "subjects": ["a.b"]}`)
 	p := must(preview.Begin(connect(t, b.URL(), "plan", permissions.Connection{}).Reader(), preview.Options{}, request).Plan(t.Context(), request))(t)
-	if line := report.Line(p.Row(topology.StreamID("A")), report.NamesOnly); !strings.Contains(line, "overlap those of stream THEIRS") {
+	if line := report.Explanation(p.Row(topology.StreamID("A")), report.NamesOnly); !strings.Contains(line, "overlap those of stream THEIRS") {
 		t.Errorf("got %q", line)
 	}
 }

@@ -37,6 +37,15 @@ func Shorten(items []string, most int, separator string) string {
 	return strings.Join(items[:most], separator) + strings.TrimLeft(separator, ",;") + "and " + Thousands(len(items)-most) + " more"
 }
 
+// Fit joins as many items as fit a width, and at least one, and says how many more there are.
+func Fit(items []string, width int) string {
+	most := 1
+	for most < len(items) && len(strings.Join(items[:most+1], ", ")) <= width {
+		most++
+	}
+	return Shorten(items, most, ", ")
+}
+
 // Sentence capitalises a clause and ends it with one full stop.
 func Sentence(clause string) string {
 	return strings.ToUpper(clause[:1]) + strings.TrimSuffix(clause[1:], ".") + "."
