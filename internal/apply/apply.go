@@ -109,9 +109,11 @@ type run struct {
 
 	mu      sync.Mutex
 	outcome *plan.Outcome
+	// released holds the streams that have given up their subjects.
+	released []*plan.Row
 }
 
-// each runs steps side by side, and trials one by one. After a failure none is started, while those under way
+// each runs steps side by side, and trials one by one. After a failure only claims are started, while those under way
 // finish, so that their fate is known.
 func (r *run) each(steps []plan.Step, do func(plan.Step) error) {
 	workers := iter.Iterator[plan.Step]{MaxGoroutines: writesAtOnce}
@@ -120,7 +122,7 @@ func (r *run) each(steps []plan.Step, do func(plan.Step) error) {
 	}
 	workers.ForEach(steps, func(step *plan.Step) {
 		var stopped bool
-		if r.record(func(o *plan.Outcome) { stopped = len(o.Failed) > 0 }); stopped {
+		if r.record(func(o *plan.Outcome) { stopped = len(o.Failed) > 0 && !r.mayClaim(*step) }); stopped {
 			return
 		}
 		if err := do(*step); err != nil {
@@ -153,6 +155,9 @@ func (r *run) done(step plan.Step, written plan.Written) {
 	var done int
 	var repeated bool
 	r.record(func(o *plan.Outcome) {
+		if len(step.Claimants) > 0 {
+			r.released = append(r.released, step.Row)
+		}
 		if step.Partial {
 			o.Begun[step.Row.ID] = written.Object
 		} else {

@@ -9,7 +9,6 @@ import (
 	"github.com/natscontract/terraform-provider-natscontract/internal/broker/live"
 	"github.com/natscontract/terraform-provider-natscontract/internal/broker/observe"
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan"
-	"github.com/natscontract/terraform-provider-natscontract/internal/plan/reason"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
 )
 
@@ -43,48 +42,4 @@ func (r *run) awaitCopies(ctx context.Context, row *plan.Row) error {
 		return nil
 	}
 	return r.write(ctx, row.Unpinning())
-}
-
-// returnSubjects gives each stream that let go of subjects those back which no successor has taken.
-func (r *run) returnSubjects(ctx context.Context) {
-	// An interrupt or a timeout must not leave the subjects with nobody.
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), settleTime)
-	defer cancel()
-	o := r.outcome
-	for _, handover := range o.Plan.Handovers {
-		releaser, claimant := handover[0], handover[1]
-		_, written := o.Written[releaser.ID]
-		if _, took := o.Written[claimant.ID]; took || !written && o.Begun[releaser.ID] == nil && o.Failed[releaser.ID].Code == "" {
-			continue
-		}
-		var taken []string
-		for _, other := range o.Plan.Handovers {
-			if _, took := o.Written[other[1].ID]; took && other[0] == releaser {
-				taken = append(taken, other[1].New.Subjects...)
-			}
-		}
-		returned, err := r.giveBack(ctx, releaser, taken)
-		if err != nil {
-			o.Failed[releaser.ID] = reason.SubjectsStranded.About(claimant.ID).With(err.Error())
-		} else if returned {
-			o.Failed[releaser.ID] = reason.SubjectsReturned.About(claimant.ID)
-			delete(o.Written, releaser.ID)
-		}
-	}
-}
-
-func (r *run) giveBack(ctx context.Context, releaser *plan.Row, taken []string) (returned bool, _ error) {
-	current, err := r.reader.Object(ctx, releaser.ID)
-	if err != nil || releaser.Action == topology.Delete {
-		return false, err
-	}
-	step := releaser.Returning(current, taken)
-	if topology.Diff(step.Have, step.Want) == 0 {
-		return false, nil
-	}
-	if _, err := r.sendConfig(ctx, step, current); err != nil {
-		return false, err
-	}
-	_, err = r.readBack(ctx, step)
-	return true, err
 }

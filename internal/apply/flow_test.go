@@ -1,6 +1,7 @@
 package apply_test
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"strings"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/natscontract/terraform-provider-natscontract/internal/apply"
 	"github.com/natscontract/terraform-provider-natscontract/internal/broker/live"
 	"github.com/natscontract/terraform-provider-natscontract/internal/dev/testbroker"
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan/verdict"
@@ -122,6 +124,65 @@ func TestAPinnedSourceIsUnpinnedOnceItHasCopiedEverything(t *testing.T) {
 	s.wantMessages("S", 112)
 }
 
+func TestAPinThatAnApplyLeftIsTakenOffOnceTheSourceFlows(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	const copying = "stream/S: {retention: workqueue, subjects: [S], max_msgs: 500, sources: [{name: A}]}; consumer/S/w: {}"
+	s.declare(copying).converge()
+	s.declare("A{}; " + copying).approve().converge()
+	s.fill(100, "a.1")
+	s.wantMessages("S", 100)
+	s.consume("S", "w", 100, 100)
+	s.wantPlan("stream/S update")
+	s.converge()
+	s.restart()
+	s.fill(1, "a.1")
+	testbroker.Eventually(t, "the next message", func() error {
+		if last := s.info("S").Get("state.last_seq").Int(); last != 101 {
+			return fmt.Errorf("it is number %d", last)
+		}
+		return nil
+	})
+}
+
+func TestASplitThatHalfFailsStrandsNoSubject(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	s.declare("A{}").converge()
+	s.tap.Before(testbroker.Subject("STREAM.UPDATE.C"), func(testbroker.Publish) { _, _ = s.broker.Request("STREAM.DELETE.C", nil) })
+	s.declare("stream/A: {subjects: [old]}; stream/B: {subjects: [a.1]}; stream/C: {subjects: [a.2]}").approve().apply()
+	s.fill(2, "a.1", "a.2")
+	s.wantMessages("A", 1)
+	s.wantMessages("B", 1)
+}
+
+func TestAnInterruptLetsAHandoverFinish(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	s.declare("A{}").converge()
+	s.declare("stream/B: {subjects: [a.>]}").retire("stream/A").approve().save()
+	ctx, interrupt := context.WithCancel(t.Context())
+	defer interrupt()
+	s.tap.Before(testbroker.Subject("STREAM.DELETE.A"), func(testbroker.Publish) { interrupt() })
+	_, err := apply.Run(ctx, s.connect(), s.Request, s.saved, s.options)
+	must(t, err)
+	s.fill(1, "a.1")
+	s.wantMessages("B", 1)
+}
+
+func TestNothingIsCountedBetweenAReleaseAndItsClaim(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	s.declare("A{}; stream/B: {}").converge()
+	s.fill(10, "a.1")
+	s.declare("stream/A: {subjects: [old]}; stream/B: {subjects: [B, a.>], sources: [{name: A}]}").approve().apply()
+	sent := strings.Join(s.tap.Subjects(testbroker.Subject("STREAM.")), " ")
+	before, gap, _ := strings.Cut(sent, "STREAM.UPDATE.A")
+	if gap, _, claimed := strings.Cut(gap, "STREAM.UPDATE.B"); !claimed || strings.Contains(gap, "MSG.GET") || !strings.Contains(before, "MSG.GET") {
+		t.Fatalf("it sent %s", sent)
+	}
+}
+
 func TestASuccessorThatTheServerRefusesLeavesTheSubjectsWhereTheyWere(t *testing.T) {
 	t.Parallel()
 	for name, refusal := range map[string]func(*site){
@@ -208,12 +269,13 @@ func startUp(s *site, update bool) {
 	_, streamErr := stream(ctx, jetstream.StreamConfig{Name: "A", Subjects: []string{"a.>"}, MaxMsgs: 500})
 	_, consumerErr := consumer(ctx, "A", jetstream.ConsumerConfig{Durable: "c", FilterSubject: "a.1"})
 	_, bucketErr := bucket(ctx, jetstream.KeyValueConfig{Bucket: "b", History: 5})
+	_, mirrorErr := bucket(ctx, jetstream.KeyValueConfig{Bucket: "m", Mirror: &jetstream.StreamSource{Name: "b"}})
 	_, storeErr := store(ctx, jetstream.ObjectStoreConfig{Bucket: "o"})
-	must(s, errors.Join(streamErr, consumerErr, bucketErr, storeErr))
+	must(s, errors.Join(streamErr, consumerErr, bucketErr, mirrorErr, storeErr))
 }
 
 func applicationObjects(entry string) string {
-	return strings.ReplaceAll("A{max_msgs: 500, ENTRY}; c{filter_subject: a.1, ENTRY}; bucket/b: {history: 5, ENTRY}; object-store/o: {ENTRY}", "ENTRY", entry)
+	return strings.ReplaceAll("A{max_msgs: 500, ENTRY}; c{filter_subject: a.1, ENTRY}; bucket/b: {history: 5, ENTRY}; bucket/m: {mirror: {name: b}, ENTRY}; object-store/o: {ENTRY}", "ENTRY", entry)
 }
 
 func TestApplicationsThatCreateTheirObjectsKeepStarting(t *testing.T) {

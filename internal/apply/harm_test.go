@@ -32,13 +32,14 @@ func TestNoPlanCutsALeafLink(t *testing.T) {
 	direct.declare("A{}; bucket/b: {history: 5}").converge()
 	direct.flood(80_000, func(i int) (string, int) { return fmt.Sprintf("$KV.b.a-rather-long-key-%d", i/2), 1 })
 	direct.flood(3, func(int) (string, int) { return "a.1", 800_000 })
+	direct.declare("A{max_msg_size: 1000}; bucket/b: {history: 5, seeds: {k: {set: v}}}").approve().converge()
 	for i := range 256 {
 		hub.Must(t, fmt.Sprint("STREAM.CREATE.S", i), fmt.Sprintf(`{"name":"S%d","storage":"memory","description":%q}`, i, strings.Repeat("x", 3600)))
 	}
 	s := siteOn(t, leaf)
 	s.settings.Domain, s.Memory = "hub", direct.Memory
 	s.options.Expect.Domain = "hub"
-	s.declare("A{max_bytes: 2000000}; bucket/b: {history: 3}; stream/N: {}").wantPlan("stream/A limit-reduction <=3", "bucket/b limit-reduction <=20000", "stream/N create")
+	s.declare("A{max_bytes: 2000000, max_msg_size: 1000}; bucket/b: {history: 3, seeds: {k: {set: v}}}; stream/N: {}").wantPlan("stream/A limit-reduction <=3", "bucket/b limit-reduction <=20000", "stream/N create")
 	for _, request := range s.tap.Published() {
 		if text := request.API() + string(request.Data); strings.Contains(text, "STREAM.LIST") || strings.Contains(text, "MSG.GET.A") || strings.Contains(text, "subjects_filter") {
 			t.Errorf("it sent %s, whose reply can pass max_payload", text)

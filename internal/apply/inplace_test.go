@@ -45,6 +45,8 @@ var (
 		{field: ofStream.Republish, new: "republish: {src: a.>, dest: out.>}"},
 		{field: ofStream.SubjectDeleteMarkerTTL, old: markers, new: markers + ", subject_delete_marker_ttl: 1m"},
 		{field: ofStream.SubjectDeleteMarkerTTL, old: markers + ", subject_delete_marker_ttl: 1m", new: markers},
+		{field: ofStream.SubjectTransform, new: "subject_transform: {src: b.>, dest: a.b.>}"},
+		{field: ofStream.Republish, old: "republish: {src: a.1, dest: out.1}", new: "republish: {src: a.>, dest: out.>}"},
 		{field: ofStream.AllowAtomic, new: "allow_atomic: true", level: 2},
 		{field: ofStream.AllowBatched, new: "allow_batched: true", level: 4},
 		{field: ofStream.Subjects, old: "subjects: [a.1]", new: "subjects: [a.>]"},

@@ -19,10 +19,16 @@ import (
 
 // write carries out one step: count again, read again, send, read back.
 func (r *run) write(ctx context.Context, step plan.Step) error {
-	if step.Counted() {
-		if err := r.countAgain(ctx, step.Row); err != nil {
+	for _, row := range step.Counted() {
+		if err := r.countAgain(ctx, row); err != nil {
 			return err
 		}
+	}
+	// Once a handover has begun, neither an interrupt nor a timeout may leave the subjects with nobody.
+	if len(step.Releasers) > 0 || len(step.Claimants) > 0 && ctx.Err() == nil {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(context.WithoutCancel(ctx), cmp.Or(r.options.WriteTimeout, defaultWriteTimeout)+settleTime)
+		defer cancel()
 	}
 	if step.Row.Key != nil {
 		return r.writeKey(ctx, step)

@@ -39,12 +39,18 @@ func (c *Conn) fits(b bound) *Error {
 	return nil
 }
 
-// messageBound bounds the reply with any one message of a stream, which holds it in base64.
-func (c *Conn) messageBound(stream *live.Stream) bound {
+// messageBound bounds the reply with a message of a stream, which holds it in base64. No read tells a message's size,
+// and max_msg_size says nothing of those stored before it was set.
+func (c *Conn) messageBound(stream *live.Stream, query MessageQuery) bound {
 	const smallestStored, growth = 17, 64 << 10
 	largest := stream.Bytes - min(stream.Bytes, (max(stream.Messages, 1)-1)*smallestStored) + growth
-	if limit := stream.Stream().MaxMsgSize; limit > 0 {
-		largest = min(largest, uint64(limit))
+	// A seeded key has to be read, so it is taken to be within its bucket's limit, and not far above the average.
+	if query.LastBySubject != "" {
+		const outlier = 100
+		largest = min(largest, outlier*stream.Bytes/max(stream.Messages, 1))
+		if limit := stream.Stream().MaxMsgSize; limit > 0 {
+			largest = min(largest, uint64(limit))
+		}
 	}
 	if !c.target.Remote {
 		largest = min(largest, uint64(c.target.MaxPayload))

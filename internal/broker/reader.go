@@ -118,7 +118,7 @@ func (r *Reader) Message(ctx context.Context, stream *live.Stream, query Message
 		return nil, failure(Input, "the start time is out of range")
 	}
 	var message *live.Message
-	_, err = r.read(ctx, "STREAM.MSG.GET."+stream.Stream().Name, body, r.conn.messageBound(stream), func(reply []byte) (err *Error) {
+	_, err = r.read(ctx, "STREAM.MSG.GET."+stream.Stream().Name, body, r.conn.messageBound(stream, query), func(reply []byte) (err *Error) {
 		message, err = decodeMessage(reply)
 		return err
 	})

@@ -1,10 +1,13 @@
 package guard
 
 import (
+	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology/flow"
+	"github.com/natscontract/terraform-provider-natscontract/internal/topology/subject"
 )
 
 // cutOff returns the consumers and copies, anyone's, that stop getting subjects which they got. A stream that this
@@ -43,13 +46,13 @@ func cutOff(c Change, estate Estate) (links []Link) {
 	return links
 }
 
-// readersOfStarved returns the consumers and copies downstream of each copy that the change leaves without messages.
+// readersOfStarved returns the consumers and copies downstream of each copy that the change leaves without messages, or with some twice.
 func readersOfStarved(c Change, estate Estate) (links []Link) {
 	var starved []string
 	if len(c.KeptOrigins()) > 0 && c.Action == topology.Update && (refusesSooner(c) || Tightens(stream.MaxMsgSize)(c)) {
 		starved = append(starved, c.New.Name)
 	}
-	for _, hazard := range []func(Change, Estate) []Link{skipsLargeMessages, losesWhenFull, dropsReusedIDs, stallsAtRollups, restartedUnder, flooded} {
+	for _, hazard := range []func(Change, Estate) []Link{skipsLargeMessages, losesWhenFull, dropsReusedIDs, stallsAtRollups, restartedUnder, flooded, copiedAgain} {
 		for _, link := range hazard(c, estate) {
 			starved = append(starved, link.Reader.Stream())
 		}
@@ -134,7 +137,20 @@ func refusalLimits(s *topology.Stream) (limits [3]int64) {
 // RepublishesLess reports whether a Core subscriber can miss what the stream republished.
 func (c Change) RepublishesLess() bool {
 	old, next := c.Old.Republish, c.New.Republish
-	return old != nil && (next == nil || old.Src != next.Src || old.Dest != next.Dest || next.HeadersOnly && !old.HeadersOnly)
+	if old == nil || next == nil || next.HeadersOnly && !old.HeadersOnly {
+		return old != nil
+	}
+	widened := subject.Contains(cmp.Or(next.Src, ">"), cmp.Or(old.Src, ">")) && !strings.ContainsAny(old.Dest, "*{$") &&
+		topology.Transform{Src: next.Src, Dest: next.Dest}.Map(cmp.Or(old.Src, ">")) == old.Dest && !strings.ContainsAny(next.Dest, "*{$")
+	return !widened && (old.Src != next.Src || old.Dest != next.Dest)
+}
+
+// Renames reports whether an edit of the transform can touch a subject that the stream took in before.
+func (c Change) Renames() bool {
+	touches := func(t *topology.Transform) bool {
+		return t != nil && subject.OverlapsAny(c.Old.Captured(), cmp.Or(t.Src, ">"))
+	}
+	return len(c.Old.Origins()) > 0 || touches(c.Old.SubjectTransform) || touches(c.New.SubjectTransform)
 }
 
 // RefusesPulls reports whether a pull that the consumer served can now be refused, or left waiting.

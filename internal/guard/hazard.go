@@ -1,6 +1,10 @@
 package guard
 
-import "github.com/natscontract/terraform-provider-natscontract/internal/topology"
+import (
+	"slices"
+
+	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
+)
 
 // A hazard is a state of a stream and one of its readers, not an edit. It needs its guard when it holds after the apply
 // and did not before, on whichever of the two rows brings it about: the reader's if both do.
@@ -32,7 +36,7 @@ func copyHazard(property func(origin, copied *topology.Stream, server topology.V
 // The hazards under which a copy goes without messages of its origin.
 var (
 	skipsLargeMessages = copyHazard(takesSmallerMessages, bornOrAlters(stream.MaxMsgSize), true)
-	losesWhenFull      = copyHazard(dropsWhenFull, bornOrAlters(stream.Retention), false)
+	losesWhenFull      = copyHazard(dropsWhenFull, bornOrAlters(stream.Retention), true)
 	dropsReusedIDs     = copyHazard(remembersIDsLonger, bornOrAlters(stream.DuplicateWindow), false)
 	stallsAtRollups    = copyHazard(refusesRollups, bornOrAlters(stream.AllowRollup), true)
 )
@@ -48,6 +52,14 @@ func restartedUnder(c Change, estate Estate) []Link {
 	}
 	return keptCopies(c, estate, func(copied Change) bool {
 		return copied.Used && (copied.New.Mirror != nil || c.Server.Before(topology.V2_15))
+	})
+}
+
+// copiedAgain holds where an entry is edited: the server takes it for a new source. A workqueue has nothing to repeat.
+func copiedAgain(c Change, estate Estate) []Link {
+	return linksTo(c, c.AddedOrigins(), func(s topology.Source) bool {
+		copied := c.Old != nil && slices.ContainsFunc(c.Old.Origins(), func(old topology.Source) bool { return old.Name == s.Name })
+		return copied && !isRemote(s) && !estate.Stream(s.Name).everHas(isWorkQueue)
 	})
 }
 

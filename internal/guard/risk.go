@@ -90,6 +90,9 @@ var (
 		added := f.share(l.Stored, f.NewConsumer, f.OldConsumer).messages
 		// The estimate takes the added subjects to be spread evenly through the stream.
 		behind := float64(reader.Delivered+1-min(reader.Delivered+1, f.stream().FirstSeq)) / float64(f.stream().LastSeq+1-f.stream().FirstSeq+1)
+		if added == l.Stored { // The subjects were not counted.
+			behind = 0
+		}
 		l.skip(AtMost(min(added, passed(f.stream(), reader))).About(uint64(float64(added) * behind)))
 	}}
 	UnmatchedMessages = &Risk{Name: "the consumer's backlog on the dropped subjects", count: func(f Facts, _ Link, l *Loss) {

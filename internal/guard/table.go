@@ -153,12 +153,7 @@ var Table = []*Guard{
 			return links
 		}},
 	{Code: "origin-copied-again", Kind: SourceChange, Risk: RepeatedMessages, Effect: "the server takes the entry for a new source, and copies {stream} again",
-		Links: func(c Change, estate Estate) []Link {
-			return linksTo(c, c.AddedOrigins(), func(s topology.Source) bool {
-				copied := c.Old != nil && slices.ContainsFunc(c.Old.Origins(), func(old topology.Source) bool { return old.Name == s.Name })
-				return copied && !isRemote(s) && !estate.Stream(s.Name).everHas(isWorkQueue)
-			})
-		}},
+		Links: copiedAgain},
 	{Code: "interest-origin-dropped", Kind: SourceChange, Risk: DrainedMessages, Effect: "origin {stream} drops what it keeps only for this copy",
 		Links: func(c Change, estate Estate) []Link {
 			return linksTo(c, c.DroppedOrigins(), local(estate, func(origin Change) bool { return origin.everHas(isInterest) }))
@@ -168,12 +163,12 @@ var Table = []*Guard{
 	{Code: "remote-origin-dropped", Kind: SourceChange, Links: func(c Change, _ Estate) []Link { return linksTo(c, c.DroppedOrigins(), isRemote) },
 		Risk: RemoteMessages, Effect: "origin {stream} is in another account or domain, and under interest retention it drops what it keeps only for this copy"},
 
-	{Code: "subjects-renamed", Kind: DeliveryChange, Fields: on(stream.SubjectTransform), When: func(Change) bool { return true }, Stops: Deliveries,
+	{Code: "subjects-renamed", Kind: DeliveryChange, Fields: on(stream.SubjectTransform), When: Change.Renames, Stops: Deliveries,
 		Effect: "new messages get other subjects, which decide who gets them and what this stream keeps"},
 	{Code: "republishes-less", Kind: DeliveryChange, Fields: on(stream.Republish), When: Change.RepublishesLess, Stops: Deliveries,
 		Effect: "subscribers to the republished subjects stop getting those messages"},
 	{Code: "reader-cut-off", Kind: DeliveryChange, Links: cutOff, Stops: Deliveries, Effect: "some new messages no longer reach {reader}"},
-	{Code: "copy-readers-cut-off", Kind: DeliveryChange, Links: readersOfStarved, Stops: Deliveries, Effect: "what {stream} misses does not reach {reader} either"},
+	{Code: "copy-readers-cut-off", Kind: DeliveryChange, Links: readersOfStarved, Stops: Deliveries, Effect: "what {stream} misses or repeats, {reader} does too"},
 	{Code: "workqueue-fills", Kind: DeliveryChange, Stops: Publishes, Effect: "messages that no consumer takes stay, and once the workqueue {stream} is full it refuses more",
 		Links: func(c Change, _ Estate) []Link {
 			if c.OldConsumer == nil || !c.New.Retains(topology.RetentionWorkQueue) || refusalLimits(c.New) == [3]int64{} || c.NewConsumer != nil && !c.Narrows() {

@@ -78,6 +78,7 @@ var cases = []plantest.Case{
 		Want: "stream/M guard-required refuses-when-full copy-drops-when-full"},
 	{Old: "A{}; stream/S: {sources: [{name: A}], duplicate_window: 2m}", New: "A{duplicate_window: 1s}; stream/S: {sources: [{name: A}], duplicate_window: 2m}",
 		Want: onStream + "copy-deduplicates"},
+	{Foreign: "A{}", New: "stream/M: {mirror: {name: A}, max_msgs: 5, discard: new}", Want: "stream/M guard-required copy-drops-when-full"},
 	{Foreign: "stream/X: {}", Old: "A{}", New: "A{sources: [{name: X}]}", Want: onStream + "history-deduplicated"},
 	{Old: "A{}", New: "A{sources: [{name: X, opt_start_time: '2020-01-01T00:00:00Z'}]}", Want: onStream + "start-time-passed"},
 	{Foreign: "A{}", New: "stream/M: {mirror: {name: A}, retention: interest}", Want: "stream/M guard-required interest-mirror"},

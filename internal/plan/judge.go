@@ -69,7 +69,9 @@ func (p *planner) newRow(id topology.ID) *Row {
 func (r *Row) takeConfigs() {
 	if have, want := r.Resolution.Have, r.Resolution.Want; r.ID.IsStream() {
 		r.Old, _ = have.(*topology.Stream)
-		r.New, _ = want.(*topology.Stream)
+		if r.New, _ = want.(*topology.Stream); r.Old != nil && r.New != nil {
+			r.Old = r.Old.Unpinned(r.New)
+		}
 	} else {
 		r.OldConsumer, _ = have.(*topology.Consumer)
 		r.NewConsumer, _ = want.(*topology.Consumer)
@@ -80,6 +82,9 @@ func (p *planner) context(row *Row) (in topology.Context, past topology.Past) {
 	in.Server = p.server
 	if record := p.Request.Memory.Of(row.ID); row.Managed {
 		past.Declared, past.Inherited, past.Chosen = row.Object.Config.Table().Split(record.Declared), record.Inherited, record.Chosen
+	}
+	if row.ID.IsStream() && !row.External() {
+		in.Connected = p.Observation.Stream(row.ID.Stream()).Connected()
 	}
 	if row.New != nil {
 		tier, _ := p.tier(row.New.Replicas)

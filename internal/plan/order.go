@@ -54,6 +54,20 @@ func (o *order) stagedStreams() map[*Row]bool {
 	return staged
 }
 
+// noteHandovers tells a row's steps which of them releases subjects, and which claims them.
+func (o *order) noteHandovers(row *Row, steps []Step) []Step {
+	release, claim := &steps[max(len(steps)-2, 0)], &steps[len(steps)-1]
+	for _, pair := range o.handovers {
+		if pair[0] == row {
+			release.Claimants = append(release.Claimants, pair[1])
+		}
+		if pair[1] == row {
+			claim.Releasers = append(claim.Releasers, pair[0])
+		}
+	}
+	return steps
+}
+
 // awaitsConsumer reports whether a stream would drop messages if it were finished before one of its
 // consumers: under interest retention it keeps only those that a consumer wants at that moment.
 func awaitsConsumer(row, content *Row) bool {
@@ -77,7 +91,7 @@ func (p *planner) schedule() [][]Step {
 	s := &scheduler{first: map[*Row]schedule.Node{}, release: map[*Row]schedule.Node{}, last: map[*Row]schedule.Node{}}
 	staged := o.stagedStreams()
 	for _, row := range writing {
-		s.addChain(row, p.stepsOf(row, staged[row]))
+		s.addChain(row, o.noteHandovers(row, p.stepsOf(row, staged[row])))
 	}
 	for _, pair := range o.sequences {
 		s.require(pair, s.last, s.first)

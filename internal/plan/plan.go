@@ -37,8 +37,6 @@ type Plan struct {
 	Rows []*Row
 	// Waves are the writes. Each wave waits for the one before; the steps within one are independent.
 	Waves [][]Step
-	// Handovers hold a stream that gives up subjects, and one that claims them.
-	Handovers [][2]*Row
 	// Unused names the inputs that match nothing.
 	Unused []reason.Reason
 	// Unread is what some rows rest on and nobody has tried to read. They are unobserved until a plan is built with it.
@@ -131,7 +129,7 @@ func (p *planner) checkTogether() {
 	waves := p.schedule()
 	p.passOnToDependents()
 	if !slices.ContainsFunc(p.Rows, func(r *Row) bool { return r.Verdict.Refuses() && !r.External() }) {
-		p.Waves, p.Handovers = waves, p.order.handovers
+		p.Waves = waves
 	}
 }
 

@@ -84,6 +84,7 @@ var checkCases = []plantest.Case{
 	{Old: "A{}; c{}", Retire: "stream/A", Hold: "consumer/A/c", Want: "consumer/A/c held held; stream/A blocked content-held stream-deleted"},
 	{Old: "A{}", Foreign: "c{contract: theirs}", Retire: "stream/A", Want: "stream/A blocked consumer-not-ours stream-deleted"},
 	{Old: "A{}", Want: "stream/A release released"},
+	{Old: "A{}", Edit: plantest.Reading("A", live.NotFound), Want: "stream/A release released-absent"},
 	{New: "A{}; c{}", Hold: "stream/A", Want: "consumer/A/c held needs-held; stream/A held held"},
 
 	{New: "A{external: true}; c{}", Want: "consumer/A/c blocked needs-absent; stream/A external-drift external-absent"},

@@ -51,6 +51,7 @@ var rules = []rule{
 	{field: stream.MirrorDirect, when: eitherWay},
 	{field: stream.AllowRollup, when: func(c guard.Change) bool { return c.New.AllowRollup || c.New.Sealed }},
 	{field: stream.Republish, when: not(guard.Change.RepublishesLess)},
+	{field: stream.SubjectTransform, when: not(guard.Change.Renames)},
 	{field: stream.SubjectDeleteMarkerTTL, when: eitherWay},
 	{field: stream.AllowAtomic, when: func(c guard.Change) bool { return c.New.AllowAtomic }},
 	{field: stream.AllowBatched, when: func(c guard.Change) bool { return c.New.AllowBatched }},
@@ -82,7 +83,9 @@ var rules = []rule{
 	{field: stream.FirstSeq, when: func(c guard.Change) bool { return c.New.FirstSeq > c.Old.FirstSeq }, refusal: reason.FirstSeqRaised},
 	{field: stream.Mirror, when: func(c guard.Change) bool { return c.New.Mirror != nil }, refusal: reason.MirrorEdited},
 	{field: stream.Mirror, when: serverBefore(topology.V2_12), refusal: reason.FixedOnThisServer.With("2.12")},
-	{field: stream.Sources, when: func(c guard.Change) bool { return len(c.DroppedOrigins()) == 0 && !guard.Evicts(c.New) }},
+	{field: stream.Sources, when: func(c guard.Change) bool {
+		return len(c.DroppedOrigins()) == 0 && (len(c.AddedOrigins()) == 0 || !guard.Evicts(c.New))
+	}},
 	{field: stream.ConsumerLimits, when: func(c guard.Change) bool {
 		return !topology.Tighter(c.Old.ConsumerLimits.InactiveThreshold, c.New.ConsumerLimits.InactiveThreshold)
 	}},

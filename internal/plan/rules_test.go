@@ -56,6 +56,9 @@ var ruleCases = []plantest.Case{
 	{Old: "stream/A: {mirror: {name: X}}", New: "stream/A: {mirror: {name: Y}}", Want: "stream/A migration-required mirror-edited"},
 	{Old: "stream/A: {mirror: {name: X}}", New: "A{}", Edit: plantest.OldServer, Want: "stream/A migration-required fixed-on-this-server mirror-promoted"},
 	onStream("", "sources: [{name: X}]", update),
+	{Old: "A{}", New: "stream/A: {subjects: [a.>, b.>], subject_transform: {src: b.>, dest: a.b.>}}", Want: "stream/A update"},
+	onStream("republish: {src: a.1, dest: r.a.1}", "republish: {src: a.>, dest: r.a.>}", update),
+	onStream("republish: {src: a.1, dest: r.1}", "republish: {src: a.>, dest: r.a.>}", "guard-required republishes-less"),
 	onStream("", "consumer_limits: {max_ack_pending: 10}", update),
 	// A value that only a newer server knows is no direction that a rule names.
 	with(onStream("retention: limits", "retention: limits", migration+"no-rule"), func(_ *plan.Request, seen *live.Observation) {

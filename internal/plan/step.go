@@ -22,12 +22,20 @@ type Step struct {
 	Trial bool
 	// Tidying marks a step after the row's change is made.
 	Tidying bool
+	// Claimants wait for the subjects that the step gives up, and Releasers give up those that it claims.
+	Claimants, Releasers []*Row
 }
 
 func wholeStep(row *Row) Step { return Step{Row: row, Action: row.Action, Resolution: row.Resolution} }
 
-// Counted reports whether the row's loss is counted again before the step.
-func (s Step) Counted() bool { return s.Row.Verdict == verdict.GuardRequired && !s.Tidying }
+// Counted returns the rows whose loss is counted again before the step. Nothing captures a subject between its release
+// and its claim, so a claim is counted before the release.
+func (s Step) Counted() []*Row {
+	if s.Tidying || len(s.Releasers) > 0 {
+		return nil
+	}
+	return slices.DeleteFunc(append(slices.Clone(s.Claimants), s.Row), func(row *Row) bool { return row.Verdict != verdict.GuardRequired })
+}
 
 // idle reports whether one of a row's several steps has nothing left to do.
 func (s Step) idle() bool { return s.Action == "" }
@@ -152,7 +160,7 @@ func (r *Row) Pinned() *topology.Stream {
 	pinned.Sources = slices.Clone(r.New.Sources)
 	for i, s := range pinned.Sources {
 		if s.Pinnable() && slices.ContainsFunc(added, s.Equal) {
-			pinned.Sources[i].OptStartSeq, needed = 1, true
+			pinned.Sources[i], needed = s.Pinned(), true
 		}
 	}
 	if !needed {
@@ -170,10 +178,16 @@ func (r *Row) Unpinning() Step {
 }
 
 // Returning returns the step that gives a stream, as it is now, those of its old subjects back that no other has taken.
-func (r *Row) Returning(current *live.Object, taken []string) Step {
+// Of one that was split, it takes back what the failed claimants wanted.
+func (r *Row) Returning(current *live.Object, taken, untaken []string) Step {
 	have := topology.Normal(current.Config.(*topology.Stream))
 	want := *have
 	want.Subjects = slices.DeleteFunc(slices.Clone(r.Old.Subjects), func(s string) bool { return subject.OverlapsAny(taken, s) })
+	for _, s := range untaken {
+		if subject.Covers(r.Old.Subjects, s) && !subject.OverlapsAny(want.Subjects, s) {
+			want.Subjects = append(want.Subjects, s)
+		}
+	}
 	for _, s := range have.Subjects {
 		if s != topology.ParkingSubject(have.Name) && !subject.OverlapsAny(want.Subjects, s) {
 			want.Subjects = append(want.Subjects, s)

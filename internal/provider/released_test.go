@@ -50,7 +50,7 @@ func TestReleasedStateKeepsItsHistory(t *testing.T) {
 	s.edit("retries: 3", "retries: 4")
 	s.broker.Must(t, "CONSUMER.DELETE.ORDERS.billing", nil)
 	// Without history these would be blocked, a key-overwrite and a plain create.
-	s.Plan().WantText("update: max_msgs raised to unlimited", "update: sets retries", "guard-required: recreate")
+	s.Plan().WantText("update: max_msgs [", "update: retries [", "guard-required: recreate")
 
 	s.Run("destroy", "-auto-approve").WantExit(0).WantText("force_destroy will delete 2 objects")
 	if names := s.broker.Must(t, "STREAM.NAMES", nil).Get("streams").String(); names != `["RELEASED"]` {

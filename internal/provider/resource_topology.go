@@ -68,7 +68,12 @@ func (r *topologyResource) Read(ctx context.Context, req resource.ReadRequest, r
 		return
 	}
 	view := preview.Begin(conn.Reader(), r.session.previewOptions(), request)
-	draft, err := view.Draft(ctx, request)
+	// Only the whole plan knows which rows a hold takes along, and their drift is no news.
+	judge := view.Draft
+	if len(request.Hold) > 0 {
+		judge = view.Plan
+	}
+	draft, err := judge(ctx, request)
 	if err != nil {
 		addBrokerError(diags, err)
 		return

@@ -32,7 +32,7 @@ func TestApprovalIsPastedFromThePlanAndSpentByItsApply(t *testing.T) {
 	}
 
 	s.edit("max_msgs: 2000", "max_msgs: 100")
-	approvals := approvalsIn(t, s.Plan().WantText("guard-required: limit-reduction: max_msgs lowered to 100; approve stream/ORDERS@",
+	approvals := approvalsIn(t, s.Plan().WantText("guard-required: limit-reduction: max_msgs; approve stream/ORDERS@",
 		"This removes 900 of 1,000 messages; consumer billing has not yet processed 200 of them."))
 
 	s.inputs(strings.Replace(approvals, "= 900", "= 899", 1))
@@ -111,7 +111,7 @@ func TestHoldLetsTheRestApply(t *testing.T) {
 	s.inputs(`hold = { "stream/ORDERS" = "moving to memory" }`)
 	s.tap.Reset()
 
-	s.Apply().WantText(`"held: moving to memory"`, `"held: it depends on stream/ORDERS, which is held"`)
+	s.Apply().WantText("held: moving to memory", "held: it depends on stream/ORDERS, which is held")
 	if writes := s.tap.Writes(); len(writes) != 1 || !strings.HasSuffix(writes[0], "CREATE.AUDIT") {
 		t.Errorf("writes are %v, want only the creation of AUDIT", writes)
 	}
@@ -135,7 +135,7 @@ func TestRetireDeletesOnlyWithApproval(t *testing.T) {
 	if s.exists("STREAM.INFO.ORDERS") {
 		t.Error("the retired stream is still there")
 	}
-	s.WantEmptyPlan().WantText("retire: stream/ORDERS does not exist")
+	s.WantEmptyPlan().WantText("retire: stream/ORDERS is gone")
 }
 
 func TestRetiredStreamAndBucketTakeTheirContentsAlong(t *testing.T) {
@@ -169,7 +169,7 @@ func TestAdoptFromRewritesTheOwnerMark(t *testing.T) {
 	s.edit("urn:test:shop", "urn:test:store")
 	s.Plan().WantText("blocked: it belongs to contract 'urn:test:shop'")
 	s.inputs(`adopt_from = ["urn:test:shop"]`)
-	s.Apply().WantText("update: taken over from contract 'urn:test:shop'")
+	s.Apply().WantText("update: owner [")
 	s.want("ORDERS", `config.metadata.natscontract\.owner`, "urn:test:store")
 	s.wantSettled()
 }
@@ -185,7 +185,7 @@ func TestFailureMidwayLeavesTruthfulStateAndTheNextApplyFinishes(t *testing.T) {
 	if stream, consumer := s.attribute("rows.stream/ORDERS").Str, s.attribute("rows.consumer/ORDERS/billing").Str; !strings.HasPrefix(stream, "update") || consumer != "not-applied" {
 		t.Errorf("state has the stream as %q and the consumer as %q", stream, consumer)
 	}
-	s.Apply("-refresh=false").WantText(`"not-applied" -> "update: max_deliver raised to 20`)
+	s.Apply("-refresh=false").WantText(`"consumer/ORDERS/billing" = "update: max_deliver [`)
 	s.wantSettled()
 }
 

@@ -81,7 +81,7 @@ func TestFailedCreateLeavesNoStateAndTheNextRunAdopts(t *testing.T) {
 		t.Errorf("a failed create left state: %s", s.attribute("@this"))
 	}
 	s.broker.Fill(t, "orders.new", 3)
-	s.Apply().WantText(`"stream/ORDERS" = "in-sync"`, `"consumer/ORDERS/billing" = "create"`).WantNoText("tainted")
+	s.Apply().WantText(`"stream/ORDERS" = "in-sync: adopted as it is"`, `"consumer/ORDERS/billing" = "create"`).WantNoText("tainted")
 	s.want("ORDERS", "state.messages", "3")
 }
 
@@ -122,7 +122,7 @@ func TestUnmanagedObjectIsNeverChangedWithoutAPreview(t *testing.T) {
 			delay(s)
 			s.TryApply().WantExit(1).WantText("changed only if the plan showed their rows", "plan again")
 			s.wantNoWrites()
-			s.Apply().WantText("update: description set to Orders")
+			s.Apply().WantText("update: description [")
 			s.wantSettled()
 		})
 	}

@@ -51,7 +51,7 @@ func TestTopologyAttributesThroughItsLife(t *testing.T) {
 			ConfigPlanChecks: resource.ConfigPlanChecks{PreApply: []plancheck.PlanCheck{
 				plancheck.ExpectResourceAction(address, plancheck.ResourceActionUpdate),
 				plancheck.ExpectUnknownValue(address, tfjsonpath.New("revision")),
-				plancheck.ExpectKnownValue(address, tfjsonpath.New("rows").AtMapKey("stream/ORDERS"), created),
+				plancheck.ExpectKnownValue(address, tfjsonpath.New("rows"), knownvalue.MapSizeExact(1)),
 			}},
 		}},
 	})
@@ -92,8 +92,8 @@ func TestHandEditShowsAndIsRepairedTwiceInARow(t *testing.T) {
 	s.Apply()
 	for range 2 {
 		s.byHand("ORDERS", "description", "edited by hand")
-		s.Plan("-refresh-only").WantExit(2).WantText(`-> "drifted"`)
-		s.Apply().WantText(`"drifted" -> "update: description changed to Orders [`).WantNoText("edited by hand")
+		s.Plan("-refresh-only").WantExit(2).WantText(`description = "Orders" -> "(drifted)"`)
+		s.Apply().WantText(`description = "(drifted)" -> "Orders"`, `"stream/ORDERS" = "update: description [`).WantNoText("edited by hand")
 		s.want("ORDERS", "config.description", "Orders")
 		s.wantSettled()
 	}
@@ -114,9 +114,9 @@ func TestOneRefusedRowStopsEveryWrite(t *testing.T) {
 	s.broker.Must(t, "STREAM.CREATE.AUDIT", `{"name":"AUDIT","storage":"memory"}`)
 	s.edit("streams:", "streams:\n    AUDIT: {config: {storage: file}}")
 
-	s.Plan("-out=plan").WantText(`"stream/AUDIT" = "migration-required: storage is fixed at creation (declared file)"`, "1 row cannot be applied")
+	s.Plan("-out=plan").WantText(`"stream/AUDIT" = "migration-required: storage"`, "storage is fixed at creation (declared file)", "1 row cannot be applied")
 	refused := s.ShowPlan("plan").ResourceChanges[0].Change.After.(map[string]any)["refused"].(map[string]any)
-	if len(refused) != 1 || refused["stream/AUDIT"] == nil {
+	if len(refused) != 1 || refused["stream/AUDIT"] != "migration-required: field-fixed" {
 		t.Errorf("refused is %v, want only stream/AUDIT", refused)
 	}
 	s.TryApply("plan").WantExit(1).WantText("Apply refused 1 row; nothing was written", "stream/AUDIT: migration-required", "move to a successor")
@@ -134,7 +134,7 @@ func TestRefusalNamesEveryRowAndLeavesStateAlone(t *testing.T) {
 	s.tap.Reset()
 
 	s.TryApply().WantExit(1).WantText("Apply refused 3 rows", "stream/THEIRS: blocked: it belongs to contract 'urn:test:other'", "adopt_from",
-		"consumer/ORDERS/billing: migration-required", "stream/ORDERS: guard-required: limit-reduction", "add this line to approvals")
+		"consumer/ORDERS/billing: migration-required", "stream/ORDERS needs approval (limit-reduction)", "add to approvals")
 	s.wantNoWrites()
 	if s.attribute("definitions").Str != definitions || len(s.attribute("refused").Map()) != 0 {
 		t.Errorf("a refused apply changed the state: %s", s.attribute("@this"))
@@ -144,7 +144,7 @@ func TestRefusalNamesEveryRowAndLeavesStateAlone(t *testing.T) {
 func TestAdoptingAnEqualObjectSendsNoWrite(t *testing.T) {
 	s := newSite(t, "\nstreams:\n  ORDERS: {config: {}}")
 	s.broker.Must(t, "STREAM.CREATE.ORDERS", `{"name":"ORDERS"}`)
-	s.Apply().WantText(`"stream/ORDERS" = "in-sync"`)
+	s.Apply().WantText(`"stream/ORDERS" = "in-sync: adopted as it is"`)
 	s.wantNoWrites()
 	s.wantSettled()
 }
@@ -153,20 +153,20 @@ func TestDroppedFieldReturnsToItsDefault(t *testing.T) {
 	s := newSite(t, siteOrders)
 	s.Apply()
 	s.edit(", max_msgs: 1000", "")
-	s.Apply().WantText("update: max_msgs raised to unlimited")
+	s.Apply().WantText("- max_msgs = 1000", "update: max_msgs [")
 	s.want("ORDERS", "config.max_msgs", "-1")
 
 	s.byHand("ORDERS", "max_msgs", 7777)
-	s.Plan().WantText("blocked: undeclared and not at the default: max_msgs").WantNoText("7777")
+	s.Plan().WantText("blocked: undeclared and not at the default: max_msgs", "show_values").WantNoText("7777")
 	s.provider("show_values = true")
 	s.Plan().WantText("(observed max_msgs 7777)")
 }
 
-func TestReleaseRowStaysUntilTheNextChange(t *testing.T) {
+func TestAReleaseIsWorkOnce(t *testing.T) {
 	s := newSite(t, siteOrders)
 	s.Apply()
 	s.edit("billing:", "shipping:")
-	s.Apply().WantText(`"consumer/ORDERS/billing" = "create" -> "release: no longer declared`)
+	s.Apply().WantText(`+ "consumer/ORDERS/billing" = "release: no longer declared`)
 	s.wantSettled()
 
 	s.edit("description: Orders", "description: All orders")

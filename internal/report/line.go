@@ -40,27 +40,27 @@ func Line(row *plan.Row) string {
 	case row.Verdict == verdict.Release:
 		parts = append(parts, Why(row, NamesOnly))
 	case row.Verdict == verdict.GuardRequired:
-		parts = append(parts, text.Shorten(Guards(row), 2, ", "))
+		parts = append(parts, strings.Join(Guards(row), ", "))
 	}
-	if fields := fieldsBehind(row); len(fields) > 0 {
-		parts = append(parts, text.Fit(distinct(fields, text.Word), fieldsWidth))
-	}
-	switch line := strings.Join(parts, ": "); {
+	var tail string
+	switch {
 	case row.Verdict == verdict.Update:
-		return line + " [" + row.Digest + "]"
+		tail = " [" + row.Digest + "]"
 	case row.Approved:
-		return line + "; approved " + row.Token()
+		tail = "; approved " + row.Token()
 	case row.Allowed:
-		return line + "; allowed [" + row.Digest + "]"
+		tail = "; allowed [" + row.Digest + "]"
 	case row.Verdict == verdict.GuardRequired:
-		return line + "; approve " + row.Token()
-	default:
-		return line
+		tail = "; approve " + row.Token()
 	}
+	// The fields give way, so that the line fits a reviewer's screen after Terraform's indent and the id.
+	const width = 135
+	line := strings.Join(parts, ": ")
+	if fields := text.Fit(distinct(fieldsBehind(row), text.Word), width-len(row.ID.String()+line+tail)); fields != "" {
+		line += ": " + fields
+	}
+	return line + tail
 }
-
-// fieldsWidth keeps our own words in a line short, whatever changes.
-const fieldsWidth = 32
 
 func fieldsBehind(row *plan.Row) []string {
 	var fields topology.FieldSet

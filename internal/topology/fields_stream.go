@@ -94,7 +94,7 @@ var StreamTable = NewTable[Stream](
 	&Field{Name: "sources", Type: listOf(sourceType), Effect: Judged,
 		Doc: "Streams that this one copies from.", Change: "Needs `source-change`, unless it only adds a local `limits` or `interest` origin, not yet among them, to a stream that evicts nothing and has no `duplicate_window`."},
 	&Field{Name: "subject_transform", Type: transformType, Effect: Judged,
-		Doc: "Mapping of subjects before storing.", Change: "New messages only; needs `delivery-change`."},
+		Doc: "Mapping of subjects before storing.", Change: "New messages only; needs `delivery-change` unless it touches only added subjects."},
 	&Field{Name: "republish", Effect: Judged, Doc: "Send stored messages on to Core subscribers.",
 		Change: "Removing or editing it needs `delivery-change`.", Type: recordOf[Republish](
 			&Field{Name: "src", Type: text, Doc: "Filter for the subjects to republish; all when left out."},

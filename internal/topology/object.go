@@ -1,6 +1,10 @@
 package topology
 
-import "encoding/json"
+import (
+	"cmp"
+	"encoding/json"
+	"time"
+)
 
 // Authority says who owns an object's config.
 type Authority string
@@ -103,10 +107,18 @@ func (o *Object) Unmarked() bool {
 // CreateRequest returns the config JSON that creates the object, with its owner mark if it gets one.
 func (o *Object) CreateRequest() json.RawMessage {
 	native := o.spelled(o.Native())
+	o.addClientsWindow(native)
 	if !o.Unmarked() {
 		*metadata(native) = marked(*metadata(native), o.Contract)
 	}
 	return Encode(native)
+}
+
+// addClientsWindow gives a bucket's mirror the window that a client's create call does, though the server has no use for one.
+func (o *Object) addClientsWindow(request Config) {
+	if s, ok := request.(*Stream); ok && o.ID.Kind == KindBucket && s.Mirror != nil {
+		s.DuplicateWindow = min(2*time.Minute, cmp.Or(s.MaxAge, time.Hour))
+	}
 }
 
 // spelled returns a config in normal form with its lists in the contract's own order, if an application creates the

@@ -43,7 +43,7 @@ func (o *Object) Resolve(observed Config, in Context, past Past) Resolution {
 	}
 	r.Want = Baseline(request, in)
 	if want, ok := r.Want.(*Stream); ok {
-		want.keepPins(r.Have.(*Stream))
+		want.keepPins(r.Have.(*Stream), in.Connected)
 	}
 
 	differing := Diff(r.Have, r.Want)
@@ -68,13 +68,43 @@ func (o *Object) Resolve(observed Config, in Context, past Past) Resolution {
 	return r
 }
 
-// keepPins takes over each source that an apply left with opt_start_seq: 1, since it had not begun to flow.
-func (s *Stream) keepPins(have *Stream) {
-	for i, source := range s.Sources {
-		pinned := source
-		if pinned.OptStartSeq = 1; source.Pinnable() && slices.ContainsFunc(have.Sources, pinned.Equal) {
-			s.Sources[i] = pinned
+// keepPins takes over each source that an apply left with opt_start_seq: 1, for as long as it has not begun to flow.
+func (s *Stream) keepPins(have *Stream, connected []string) {
+	s.replaceSources(func(source Source) Source {
+		if pinned := source.Pinned(); !slices.Contains(connected, source.Name) && slices.ContainsFunc(have.Sources, pinned.Equal) {
+			return pinned
 		}
+		return source
+	})
+}
+
+// Unpinned returns a stream without those pins that another config leaves off: taking one off makes no new source.
+func (s *Stream) Unpinned(want *Stream) *Stream {
+	if len(s.Sources) == 0 {
+		return s
+	}
+	unpinned := *s
+	unpinned.replaceSources(func(source Source) Source {
+		if i := slices.IndexFunc(want.Sources, func(wanted Source) bool { return wanted.Pinned().Equal(source) }); i >= 0 {
+			return want.Sources[i]
+		}
+		return source
+	})
+	return &unpinned
+}
+
+// Pinned returns the source told to start at the first sequence, if it says nothing of its start.
+func (s Source) Pinned() Source {
+	if s.Pinnable() {
+		s.OptStartSeq = 1
+	}
+	return s
+}
+
+func (s *Stream) replaceSources(replace func(Source) Source) {
+	s.Sources = slices.Clone(s.Sources)
+	for i, source := range s.Sources {
+		s.Sources[i] = replace(source)
 	}
 	if len(s.Sources) > 1 {
 		s.normalize()
@@ -189,6 +219,7 @@ func (r Resolution) UpdateRequest(live, owner string, declared *Object) (json.Ra
 	if s, ok := want.(*Stream); ok && s.Mirror != nil {
 		// A window that the normal form hides must still fit max_age.
 		edited |= SetOf(OfStream.DuplicateWindow)
+		declared.addClientsWindow(want)
 	}
 	var err error
 	for f := range table.In(edited) {

@@ -27,7 +27,11 @@ func named(h harm, st step) bool {
 		stopsPublishes = stopsPublishes || slices.ContainsFunc(row.Guards, func(g guard.Raised) bool { return g.Stops == guard.Publishes && g.Stream == h.party.Stream() })
 		// A stream and its consumers share their messages, so the number on one's row covers the others.
 		if linked || row.ID.Stream() == h.party.Stream() || slices.ContainsFunc(row.Guards, func(g guard.Raised) bool { return g.Stream == h.party.Stream() }) {
-			allowed, unlimited = allowed+st.approved[row.ID], unlimited || st.approved[row.ID] == guard.AnyCost
+			number := st.approved[row.ID].lost
+			if h.symptom == backlogMissed {
+				number = st.approved[row.ID].unprocessed
+			}
+			allowed, unlimited = allowed+number, unlimited || number == guard.AnyCost
 		}
 	}
 	switch h.symptom {

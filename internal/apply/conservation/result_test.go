@@ -99,7 +99,7 @@ func rowsOf(st step) string {
 			}
 		}
 		if number, guarded := st.approved[row.ID]; guarded {
-			fmt.Fprintf(&text, ", approved for %d", number)
+			fmt.Fprintf(&text, ", approved for %v", number)
 		}
 		text.WriteString("\n")
 	}

@@ -51,9 +51,9 @@ type site struct {
 // step is everything that was seen around one change, or around the same moment in a twin that is spared it.
 type step struct {
 	estate estate
-	// outcome is nil in a twin. approved holds the number that the plan offered for each guarded row.
+	// outcome is nil in a twin. approved holds the numbers that the plan offered for each guarded row.
 	outcome  *plan.Outcome
-	approved map[topology.ID]int64
+	approved map[topology.ID]approval
 	// configsChanged is set if a refused apply left any config other than it was.
 	configsChanged bool
 
@@ -207,20 +207,31 @@ func (s *site) change(ctx context.Context, c change, st *step) {
 	s.settleCopies()
 }
 
-// apply does what a user does: it plans, pastes the approvals that the plan offers, and applies.
-func (s *site) apply(ctx context.Context, e estate) (*plan.Outcome, map[topology.ID]int64) {
+// approval is the most messages that a row may cost, and the most of those that may be unprocessed.
+type approval struct{ lost, unprocessed int64 }
+
+// apply does what a user does: it plans, accepts what the plan offers, and applies. About half of the estates do so
+// with tokens, and the others with allow.
+func (s *site) apply(ctx context.Context, e estate) (*plan.Outcome, map[topology.ID]approval) {
 	request := plan.Request{Definitions: e.definitions(), Memory: s.memory, Retire: e.retire}
 	options := apply.Options{Options: preview.Options{Timeout: requestTimeout}}
 	look := preview.Begin(s.provider.Reader(), options.Options, request)
 	p := must(look.Plan(ctx, request))
-	approved := map[topology.ID]int64{}
+	approved := map[topology.ID]approval{}
 	request.Approvals.Tokens = map[string]int64{}
 	for id, loss := range look.Losses(ctx, p) {
-		approved[id] = guard.AnyCost
-		if messages, counted := loss.Total().Messages(); counted {
-			approved[id] = int64(messages)
+		lost, counted := loss.Total().Messages()
+		unprocessed, _ := loss.TotalUnprocessed().Messages()
+		if approved[id] = (approval{int64(lost), int64(unprocessed)}); !counted {
+			approved[id] = approval{guard.AnyCost, guard.AnyCost}
 		}
-		request.Approvals.Tokens[p.Row(id).Token()] = approved[id]
+		if !counted || len(request.Definitions.Objects)%2 == 0 {
+			request.Approvals.Tokens[p.Row(id).Token()] = approved[id].lost
+			continue
+		}
+		request.Approvals.Standing = append(request.Approvals.Standing, guard.Allowance{
+			Guards: report.Guards(p.Row(id)), IDs: guard.MatchIDs([]string{id.String()}), MaxLost: &lost, MaxUnprocessed: &unprocessed,
+		})
 	}
 	outcome := must(apply.Run(ctx, s.provider, request, p.Review(), options))
 	if outcome.Proceeds() {

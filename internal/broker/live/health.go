@@ -1,6 +1,7 @@
 package live
 
 import (
+	"slices"
 	"time"
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
@@ -26,6 +27,16 @@ func (s *Stream) Lag(origin string) (lag uint64) {
 		}
 	}
 	return lag
+}
+
+// Connected returns the origins from which the stream has heard, and with which nothing is wrong.
+func (s *Stream) Connected() (origins []string) {
+	for _, c := range s.Copies {
+		if !slices.ContainsFunc(s.Copies, func(other Copy) bool { return other.Origin == c.Origin && (other.Active < 0 || other.Error != 0) }) {
+			origins = append(origins, c.Origin)
+		}
+	}
+	return origins
 }
 
 // Health says whether a copy gets its origin's messages. Traffic moves it, so it is no part of a verdict.
@@ -80,7 +91,10 @@ func (s *Observation) Health(name string, earlier *Stream) (healths []CopyHealth
 		// Errors clear for a moment at each retry, and a missing import lets each retry reset the silence.
 		if health == Flowing && earlier != nil && len(earlier.Copies) == len(stream.Copies) {
 			if before := earlier.Copies[i]; before.Origin == c.Origin && before.Lag > 0 && c.Lag > 0 && earlier.LastSeq == stream.LastSeq {
-				health, cause = Stalled, NotAdvancing
+				// The lag stays as it was when the origin drops what was waiting.
+				if origin := s.Stream(c.Origin); c.Remote || origin.State != Present || origin.Messages >= c.Lag {
+					health, cause = Stalled, NotAdvancing
+				}
 			} else if was, why := s.healthOf(earlier, before); was.Dead() && earlier.LastSeq == stream.LastSeq && before.Origin == c.Origin {
 				health, cause = Unknown, why
 			}
@@ -88,6 +102,11 @@ func (s *Observation) Health(name string, earlier *Stream) (healths []CopyHealth
 		healths = append(healths, CopyHealth{Copy: c, Health: health, Cause: cause})
 	}
 	return healths
+}
+
+// MayBeStarting reports whether a copy has never heard from its origin, as is so for a moment after a restart or an election.
+func (s *Observation) MayBeStarting(name string) bool {
+	return slices.ContainsFunc(s.Health(name, nil), func(h CopyHealth) bool { return h.Cause == NeverAnswered })
 }
 
 func (s *Observation) healthOf(stream *Stream, c Copy) (Health, Cause) {

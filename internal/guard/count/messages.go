@@ -102,7 +102,7 @@ func (m *meter) sample(stream *live.Stream, run uint64) iter.Seq[*live.Message] 
 	}
 }
 
-// holding estimates how many of the oldest messages hold so many bytes.
+// holding estimates how many of the oldest messages hold so many bytes; 0 if none can be read.
 func (m *meter) holding(stream *live.Stream, bytes uint64) uint64 {
 	average := averageSize(stream)
 	run, messages := max(bytes/average/min(samples, max(mostBytesRead/2/average, 1)), 1), uint64(0)
@@ -116,10 +116,13 @@ func (m *meter) holding(stream *live.Stream, bytes uint64) uint64 {
 		}
 		messages, bytes = messages+run, bytes-size*run
 	}
+	if messages == 0 {
+		return 0
+	}
 	return messages + bytes/average
 }
 
-// storedAmong estimates how many of a stream's first sequences hold a message.
+// storedAmong estimates how many of a stream's first sequences hold a message; 0 if they cannot be read.
 func (m *meter) storedAmong(stream *live.Stream, sequences uint64) uint64 {
 	wanted := min(samples, max(mostBytesRead/2/averageSize(stream), 1), sequences)
 	var asked, stored uint64
@@ -131,5 +134,5 @@ func (m *meter) storedAmong(stream *live.Stream, sequences uint64) uint64 {
 			return sequences * stored / asked
 		}
 	}
-	return uint64(float64(sequences) * float64(stream.Messages) / float64(stream.Messages+stream.NumDeleted))
+	return 0
 }

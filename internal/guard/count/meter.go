@@ -109,9 +109,7 @@ func (m *meter) byAge(stream *live.Stream, age time.Duration) guard.Cost {
 	survivor, err := m.message(stream, broker.MessageQuery{StartTime: cutoff})
 	switch {
 	case err != nil:
-		// The estimate takes messages to have come at an even pace.
-		share := min(1, float64(cutoff.Sub(stream.FirstTime))/float64(max(stream.LastTime.Sub(stream.FirstTime), 1)))
-		return guard.AtMost(stream.Messages).About(uint64(share * float64(stream.Messages)))
+		return guard.AtMost(stream.Messages)
 	case survivor == nil:
 		return expired(stream.Messages)
 	}

@@ -5,6 +5,7 @@ package preview
 import (
 	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/broker"
@@ -90,6 +91,15 @@ func (v *Preview) Losses(ctx context.Context, p *plan.Plan) map[topology.ID]guar
 
 // Inspect plans definitions without any history, and also reads the names of what they do not declare.
 func Inspect(ctx context.Context, reader *broker.Reader, options Options, definitions *topology.Definitions) (*plan.Plan, error) {
+	p, err := inspect(ctx, reader, options, definitions)
+	if err == nil && slices.ContainsFunc(p.Rows, func(row *plan.Row) bool { return row.ID.IsStream() && p.Observation.MayBeStarting(row.ID.Stream()) }) {
+		pause(ctx, startPause)
+		return inspect(ctx, reader, options, definitions)
+	}
+	return p, err
+}
+
+func inspect(ctx context.Context, reader *broker.Reader, options Options, definitions *topology.Definitions) (*plan.Plan, error) {
 	request := plan.Request{Definitions: definitions}
 	v := Begin(reader, options, request)
 	p, err := v.Plan(ctx, request)
@@ -105,8 +115,14 @@ func Count(ctx context.Context, reader *broker.Reader, options Options, p *plan.
 	return Begin(reader, options, p.Request).Losses(ctx, p)
 }
 
-// flowPause is long enough for a copy that flows to have advanced, or to have had heartbeats.
-const flowPause = 4 * time.Second
+// startPause is long enough for a copy to connect, and flowPause for one that flows to advance or have heartbeats.
+const startPause, flowPause = 1500 * time.Millisecond, 4 * time.Second
+
+func pause(ctx context.Context, d time.Duration) {
+	ctx, cancel := context.WithTimeout(ctx, d)
+	defer cancel()
+	<-ctx.Done()
+}
 
 // ObserveCopies reads the streams that definitions declare, and then waits until a second read can tell whether
 // their copies advance.
@@ -118,10 +134,8 @@ func ObserveCopies(ctx context.Context, reader *broker.Reader, options Options, 
 		}
 	}
 	observation, err := observe.Begin(reader, options.Budget(plan.Request{Definitions: definitions})).Read(ctx, scope)
-	pause, cancel := context.WithTimeout(ctx, flowPause)
-	defer cancel()
 	if err == nil {
-		<-pause.Done()
+		pause(ctx, flowPause)
 	}
 	return observation, err
 }

@@ -37,13 +37,14 @@ func Shorten(items []string, most int, separator string) string {
 	return strings.Join(items[:most], separator) + strings.TrimLeft(separator, ",;") + "and " + Thousands(len(items)-most) + " more"
 }
 
-// Fit joins as many items as fit a width, and at least one, and says how many more there are.
+// Fit joins as many items as fit a width, with the words on how many more there are; nothing if not even one does.
 func Fit(items []string, width int) string {
-	most := 1
-	for most < len(items) && len(strings.Join(items[:most+1], ", ")) <= width {
-		most++
+	for most := min(len(items), width); most > 0; most-- {
+		if joined := Shorten(items, most, ", "); len(joined) <= width {
+			return joined
+		}
 	}
-	return Shorten(items, most, ", ")
+	return ""
 }
 
 // Sentence capitalises a clause and ends it with one full stop.
