@@ -20,4 +20,13 @@ data "natscontract_bundle" "shipments" {
 resource "natscontract_topology" "shipments" {
   definitions = data.natscontract_bundle.shipments.definitions
   approvals   = var.approvals
+
+  # A trim of what every consumer has processed needs no token.
+  allow = [{ guards = ["max-age-lowered", "max-msgs-lowered"], max_unprocessed = 0 }]
+}
+
+# Puts what each guarded change would cost into the plan's JSON.
+data "natscontract_inspection" "shipments" {
+  definitions = data.natscontract_bundle.shipments.definitions
+  count_loss  = true
 }

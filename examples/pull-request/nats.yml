@@ -61,7 +61,7 @@ jobs:
           ENVIRONMENT: ${{ vars.NATS_ENVIRONMENT }}
         run: |
           echo >> summary.md
-          terraform-provider-natscontract inspect --markdown --environment "$ENVIRONMENT" new/contracts >> summary.md || [ $? -eq 2 ]
+          terraform-provider-natscontract inspect --markdown --count-loss --environment "$ENVIRONMENT" new/contracts >> summary.md || [ $? -eq 2 ]
 
       - name: Add the summary to the job
         id: summary

@@ -171,11 +171,14 @@ func TestExampleGatesThePlan(t *testing.T) {
 	s.broker.Fill(t, "shipments.1", 30)
 
 	s.editFile("contracts/shipments.yaml", "max_msgs: 100000", "max_msgs: 10")
-	approve(gate("apply will refuse stream/SHIPMENTS"))
+	approve(gate("stream/SHIPMENTS would lose 20 unprocessed messages"))
 	gate("stream/SHIPMENTS may lose 20 messages")
 	s.want("SHIPMENTS", "state.messages", "30")
 	s.Apply("plan.tfplan")
-	gate("") // The line of the applied change is still in rows.
+	gate("")
+	s.editFile("contracts/shipments.yaml", "max_msgs: 10", "max_msgs: 10\n        deny_purge: true")
+	gate("apply will refuse stream/SHIPMENTS")
+	s.editFile("contracts/shipments.yaml", "\n        deny_purge: true", "")
 
 	s.editFile("contracts/shipments.yaml", "  consumers:\n    notifier:\n      stream: shipments\n", "")
 	s.Write("override.tf", `resource "natscontract_topology" "shipments" {

@@ -6,6 +6,9 @@ resource "natscontract_topology" "shop" {
     "stream/ORDERS@3fa9c1d27be0" = 900
   }
 
+  # A tighter limit that removes nothing needs no token.
+  allow = [{ guards = ["limit-reduction"], max_lost = 0 }]
+
   hold = {
     "stream/AUDIT" = "moving to file storage"
   }
