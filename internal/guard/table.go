@@ -131,7 +131,7 @@ var Table = []*Guard{
 			}
 			return links
 		}},
-	{Code: "copy-refuses-rollups", Kind: SourceChange, Links: stallsAtRollups, Stops: Deliveries,
+	{Code: "copy-refuses-rollups", Kind: SourceChange, Links: stallsAtRollups, Risk: UncopiedMessages, Stops: Deliveries,
 		Effect: "before server 2.14, {reader} stalls at a rollup in {stream}, unless it has allow_rollup_hdrs too"},
 	{Code: "source-fills", Kind: SourceChange, Fields: on(stream.Sources), Stops: Publishes,
 		When:   func(c Change) bool { return len(c.AddedOrigins()) > 0 && refusalLimits(c.New) != [3]int64{} },

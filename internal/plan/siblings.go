@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -141,5 +142,35 @@ func (p *planner) checkWorkQueue(placing []*Row) {
 	// The contract cannot know this where another owner sets the retention.
 	for _, clash := range topology.CheckWorkqueue(placing[0].New, placed) {
 		placing[clash.Index].refuseInvalid(clash.Problem)
+	}
+	for _, row := range placing {
+		if row.Action == topology.Create && p.server.Before(topology.V2_14) {
+			p.checkCopiesOfWorkQueue(row)
+		}
+	}
+}
+
+// checkCopiesOfWorkQueue keeps a new consumer clear of the hidden one of each copy, which an old server counts like any other.
+func (p *planner) checkCopiesOfWorkQueue(row *Row) {
+	overlaps := func(s topology.Source) bool {
+		selected := []string{cmp.Or(s.FilterSubject, ">")}
+		if len(s.SubjectTransforms) > 0 {
+			selected = nil
+		}
+		for _, t := range s.SubjectTransforms {
+			selected = append(selected, cmp.Or(t.Src, ">"))
+		}
+		return s.External == nil && s.Name == row.ID.Parent &&
+			slices.ContainsFunc(selected, func(filter string) bool { return subject.OverlapsAny(row.NewConsumer.Delivers(), filter) })
+	}
+	for _, copied := range (estate{planner: p, asker: row}).Copies(row.ID.Parent) {
+		switch other := p.byID[copied.ID]; {
+		case row.Old != nil && slices.ContainsFunc(copied.KeptOrigins(), overlaps):
+			row.refuse(reason.CopyOverlaps.About(copied.ID))
+		case slices.ContainsFunc(copied.DroppedOrigins(), overlaps):
+			p.order.prefer([]*Row{other}, []*Row{row})
+		case slices.ContainsFunc(copied.AddedOrigins(), overlaps):
+			p.order.prefer([]*Row{row}, []*Row{other})
+		}
 	}
 }

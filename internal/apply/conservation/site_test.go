@@ -214,7 +214,7 @@ type approval struct{ lost, unprocessed int64 }
 // with tokens, and the others with allow.
 func (s *site) apply(ctx context.Context, e estate) (*plan.Outcome, map[topology.ID]approval) {
 	request := plan.Request{Definitions: e.definitions(), Memory: s.memory, Retire: e.retire}
-	options := apply.Options{Options: preview.Options{Timeout: requestTimeout}}
+	options := apply.Options{Options: preview.Options{Timeout: requestTimeout}, CopyWait: 4 * time.Second}
 	look := preview.Begin(s.provider.Reader(), options.Options, request)
 	p := must(look.Plan(ctx, request))
 	approved := map[topology.ID]approval{}

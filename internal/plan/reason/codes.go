@@ -52,6 +52,7 @@ var (
 	NoRoomForConsumer  = define(verdict.Blocked, "no-room-for-consumer")
 	SubjectsOverlap    = define(verdict.Blocked, "subjects-overlap")
 	FiltersOverlap     = define(verdict.Blocked, "filters-overlap")
+	CopyOverlaps       = define(verdict.Blocked, "copy-overlaps")
 	FilterUnfed        = define(verdict.Blocked, "filter-unfed")
 	CapturesDeliveries = define(verdict.Blocked, "captures-deliveries")
 	CannotInherit      = define(verdict.Blocked, "consumer-cannot-inherit")
