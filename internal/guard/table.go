@@ -94,7 +94,7 @@ var Table = []*Guard{
 		Links: skipsLargeMessages,
 		Risk:  UncopiedMessages, Effect: "{reader} skips, or stalls at, a message of {stream} that is above its own max_msg_size"},
 	{Code: "copy-drops-when-full", Kind: SourceChange, Stops: Deliveries,
-		Links:  losesWhenFull,
+		Links: losesWhenFull, Risk: UncopiedMessages,
 		Effect: "once {reader} is full, it loses what {stream} sends it"},
 	{Code: "copy-deduplicates", Kind: SourceChange, Stops: Deliveries,
 		Links:  dropsReusedIDs,
