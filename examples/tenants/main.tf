@@ -12,11 +12,18 @@ variable "tenants" {
   default = ["alder", "birch", "cedar"]
 }
 
+variable "limits" {
+  description = "By tenant, what differs from the contract's defaults."
+  type        = map(object({ retention = optional(string), quota = optional(string) }))
+  default     = { cedar = { retention = "90d" } }
+}
+
 data "natscontract_bundle" "space" {
   for_each = var.tenants
 
   path       = "${path.module}/contracts"
-  parameters = { tenant = each.key }
+  parameters = merge({ tenant = each.key }, try(var.limits[each.key], {}))
+  details    = false
 }
 
 resource "natscontract_topology" "space" {

@@ -87,7 +87,7 @@ func newCheckResult(bundle *contract.Bundle, findings contract.Findings) checkRe
 	}
 	for _, d := range bundle.Deployments {
 		for _, o := range d.Objects {
-			if bundle.Definitions == nil || bundle.Definitions == d {
+			if bundle.Definitions == nil || bundle.Definitions.Binding == d.Binding {
 				result.Objects = append(result.Objects, checkedObject{o.ID, d.Binding, o.Authority, o.Contract, o.Native()})
 			}
 		}

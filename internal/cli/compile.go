@@ -14,7 +14,7 @@ func (in *invocation) compileFlags() *contract.Options {
 	flags := in.flagGroup("Contract flags")
 	flags.StringVar(&options.Environment, "environment", "", "apply the overrides of the environment `NAME`")
 	flags.StringVar(&options.Binding, "binding", "", "use the deployment `NAME`, where the contracts have several")
-	flags.StringArrayVar(&options.Select, "select", nil, "own the contract with this `ID`, and count the others as external; may be repeated")
+	flags.StringArrayVar(&options.Select, "select", nil, "own the contract with this `ID`, and count what it needs of the others as external; may be repeated")
 	flags.Var(repeated(func(pair string) error {
 		name, value, ok := strings.Cut(pair, "=")
 		// The same pair may come twice: cobra parses the line twice to complete it.
@@ -23,7 +23,7 @@ func (in *invocation) compileFlags() *contract.Options {
 		}
 		options.Parameters[name] = value
 		return nil
-	}), "parameter", "bind {NAME} in addresses, names and subjects, as `NAME=VALUE`; may be repeated")
+	}), "parameter", "give {NAME} or $parameter: NAME its value, as `NAME=VALUE`; may be repeated")
 	flags.StringVar(&options.LockSHA256, "lock-sha256", "", "require bundle.lock.json to have this `DIGEST`")
 	return options
 }

@@ -23,7 +23,12 @@ func Load(path, lockSHA256 string) Files {
 	return Files{load(Options{Path: path, LockSHA256: lockSHA256})}
 }
 
-// Compile is the package's Compile, for options with the path and lock digest that were loaded.
+// LoadDocuments is Load for files that are given as text, by name.
+func LoadDocuments(documents map[string]string, lockSHA256 string) Files {
+	return Files{load(Options{Documents: documents, LockSHA256: lockSHA256})}
+}
+
+// Compile is the package's Compile, for options with the files and lock digest that were loaded.
 func (f Files) Compile(options Options) (*Bundle, Findings) { return f.loader.compile(options) }
 
 // Environments returns the names of the environments that the contracts define, sorted.
@@ -43,7 +48,7 @@ func Check(options Options) (*Bundle, Findings) {
 	for _, options.Environment = range l.environments() {
 		_, more := l.compile(options)
 		for _, f := range more {
-			if !slices.ContainsFunc(findings, func(known *finding.Finding) bool { return known.Code == f.Code && known.Position == f.Position }) {
+			if !findings.Has(f.Code, f.Position) {
 				findings.Add(finding.New(f.Code, f.Position, "In the environment %s: %s", options.Environment, f.Problem).WithFix("%s", f.Fix).As(f.Severity))
 			}
 		}
@@ -74,6 +79,14 @@ type compiler struct {
 	unitOf  map[*source]*unit
 	// used holds the parameters that something names.
 	used map[string]bool
+	// notTokens holds the parameters that a name or subject holds, and whose value cannot stand there.
+	notTokens map[string]bool
+	// substituted names the parameter that gave the value at each position.
+	substituted map[finding.Position]string
+	// bindings holds those that the bundle's contracts name.
+	bindings []string
+	// whole is nil unless the loader holds only a part of the bundle.
+	whole *survey
 	// sharedEntries holds profile entries by the definition of their channel.
 	sharedEntries map[*node]profileEntry
 	// messages keeps what several channels or operations refer to from being read again.
@@ -95,6 +108,9 @@ type unit struct {
 	// unresolvedOperations says why an operation is nil, where a reference is the cause.
 	unresolvedOperations map[string]*finding.Finding
 
+	// namedIDs holds the ids of the contracts that it refers to, present or not.
+	namedIDs []string
+
 	imports      map[string]*unit
 	tokenTypes   map[string]*TokenType
 	channels     map[string]*channel
@@ -110,12 +126,24 @@ type unit struct {
 }
 
 func (l *loader) compile(options Options) (*Bundle, Findings) {
-	c := &compiler{
+	if len(options.Select) > 0 && len(l.sources) > 0 && !options.checking {
+		return l.compileSelection(options)
+	}
+	return l.newCompiler(options).run()
+}
+
+func (l *loader) newCompiler(options Options) *compiler {
+	return &compiler{
+		notTokens: map[string]bool{}, substituted: map[finding.Position]string{},
 		loader: l, options: options, byID: map[string]*unit{}, unitOf: map[*source]*unit{},
 		used: map[string]bool{}, sharedEntries: map[*node]profileEntry{}, messages: map[*node][]*Message{}, fingerprints: map[*node]string{},
 	}
+}
+
+func (c *compiler) run() (*Bundle, Findings) {
+	l := c.loader
 	c.log.Add(l.log.List()...)
-	if len(l.sources) == 0 || !c.checkParameterValues() {
+	if len(l.sources) == 0 && c.whole == nil {
 		return nil, c.log.List()
 	}
 	bundle := &Bundle{Digest: l.digest(), Locked: l.files.Lock != nil}
@@ -133,8 +161,11 @@ func (l *loader) compile(options Options) (*Bundle, Findings) {
 	c.checkParametersUsed()
 	c.each(noteUnknownOperations)
 	c.warnOfUnresolved()
+	if len(c.notTokens) > 0 {
+		return nil, c.tokenFindings()
+	}
 	findings := c.log.List()
-	if findings.Failed() {
+	if c.nameParameters(findings); findings.Failed() {
 		return nil, findings
 	}
 	c.releaseUnselected()
@@ -218,12 +249,14 @@ func (c *compiler) holder(u *unit, reference *node, what string) (*unit, *node) 
 	}
 	other, ok := u.imports[name.Text()]
 	if !ok && u.Profile == V1 {
-		other, ok = c.byID[name.Text()]
+		if other, ok = c.byID[name.Text()]; !slices.Contains(u.namedIDs, name.Text()) {
+			u.namedIDs = append(u.namedIDs, name.Text())
+		}
 	}
-	if !ok && !c.partial && !c.log.Full() {
+	if !ok && !c.partial() && !c.log.Full() {
 		known := slices.Collect(maps.Keys(u.imports))
 		if u.Profile == V1 {
-			known = slices.AppendSeq(known, maps.Keys(c.byID))
+			known = slices.AppendSeq(known, c.contractIDs())
 		}
 		c.report(finding.ReferenceNotFound, name, "There is no contract %q in the bundle or among the imports.", name.Text()).
 			WithFix("%s", finding.Suggest(name.Text(), slices.Sorted(slices.Values(known)), "add it to imports"))

@@ -244,7 +244,7 @@ func TestCheckCompilesEveryEnvironment(t *testing.T) {
 
 func TestCreatedByReachesTheDefinitionsOfItsOwner(t *testing.T) {
 	dir := pair(`
-streams: {s: {createdBy: application}, t: }
+streams: {s: {createdBy: application}, t: , u: {authority: external}}
 consumers: {c: {stream: s, createdBy: terraform}}
 buckets: {b: {createdBy: application}}
 objectStores: {o: {createdBy: application}}`, "streams: {u: {createdBy: application}}").write(t)

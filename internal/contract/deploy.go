@@ -26,9 +26,16 @@ func (c *compiler) deploy() []*topology.Definitions {
 	return all
 }
 
+// serverID is equal for a store and a stream with its backing name, which are one object on the server.
+func serverID(id topology.ID) topology.ID {
+	if id.IsStream() {
+		return topology.StreamID(id.Stream())
+	}
+	return id
+}
+
 func (c *compiler) deployBinding(binding string, units []*unit) *topology.Definitions {
 	d := &topology.Definitions{Binding: binding}
-	// A store and a stream with its backing name are one object on the server.
 	entries := map[topology.ID][]*object{}
 	var order []topology.ID
 	for _, u := range units {
@@ -36,10 +43,7 @@ func (c *compiler) deployBinding(binding string, units []*unit) *topology.Defini
 			d.MinimumServer = u.MinimumServer
 		}
 		for _, o := range u.objectList {
-			id := o.ID
-			if id.IsStream() {
-				id = topology.StreamID(id.Stream())
-			}
+			id := serverID(o.ID)
 			if entries[id] == nil {
 				order = append(order, id)
 			}

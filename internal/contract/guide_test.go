@@ -87,7 +87,7 @@ func TestContractsInTheGuideAreValid(t *testing.T) {
 	fs := guideFiles(t)
 	fs["legacy.json"] = savedInfo
 	bundle, findings := contract.Check(contract.Options{Path: fs.write(t), Parameters: map[string]string{"tenant": "acme"}})
-	if len(findings) > 0 || len(bundle.Contracts) != 4 {
+	if len(findings) > 0 || len(bundle.Contracts) != 5 {
 		t.Errorf("%d files, with:\n%s", len(fs), findings)
 	}
 }

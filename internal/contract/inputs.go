@@ -2,6 +2,7 @@ package contract
 
 import (
 	"cmp"
+	"iter"
 	"maps"
 	"slices"
 	"strings"
@@ -14,54 +15,61 @@ import (
 
 // reportInput reports a mistake in the options, which have no place in a file.
 func (c *compiler) reportInput(code finding.Code, format string, args ...any) *finding.Finding {
-	return c.log.Report(code, finding.Position{File: c.options.Path}, format, args...)
+	return c.log.Report(code, c.wholeBundle(c.options), format, args...)
 }
 
-// checkParameterValues also refuses $, which starts the server's own subjects and, in a transform, names a wildcard.
-func (c *compiler) checkParameterValues() bool {
-	before := c.log.Errors()
-	for _, name := range slices.Sorted(maps.Keys(c.options.Parameters)) {
-		if value := c.options.Parameters[name]; !subject.ValidToken(value) || strings.ContainsAny(value, "*>{}$") {
-			c.reportInput(finding.ParameterValue, "The parameter %s is %q, which is not one plain token.", name, value).
-				WithFix("Give a value that is not empty and has no whitespace and none of . * > { } $.")
-		}
-	}
-	return c.log.Errors() == before
-}
-
+// parameter returns the value for {name}. It refuses $, which starts the server's own subjects and, in a transform,
+// names a wildcard.
 func (c *compiler) parameter(name string) (string, bool) {
 	c.used[name] = true
 	value, ok := c.options.Parameters[name]
+	if ok && (!subject.ValidToken(value) || strings.ContainsAny(value, "*>{}$")) {
+		c.notTokens[name] = true
+	}
 	return value, ok
 }
 
-// bind returns a name or subject of an object with its parameters bound. An unbound parameter is an error
-// only in a selected contract, because a template for tenants may share the folder.
+// tokenFindings stands in for the compiler's findings, most of which would only follow from these.
+func (c *compiler) tokenFindings() Findings {
+	findings := c.loader.log.List()
+	for _, name := range slices.Sorted(maps.Keys(c.notTokens)) {
+		findings.Add(finding.New(finding.ParameterValue, c.wholeBundle(c.options), "The parameter %s is %q, which is not one plain token.", name, c.options.Parameters[name]).
+			WithFix("Give a value that is not empty and has no whitespace and none of . * > { } $."))
+	}
+	return findings
+}
+
+// bind returns a name or subject of an object with its parameters bound.
 func (c *compiler) bind(o *object, n *node) string {
 	return native.Bind(n.Text(), func(name string) (string, bool) {
 		value, ok := c.parameter(name)
 		if ok {
 			return value, true
 		}
-		problem := finding.New(finding.ParameterUnbound, n.Position(), "%q holds the parameter {%s}, which has no value.", n.Text(), name).
-			WithFix("Give it one in parameters, or by --parameter %s=VALUE. To match any token in a subject, write *.", name)
-		if o.unit.Selected {
-			c.log.Add(problem)
-		} else {
-			o.unbound = problem
-		}
+		c.leaveUnbound(o, finding.New(finding.ParameterUnbound, n.Position(), "%q holds the parameter {%s}, which has no value.", n.Text(), name).
+			WithFix("Give it one in parameters, or by --parameter %s=VALUE. To match any token in a subject, write *.", name))
 		return "", false
 	})
 }
 
+// leaveUnbound reports a parameter with no value only in a selected contract, because a template for tenants may
+// share the folder.
+func (c *compiler) leaveUnbound(o *object, problem *finding.Finding) {
+	if o.unit.Selected {
+		c.log.Add(problem)
+	} else {
+		o.unbound = problem
+	}
+}
+
 // checkParametersUsed catches a misspelt name, which would leave a wildcard where one tenant was meant.
 func (c *compiler) checkParametersUsed() {
-	if c.partial || c.log.Full() {
+	if c.partial() || c.log.Full() {
 		return
 	}
 	for _, name := range slices.Sorted(maps.Keys(c.options.Parameters)) {
-		if !c.used[name] {
-			c.reportInput(finding.ParameterUnused, "No address, name or subject holds the parameter {%s}.", name).
+		if !c.used[name] && !c.whole.usesParameter(name) {
+			c.reportInput(finding.ParameterUnused, "No contract holds {%s} or $parameter: %s.", name, name).
 				WithFix("%s", finding.Suggest(name, slices.Sorted(maps.Keys(c.used)), "remove it"))
 		}
 	}
@@ -69,10 +77,10 @@ func (c *compiler) checkParametersUsed() {
 
 func (c *compiler) checkEnvironment() {
 	name, known := c.options.Environment, c.environments()
-	if name == "" || c.partial {
+	if name == "" || c.partial() {
 		return
 	}
-	if !slices.Contains(known, name) {
+	if !slices.Contains(known, name) && !c.whole.definesEnvironment(name) {
 		c.reportInput(finding.EnvironmentUnknown, "No contract defines the environment %q.", name).
 			WithFix("%s", finding.Suggest(name, known, "add "+name+": {} under environments"))
 		return
@@ -119,12 +127,15 @@ func bindingsOf(units []*unit, counts func(*unit) bool) []string {
 
 // chooseBinding settles each contract's binding and whether it is selected, and returns the binding to deploy.
 func (c *compiler) chooseBinding() (binding string, chosen bool) {
-	named := bindingsOf(c.units, func(*unit) bool { return true })
+	if c.bindings = bindingsOf(c.units, func(*unit) bool { return true }); c.whole != nil {
+		c.bindings = c.whole.bindings
+	}
+	named := c.bindings
 	if len(named) == 0 {
 		named = []string{c.options.Binding}
 	}
 	for _, u := range c.units {
-		u.Selected = u.owned && len(c.options.Select) == 0 || slices.Contains(c.options.Select, u.ID)
+		u.Selected = u.owned && len(c.options.Select) == 0 && !c.options.surveying || slices.Contains(c.options.Select, u.ID)
 		if len(named) == 1 {
 			u.Binding = named[0]
 		} else if u.Binding == "" && u.hasObjects() {
@@ -136,7 +147,7 @@ func (c *compiler) chooseBinding() (binding string, chosen bool) {
 		candidates = bindingsOf(c.units, func(u *unit) bool { return u.Selected })
 	}
 	switch binding, chosen = c.options.Binding, true; {
-	case binding != "" && !slices.Contains(named, binding) && !c.partial:
+	case binding != "" && !slices.Contains(named, binding) && !c.partial():
 		c.reportInput(finding.BindingUnknown, "No contract has the binding %q.", binding).WithFix("%s", finding.Suggest(binding, named, ""))
 	case binding == "" && len(candidates) == 1:
 		binding = candidates[0]
@@ -154,11 +165,19 @@ func (c *compiler) chooseBinding() (binding string, chosen bool) {
 	return binding, chosen
 }
 
+// contractIDs yields those of the whole bundle.
+func (c *compiler) contractIDs() iter.Seq[string] {
+	if c.whole != nil {
+		return maps.Keys(c.whole.byID)
+	}
+	return maps.Keys(c.byID)
+}
+
 func (c *compiler) checkSelect(binding string) {
 	for _, id := range c.options.Select {
 		switch u := c.byID[id]; {
-		case u == nil && !c.partial:
-			c.reportInput(finding.SelectUnknown, "There is no contract %q to select.", id).WithFix("%s", finding.Suggest(id, slices.Sorted(maps.Keys(c.byID)), ""))
+		case u == nil && !c.partial():
+			c.reportInput(finding.SelectUnknown, "There is no contract %q to select.", id).WithFix("%s", finding.Suggest(id, slices.Sorted(c.contractIDs()), ""))
 		case u != nil && !u.Selected:
 			c.reportInput(finding.SelectUnknown, "The contract %q has the binding %s, not %s.", id, u.Binding, binding).WithFix("Select it with that binding.")
 		}

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/contract/document"
 	"github.com/natscontract/terraform-provider-natscontract/internal/contract/finding"
@@ -48,16 +49,36 @@ type loader struct {
 	pins    []pin
 	// nonContracts holds the folder's YAML and JSON files that are not contracts.
 	nonContracts []*document.File
-	// partial is set when a contract could not be read, so that others may name things that are not here.
-	partial bool
+	// unreadable holds the contracts that could not be read.
+	unreadable []*document.File
 	// locking is set if the files are locked, or are about to be.
 	locking bool
 	// unresolved holds the references that cannot be followed, as warnings. Whatever needs one reports the error.
 	unresolved []*finding.Finding
+	// surveys holds a function that returns the survey, for each set of options.
+	surveys sync.Map
 }
 
 func newLoader(dir string) *loader {
 	return &loader{files: document.NewSet(dir), byFile: map[*document.File]*source{}}
+}
+
+// partial reports whether contracts may name things that are not here, because one could not be read.
+func (l *loader) partial() bool { return len(l.unreadable) > 0 }
+
+// openBundle returns a loader that has read nothing yet, and the file to read if the path names one contract.
+func openBundle(options Options) (l *loader, only string) {
+	if options.Documents != nil {
+		var findings Findings
+		l = newLoader("")
+		l.files, findings = document.NewSetOf(options.Documents)
+		l.log.Add(findings...)
+		return l, ""
+	}
+	dir, only, problem := splitPath(options.Path)
+	l = newLoader(dir)
+	l.log.Add(problem)
+	return l, only
 }
 
 // splitPath returns the bundle's folder, and the file in it if the path names one contract.
@@ -76,9 +97,8 @@ func splitPath(name string) (dir, file string, problem *finding.Finding) {
 
 // load leaves no sources if there is nothing worth compiling.
 func load(options Options) *loader {
-	dir, only, problem := splitPath(options.Path)
-	l := newLoader(dir)
-	if l.log.Add(problem); problem != nil {
+	l, only := openBundle(options)
+	if l.log.Errors() > 0 {
 		return l
 	}
 	lock, findings := l.files.ReadLock()
@@ -101,7 +121,7 @@ func load(options Options) *loader {
 		}
 		if lock == nil && s.version == Draft {
 			l.log.Report(finding.LockMissing, s.profile.Get("version").Position(), "A %s contract needs %s in the bundle's folder.", Draft, document.LockName).
-				WithFix("Run the lock command on %s.", dir)
+				WithFix("Run the lock command on %s.", cmp.Or(l.files.Dir, "a folder of these files"))
 		}
 	}
 	for _, p := range l.pins {
@@ -114,12 +134,17 @@ func (l *loader) checkPinnedLock(lock *document.Lock, options Options) {
 	switch {
 	case options.LockSHA256 == "":
 	case lock == nil:
-		l.log.Report(finding.LockMissing, finding.Position{File: options.Path}, "A digest of the lock is given, but there is no %s.", document.LockName).
+		l.log.Report(finding.LockMissing, l.wholeBundle(options), "A digest of the lock is given, but there is no %s.", document.LockName).
 			WithFix("Run the lock command, or give no digest.")
 	case !strings.EqualFold(lock.File.Digest, options.LockSHA256):
 		l.log.Report(finding.LockHash, finding.Position{File: lock.File.Path}, "The lock is not the one that is pinned: its digest is %s.", lock.File.Digest).
 			WithFix("Review what changed, and then pin that digest.")
 	}
+}
+
+// wholeBundle is the position of a finding that has no place in a file.
+func (l *loader) wholeBundle(options Options) finding.Position {
+	return finding.Position{File: cmp.Or(options.Path, l.files.Name())}
 }
 
 func (l *loader) discover() []*document.File {
@@ -183,7 +208,7 @@ func (l *loader) read(contracts []*document.File) {
 		}
 	}
 	if len(l.sources) == 0 && l.log.Errors() == 0 {
-		l.log.Report(finding.NoContract, finding.Position{File: l.files.Dir}, "The folder holds no contract.").
+		l.log.Report(finding.NoContract, finding.Position{File: l.files.Name()}, "This holds no contract.").
 			WithFix("A contract is a .yaml, .yml or .json file with the key asyncapi at its top level.")
 	}
 	if found := l.log.List(); found.Full() || slices.ContainsFunc(found, func(f *finding.Finding) bool { return f.Code == finding.LimitExceeded }) {
@@ -224,7 +249,7 @@ func (l *loader) add(f *document.File, owned bool) {
 	l.byFile[f] = nil
 	version, ok := l.versionOf(f)
 	if !ok {
-		l.partial = true
+		l.unreadable = append(l.unreadable, f)
 		return
 	}
 	for key := range f.Root.Entries() {

@@ -67,7 +67,7 @@ func Lock(path string) (*Locking, Findings) {
 		}
 	}
 	l.log.Add(l.unresolved...)
-	findings := slices.DeleteFunc(l.log.List(), func(f *finding.Finding) bool { return f.Code == finding.ProfileStructure && !l.partial })
+	findings := slices.DeleteFunc(l.log.List(), func(f *finding.Finding) bool { return f.Code == finding.ProfileStructure && !l.partial() })
 	if findings.Failed() {
 		return nil, findings
 	}

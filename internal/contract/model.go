@@ -17,6 +17,8 @@ import (
 type Options struct {
 	// Path is a folder or one file.
 	Path string
+	// Documents, if not nil, stands in for the folder: the text of each file, by name.
+	Documents map[string]string
 	// LockSHA256, if given, must be the digest of the bundle's lock.
 	LockSHA256 string
 	// Environment names the overrides to apply.
@@ -25,13 +27,17 @@ type Options struct {
 	Binding string
 	// Select lists the ids of the contracts to own; the objects of the others are external. Empty means all.
 	Select []string
-	// Parameters binds {name} in addresses, names and subjects.
+	// SelectionOnly leaves the contracts that Select does not depend on out of the bundle, which saves compiling them.
+	SelectionOnly bool
+	// Parameters binds {name} in addresses, names and subjects, and gives each $parameter its value.
 	Parameters map[string]string
 	// AnyBinding accepts a bundle with several deployments of which none is chosen. Bundle.Definitions is then nil.
 	AnyBinding bool
 
 	// checking is set by Check, after which no broker is asked.
 	checking bool
+	// surveying selects no contract.
+	surveying bool
 }
 
 // Findings is what is wrong with a bundle.
@@ -42,11 +48,12 @@ type Bundle struct {
 	// Digest is the SHA-256 of the lock or, with none, of the names and digests of the files that were read.
 	Digest string
 	Locked bool
-	// Contracts holds those of every binding, in the order of the lock or else by file name.
+	// Contracts holds those of every binding, in the order of the lock or else by file name. While a mistake
+	// outside a selection is passed over, it holds only the selection and what that depends on.
 	Contracts []*Contract
 	// Deployments holds the topology of each binding, by name.
 	Deployments []*topology.Definitions
-	// Definitions is the chosen one of Deployments.
+	// Definitions is the chosen one of Deployments; with Options.Select, only the part that the selection needs.
 	Definitions *topology.Definitions
 }
 

@@ -22,6 +22,9 @@ type section struct {
 	unknown   finding.Code
 }
 
+// identifies reports whether a field names the object.
+func (s section) identifies(f *topology.Field) bool { return f.Name == s.nameField || f.Name == "name" }
+
 var sections = []section{
 	{"streams", topology.KindStream, "name", topology.StreamTable, finding.StreamReference},
 	{"buckets", topology.KindBucket, "bucket", topology.BucketTable, finding.StoreReference},
@@ -47,6 +50,10 @@ type object struct {
 	incomplete bool
 	// unbound is set on an object that is left out for want of a parameter. It is reported if a selected contract needs the object.
 	unbound *finding.Finding
+	// varying holds the fields of an unselected object that take a parameter which only its owner gives, and seedsVary
+	// is set if a seed does.
+	varying   topology.FieldSet
+	seedsVary bool
 	// valid and index describe the subjects that it captures or delivers, once a check needs them.
 	valid *bool
 	index *subject.Index
@@ -81,7 +88,7 @@ func (c *compiler) readSection(u *unit, s section) {
 	for _, environment := range u.profile.Get("environments").Entries() {
 		for key, override := range c.entries(environment.Get(s.key)) {
 			find(c, declared, key, s.unknown, string(s.kind), s.key)
-			native.Reader{Log: &c.log, Bind: func(n *node) string { return c.bindOpen(n.Text()) }}.Read(s.table, override, newRecord(s.kind))
+			c.checkDefaults(s, override)
 		}
 	}
 }
@@ -154,6 +161,9 @@ func (c *compiler) findConfig(o *object, s section) (native.Reader, bool) {
 	}
 	if override := u.environment.Get(s.key, o.Key); override.Kind() == document.Map {
 		o.config = o.config.Patch(override)
+	}
+	if u.Profile == V1 {
+		c.substituteConfig(o, s)
 	}
 	return reader, true
 }
@@ -277,13 +287,13 @@ func (c *compiler) readListedChannels(o *object) {
 }
 
 func (c *compiler) readIgnore(o *object, s section) {
-	var ignored topology.FieldSet
+	ignored := o.varying
 	for _, name := range o.entry.Get("ignore").Items() {
 		switch f := s.table.Field(name.Text()); {
 		case o.unit.invalid[name]:
 		case f == nil:
 			c.report(finding.UnknownField, name, "There is no field %q to ignore.", name.Text()).WithFix("%s", native.Suggest(s.table, name.Text()))
-		case f.Name == s.nameField || f.Name == "name":
+		case s.identifies(f):
 			c.report(finding.FieldValue, name, "%s identifies the object, so it cannot be ignored.", f.Name).WithFix("Remove it from ignore.")
 		default:
 			ignored = ignored.With(f)

@@ -61,13 +61,14 @@ func (c *compiler) readBackingStream(o *object, s section, reader native.Reader)
 // readSeeds never puts a seed's value in a finding.
 func (c *compiler) readSeeds(o *object) {
 	seeds := o.entry.Get("seeds")
+	var described *node
 	if written := o.entry.Get("schema"); written.IsSet() && c.schemaSize <= document.MaxExpansion {
 		schema, problem := c.files.Expand(written)
 		if c.schemaSize += schema.Size(); c.schemaSize > document.MaxExpansion {
 			schema, problem = nil, document.TooLarge(written.Position(), "the schemas of the buckets")
 		}
 		if c.log.Add(problem); problem == nil {
-			o.own.Schema = schema.JSON()
+			o.own.Schema, described = schema.JSON(), schema
 		}
 	}
 	keys := map[string]string{} // As bound, to as written.
@@ -77,8 +78,9 @@ func (c *compiler) readSeeds(o *object) {
 		if _, taken := keys[name]; taken {
 			c.report(finding.DuplicateKey, key, "The key %q is seeded twice.", name).WithFix("Remove or rename one of the two.")
 		}
-		if keys[name] = key.Text(); c.log.Errors() == before && o.unbound == nil && !o.unit.invalid[entry] {
-			o.own.Seeds = append(o.own.Seeds, topology.Seed{Key: name, Set: entry.Get("set").JSON(), Fill: entry.Get("fill").JSON()})
+		set, fill := c.substituteSeed(o, entry.Get("set"), described), c.substituteSeed(o, entry.Get("fill"), described)
+		if keys[name] = key.Text(); c.log.Errors() == before && o.unbound == nil && !o.seedsVary && !o.unit.invalid[entry] {
+			o.own.Seeds = append(o.own.Seeds, topology.Seed{Key: name, Set: set.JSON(), Fill: fill.JSON()})
 		}
 	}
 	for _, p := range seed.Check(o.own) {

@@ -19,7 +19,7 @@ import (
 // checkNonContracts looks at the files that nothing refers to, which are known only if every contract could be read,
 // and at those that lack what a reference expects of them.
 func (l *loader) checkNonContracts() {
-	if l.partial {
+	if l.partial() {
 		return
 	}
 	for _, f := range l.nonContracts {
@@ -35,7 +35,7 @@ func (l *loader) checkDamagedContract(f *document.File) {
 	if sign == "" {
 		return
 	}
-	l.partial = true
+	l.unreadable = append(l.unreadable, f)
 	l.log.Add(f.Findings()...)
 	l.log.Report(finding.NoContract, finding.Position{File: f.Path}, "This may be a damaged contract: %s.", sign).WithFix(fix)
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-framework/datasource"
 	"github.com/hashicorp/terraform-plugin-framework/datasource/schema"
+	"github.com/hashicorp/terraform-plugin-framework/path"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
 
@@ -24,8 +25,10 @@ type bundleDataSource struct{ dataSource }
 func (*bundleDataSource) Schema(_ context.Context, _ datasource.SchemaRequest, resp *datasource.SchemaResponse) {
 	attributes := bundleInputAttributes()
 	maps.Copy(attributes, map[string]schema.Attribute{
+		"details": schema.BoolAttribute{Optional: true,
+			MarkdownDescription: "Set to `false` to leave `contracts`, `channels`, `streams`, `consumers`, `buckets` and `object_stores` null. They are most of a large plan's time and state."},
 		"definitions": schema.StringAttribute{Computed: true, Sensitive: true,
-			MarkdownDescription: "The compiled topology, for `natscontract_topology` and the other data sources. It is opaque, and changes only when the topology does."},
+			MarkdownDescription: "The compiled topology, for `natscontract_topology` and the other data sources. It is opaque, and changes only when the topology does. With `select`, it holds what those contracts declare and the streams that their consumers and copies read."},
 		"digest":        schema.StringAttribute{Computed: true, MarkdownDescription: "SHA-256 of `bundle.lock.json` or, without one, of the names and digests of all files read."},
 		"contracts":     contractColumns.attribute("The contracts, by id."),
 		"channels":      channelColumns.attribute("The channels, by key; by `CONTRACT_ID#key` where contracts give one key different addresses. The subject functions take an entry."),
@@ -39,7 +42,10 @@ func (*bundleDataSource) Schema(_ context.Context, _ datasource.SchemaRequest, r
 }
 
 func (d *bundleDataSource) Read(ctx context.Context, req datasource.ReadRequest, resp *datasource.ReadResponse) {
-	bundle := d.session.compileBundle(ctx, readBundleInputs(ctx, req.Config, &resp.Diagnostics), false, &resp.Diagnostics)
+	var details types.Bool
+	resp.Diagnostics.Append(req.Config.GetAttribute(ctx, path.Root("details"), &details)...)
+	brief := details.Equal(types.BoolValue(false))
+	bundle := d.session.compileBundle(ctx, readBundleInputs(ctx, req.Config, &resp.Diagnostics), contract.Options{SelectionOnly: brief}, &resp.Diagnostics)
 	if bundle == nil {
 		return
 	}
@@ -48,18 +54,22 @@ func (d *bundleDataSource) Read(ctx context.Context, req datasource.ReadRequest,
 		resp.Diagnostics.AddError("Unreadable configuration", err.Error())
 		return
 	}
-	outputs, _ := d.session.bundles.outputs.get(bundle, func() (bundleOutputs, error) { return newBundleOutputs(bundle), nil })
+	definitions, _ := d.session.bundles.definitions.get(bundle, func() (string, error) { return bundle.Definitions.Encode(), nil })
 	values = maps.Clone(values)
-	maps.Copy(values, outputs)
+	values["definitions"], values["digest"] = wireText(definitions), wireText(bundle.Digest)
+	if !brief {
+		outputs, _ := d.session.bundles.details.get(bundle, func() (bundleOutputs, error) { return newBundleOutputs(bundle), nil })
+		maps.Copy(values, outputs)
+	}
 	resp.State.Raw = tftypes.NewValue(req.Config.Raw.Type(), values)
 }
 
-// bundleOutputs holds the computed attributes as wire values, since reflection would take longer than compiling.
+// bundleOutputs holds the maps as wire values, since reflection would take longer than compiling.
 type bundleOutputs map[string]tftypes.Value
 
 func newBundleOutputs(bundle *contract.Bundle) bundleOutputs {
 	objects := map[topology.Kind]map[string]*topology.Object{}
-	for _, o := range bundle.Definitions.Objects {
+	for _, o := range bundle.Deployment(bundle.Definitions.Binding).Objects {
 		key := o.ID.Name
 		if o.ID.Parent != "" {
 			key = o.ID.Parent + "/" + key
@@ -74,7 +84,6 @@ func newBundleOutputs(bundle *contract.Bundle) bundleOutputs {
 		contracts[c.ID] = c
 	}
 	return bundleOutputs{
-		"definitions": wireText(bundle.Definitions.Encode()), "digest": wireText(bundle.Digest),
 		"contracts": contractColumns.value(contracts), "channels": channelColumns.value(channelsByKey(bundle)),
 		"streams": streamColumns.value(objects[topology.KindStream]), "consumers": consumerColumns.value(objects[topology.KindConsumer]),
 		"buckets": storeColumns.value(objects[topology.KindBucket]), "object_stores": storeColumns.value(objects[topology.KindObjectStore]),

@@ -11,6 +11,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/schema/validator"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
+	"github.com/natscontract/terraform-provider-natscontract/internal/contract"
 	"github.com/natscontract/terraform-provider-natscontract/internal/projection/generate"
 	"github.com/natscontract/terraform-provider-natscontract/internal/projection/generate/library"
 )
@@ -54,7 +55,7 @@ func (d *generatedDataSource) Read(ctx context.Context, req datasource.ReadReque
 	if diags.Append(req.Config.Get(ctx, &model)...); diags.HasError() {
 		return
 	}
-	bundle := d.session.compileBundle(ctx, model.bundleInputs, true, diags)
+	bundle := d.session.compileBundle(ctx, model.bundleInputs, contract.Options{AnyBinding: true}, diags)
 	if bundle == nil {
 		return
 	}

@@ -69,7 +69,8 @@ func (*permissionsDataSource) Schema(_ context.Context, _ datasource.SchemaReque
 	}
 	attributes := bundleInputAttributes()
 	maps.Copy(attributes, map[string]schema.Attribute{
-		"path": text("A folder of contracts, or one contract's file. Required unless `account_wide` is set."),
+		"path": text("A folder of contracts, or one contract's file. Give this or `documents`, unless `account_wide` is set.",
+			stringvalidator.ConflictsWith(path.MatchRoot("documents"))),
 		"role": text("`application` (the default) for the user of one contract's application; `plan` or `apply` for a user of this provider.",
 			stringvalidator.OneOf(roleApplication, rolePlan, roleApply)),
 		"contract":     text("For `application`: the id of its contract. Needed where several are selected."),
@@ -106,7 +107,8 @@ func (d *permissionsDataSource) Read(ctx context.Context, req datasource.ReadReq
 	}
 	var bundle *contract.Bundle
 	if !model.AccountWide.ValueBool() {
-		if bundle = d.session.compileBundle(ctx, model.bundleInputs, model.role() == roleApplication, diags); bundle == nil {
+		options := contract.Options{AnyBinding: model.role() == roleApplication, SelectionOnly: model.Contract.IsNull()}
+		if bundle = d.session.compileBundle(ctx, model.bundleInputs, options, diags); bundle == nil {
 			return
 		}
 	}
@@ -150,10 +152,10 @@ func (m *permissionsModel) checkInputs(diags *diag.Diagnostics) {
 	}
 	if m.AccountWide.ValueBool() {
 		refuse("with account_wide, which reads no contracts. Remove one of the two", map[string]attr.Value{
-			"path": m.Path, "lock_sha256": m.LockSHA256, "environment": m.Environment, "binding": m.Binding, "select": m.Select, "parameters": m.Parameters,
+			"path": m.Path, "documents": m.Documents, "lock_sha256": m.LockSHA256, "environment": m.Environment, "binding": m.Binding, "select": m.Select, "parameters": m.Parameters,
 		})
-	} else if m.Path.IsNull() {
-		diags.AddAttributeError(path.Root("path"), "No contracts", "Set path to a folder of contracts, or to one contract's file.")
+	} else if m.Path.IsNull() && m.Documents.IsNull() {
+		diags.AddAttributeError(path.Root("path"), "No contracts", "Set path to a folder of contracts, or to one contract's file; or set documents.")
 	}
 	if err := m.connection().Check(); err != nil {
 		diags.AddError("Invalid connection settings", err.Error()+".")

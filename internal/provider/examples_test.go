@@ -193,6 +193,8 @@ func TestExampleGivesEachTenantASpace(t *testing.T) {
 		t.Errorf("three tenants have %d streams and stores", total)
 	}
 	s.want("MESSAGES_birch", "config.subjects", `["space.birch.messages.*"]`)
+	s.want("MESSAGES_birch", "config.max_age", fmt.Sprint(int64(30*24*time.Hour)))
+	s.want("MESSAGES_cedar", "config.max_age", fmt.Sprint(int64(90*24*time.Hour)))
 	bucket := func(name string) jetstream.KeyValue {
 		kv, err := s.broker.JS.KeyValue(t.Context(), name)
 		succeeds(t, err)

@@ -45,7 +45,10 @@ x-nats-contract:
   streams:
     messages:
       channels: [messages]
-      config: {name: 'MESSAGES_{tenant}', max_age: 30d, max_bytes: 64MiB}
+      config:
+        name: 'MESSAGES_{tenant}'
+        max_age: {$parameter: retention, default: 30d}
+        max_bytes: {$parameter: quota, default: 64MiB}
     control:
       channels: [control]
       config: {name: 'CONTROL_{tenant}', retention: workqueue}

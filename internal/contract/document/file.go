@@ -29,6 +29,8 @@ type File struct {
 	// Numbers holds the nodes of that kind, in document order.
 	Numbers []*Node
 
+	// given is the set's.
+	given    map[string]string
 	raw      []byte
 	text     string
 	findings finding.List
@@ -62,6 +64,10 @@ func (f *File) Findings() finding.List { return f.findings }
 func (f *File) whole() finding.Position { return finding.Position{File: f.Path} }
 
 func (f *File) read() {
+	if f.given != nil {
+		f.readGiven()
+		return
+	}
 	content, problem := readFile(f.Path)
 	if problem != nil {
 		f.findings.Add(problem)
@@ -79,8 +85,7 @@ func readFile(name string) ([]byte, *finding.Finding) {
 	case !info.Mode().IsRegular():
 		return nil, finding.New(finding.FileRead, at, "This is not a regular file.").WithFix("Name a file.")
 	case info.Size() > MaxFileSize:
-		return nil, finding.New(finding.LimitExceeded, at, "The file is larger than %d MiB.", MaxFileSize>>20).
-			WithFix("Split it, or move it out of the bundle's folder if it is no part of a contract.")
+		return nil, fileTooLarge(name)
 	}
 	content, err := os.ReadFile(name)
 	if err != nil {

@@ -43,6 +43,11 @@ func tooManyValues(text string) bool {
 	return values+strings.Count(text, "\r")-strings.Count(text, "\r\n") > MaxValues
 }
 
+func fileTooLarge(name string) *finding.Finding {
+	return finding.New(finding.LimitExceeded, finding.Position{File: name}, "The file is larger than %d MiB.", MaxFileSize>>20).
+		WithFix("Split it, or move it out of the bundle's folder if it is no part of a contract.")
+}
+
 func tooDeep(at finding.Position) *finding.Finding {
 	return finding.New(finding.LimitExceeded, at, "Lists and mappings nest more than %d deep.", MaxDepth).
 		WithFix("Move the inner part to a place of its own and refer to it with $ref.")

@@ -31,7 +31,7 @@ const relock = "Run the lock command."
 // ReadLock reads the folder's lock without enforcing it. It is nil if there is none or it cannot be parsed.
 func (s *Set) ReadLock() (*Lock, finding.List) {
 	f := s.newFile(LockName)
-	if _, err := os.Lstat(f.Path); os.IsNotExist(err) {
+	if !s.hasLock() {
 		return nil, nil
 	}
 	f.read()
@@ -68,6 +68,15 @@ func (s *Set) ReadLock() (*Lock, finding.List) {
 	return lock, findings
 }
 
+// hasLock counts a link that leads nowhere, which must not unlock the bundle.
+func (s *Set) hasLock() bool {
+	if s.given != nil {
+		return !s.missing(LockName)
+	}
+	_, err := os.Lstat(s.newFile(LockName).Path)
+	return !os.IsNotExist(err)
+}
+
 // CheckLockable says why a lock cannot pin the file with a name: its digest must cover bytes inside the folder.
 func (s *Set) CheckLockable(name string, at finding.Position) *finding.Finding {
 	if strings.HasPrefix(name, "../") {
@@ -77,7 +86,7 @@ func (s *Set) CheckLockable(name string, at finding.Position) *finding.Finding {
 		return finding.New(finding.BundlePath, at, "%q is not a plain path from the bundle's folder.", name).
 			WithFix("Use forward slashes, and no empty, \".\" or \"..\" segment.")
 	}
-	for part := name; part != "."; part = path.Dir(part) {
+	for part := name; part != "." && s.given == nil; part = path.Dir(part) {
 		if info, err := os.Lstat(filepath.Join(s.Dir, part)); err == nil && info.Mode()&fs.ModeSymlink != 0 {
 			return finding.New(finding.BundlePath, at, "%s is a symbolic link, which a locked bundle cannot hold.", part).WithFix("Put a copy in its place.")
 		}

@@ -259,12 +259,12 @@ func (n *Node) With(key string, value *Node) *Node {
 	return n.merge(patch, func(_, value *Node) *Node { return value })
 }
 
-// Patch returns n with the entries of patch laid over it: mappings are merged, and other values replaced.
+// Patch returns n with the entries of patch laid over it: mappings are merged, and other values and parameters replaced.
 func (n *Node) Patch(patch *Node) *Node {
 	if patch == nil {
 		return n
 	}
-	if n.Kind() != Map || patch.kind != Map {
+	if n.Kind() != Map || patch.kind != Map || n.IsParameter() || patch.IsParameter() {
 		return patch
 	}
 	return n.merge(patch, (*Node).Patch)

@@ -24,28 +24,33 @@ type Set struct {
 	// Strict refuses ".." in a reference and takes percent signs literally. Set it before resolving anything.
 	Strict bool
 
+	// given, if not nil, stands in for the folder.
+	given map[string]string
+
 	mutex sync.Mutex
 	files map[string]*File
 	// unreferenced holds what Discover parsed and passed over, in case something refers to it.
 	unreferenced map[string]*File
 	// targets remembers where each reference text of a file leads.
 	targets map[reference]*Node
+	// opened holds the files that each file has led to.
+	opened map[*File][]*File
 }
 
 // NewSet returns a set with no file read yet.
 func NewSet(dir string) *Set {
-	return &Set{Dir: dir, files: map[string]*File{}, unreferenced: map[string]*File{}, targets: map[reference]*Node{}}
+	return &Set{Dir: dir, files: map[string]*File{}, unreferenced: map[string]*File{}, targets: map[reference]*Node{}, opened: map[*File][]*File{}}
 }
 
 func (s *Set) newFile(name string) *File {
-	return &File{Name: name, Path: filepath.Join(s.Dir, filepath.FromSlash(name))}
+	return &File{Name: name, Path: filepath.Join(s.Dir, filepath.FromSlash(name)), given: s.given}
 }
 
 // load reads a file that is referred to. One that is not YAML or JSON by its name, such as a Protobuf
 // schema, stands for its text.
 func (f *File) load() {
 	f.read()
-	if ext := extension(f.Name); structured(f.Name) || ext == "" || ext == ".avsc" {
+	if ext := extension(f.Name); structured(f.Name) || ext == "" || ext == ".avsc" || f.isGivenContract() {
 		f.parse()
 	} else if f.Digest != "" {
 		f.Root = &Node{file: f, kind: String, text: f.text, line: 1, column: 1}
@@ -104,27 +109,49 @@ func (s *Set) Open(base, relative string, at *Node) (*File, *finding.Finding) {
 		f = s.unreferenced[name]
 		s.keep(f)
 	} else if f == nil {
-		if f = s.newFile(name); s.missing(name) {
+		if f = s.newFile(name); s.given != nil && s.missing(name) {
+			return nil, finding.New(finding.ReferenceNotFound, at.Position(), "There is no %s among the documents.", name).
+				WithFix("%s", finding.Suggest(name, slices.Sorted(maps.Keys(s.given)), "add it to them"))
+		} else if s.missing(name) {
 			return nil, finding.New(finding.ReferenceNotFound, at.Position(), "There is no file %s.", f.Path).
 				WithFix("Correct the path; it is taken from the folder %s.", filepath.Join(s.Dir, base))
 		}
 		f.load()
 		s.keep(f)
 	}
+	s.noteOpened(at.File(), f)
 	if f.Root == nil {
 		return nil, f.findings[0]
 	}
 	return f, nil
 }
 
+func (s *Set) noteOpened(from, f *File) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	if !slices.Contains(s.opened[from], f) {
+		s.opened[from] = append(s.opened[from], f)
+	}
+}
+
+// OpenedFrom returns the files that the references and paths in a file have led to, readable or not.
+func (s *Set) OpenedFrom(f *File) []*File {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	return slices.Clone(s.opened[f])
+}
+
 func (s *Set) missing(name string) bool {
+	if _, ok := s.given[name]; s.given != nil {
+		return !ok
+	}
 	_, err := os.Stat(s.newFile(name).Path)
 	return os.IsNotExist(err)
 }
 
 // nameOf gives one name to a file that a path reaches by leaving the folder and coming back.
 func (s *Set) nameOf(name string) string {
-	if !strings.HasPrefix(name, "../") {
+	if !strings.HasPrefix(name, "../") || s.given != nil {
 		return name
 	}
 	dir, err := filepath.Abs(s.Dir)
@@ -149,7 +176,11 @@ func each(files []*File, work func(*File)) { iter.ForEach(files, func(f **File) 
 // that have one of keys at their top level, or are broken and mention one. The others are no part of the set.
 func (s *Set) Discover(keys ...string) (found, others []*File, findings finding.List) {
 	w := walk{set: s, visited: map[string]bool{}}
-	w.folder(".")
+	if s.given != nil {
+		w.givenFiles()
+	} else {
+		w.folder(".")
+	}
 	each(w.files, (*File).load)
 	for _, f := range w.files {
 		if f.Digest == "" || slices.ContainsFunc(keys, func(key string) bool { return f.Root.Key(key) != nil || f.Root == nil && f.Mentions(key) }) {
@@ -169,8 +200,10 @@ func (s *Set) Discover(keys ...string) (found, others []*File, findings finding.
 
 // Mentions reports whether the file's text has key before a colon. NULs are passed over, so that a contract
 // in UTF-16 with no byte order mark is refused and not missed.
-func (f *File) Mentions(key string) bool {
-	for _, rest, found := strings.Cut(strings.ReplaceAll(f.text, "\x00", ""), key); found; _, rest, found = strings.Cut(rest, key) {
+func (f *File) Mentions(key string) bool { return mentions(f.text, key) }
+
+func mentions(text, key string) bool {
+	for _, rest, found := strings.Cut(strings.ReplaceAll(text, "\x00", ""), key); found; _, rest, found = strings.Cut(rest, key) {
 		if strings.HasPrefix(strings.TrimLeft(rest, "\"' \t\r\n"), ":") {
 			return true
 		}

@@ -65,8 +65,8 @@ var (
 	BindingUnknown     = inputs.code("BINDING_UNKNOWN")     // No contract is deployed to the binding.
 	BindingAmbiguous   = inputs.code("BINDING_AMBIGUOUS")   // The bundle has several bindings and none is chosen, or a contract with objects names none of them.
 	SelectUnknown      = inputs.code("SELECT_UNKNOWN")      // `select` names no contract of the chosen binding.
-	ParameterValue     = inputs.code("PARAMETER_VALUE")     // A parameter's value is not one plain token, or is outside the parameter's domain.
-	ParameterUnbound   = inputs.code("PARAMETER_UNBOUND")   // A name or subject holds a `{parameter}` that has no value.
+	ParameterValue     = inputs.code("PARAMETER_VALUE")     // A parameter's value is not one plain token where `{name}` needs one, is outside its domain, or is not the JSON that a `$parameter` needs.
+	ParameterUnbound   = inputs.code("PARAMETER_UNBOUND")   // A name or subject holds a `{parameter}` that has no value, or a `$parameter` has neither a value nor a default.
 	ParameterUnused    = inputs.code("PARAMETER_UNUSED")    // A parameter has a value, but no contract uses it.
 )
 

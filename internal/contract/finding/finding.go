@@ -98,6 +98,11 @@ func (l *List) Add(findings ...*Finding) {
 	}
 }
 
+// Has reports whether a finding with a code is listed at a position.
+func (l List) Has(code Code, at Position) bool {
+	return slices.ContainsFunc(l, func(f *Finding) bool { return f.Code == code && f.Position == at })
+}
+
 // Full reports whether the list takes no more findings.
 func (l List) Full() bool { return len(l) > Max }
 

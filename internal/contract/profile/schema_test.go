@@ -126,10 +126,19 @@ func (w schemaWriter) table(table *topology.Table) object {
 		if f.Effect == topology.Fixed {
 			doc = append(doc, "Fixed at creation.")
 		}
-		property := w.fieldType(&f.Type)
+		property := w.value(&f.Type)
 		property["description"], properties[f.Name] = strings.TrimSpace(strings.Join(append(doc, f.Change), " ")), property
 	}
 	return mapping(properties, false)
+}
+
+// value is a value of a type, or a $parameter in its place.
+func (w schemaWriter) value(t *topology.Type) object {
+	w.definitions["parameter"] = object{"type": "object", "required": []string{"$parameter"}, "additionalProperties": false, "properties": object{
+		"$parameter": object{"type": "string", "description": "Name of the entry of parameters that gives this value."},
+		"default":    object{"description": "The value where parameters has none."},
+	}}
+	return object{"anyOf": []object{w.fieldType(t), {"$ref": "#/definitions/parameter"}}}
 }
 
 func (w schemaWriter) fieldType(t *topology.Type) object {
@@ -152,9 +161,9 @@ func (w schemaWriter) fieldType(t *topology.Type) object {
 	case topology.Duration:
 		return amount("|([0-9.]+ *(ns|us|µs|ms|s|m|h|d|w) *)+")
 	case topology.List:
-		return list(w.fieldType(t.Elem))
+		return list(w.value(t.Elem))
 	case topology.Map:
-		return mapping(object{}, object{"type": []string{"string", "number", "boolean", "null"}})
+		return mapping(object{}, w.value(&topology.Type{Form: topology.Text}))
 	case topology.Record:
 		return w.table(t.Table)
 	default:

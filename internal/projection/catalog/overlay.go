@@ -73,6 +73,9 @@ func (g *Graph) overlay(bundle *contract.Bundle, in *report.Inspection) error {
 	if definitions == nil {
 		return fmt.Errorf("the inspection is of the binding %q, and these contracts have no such binding; inspect them, or name the same binding", binding)
 	}
+	if chosen := bundle.Definitions; chosen != nil && chosen.Binding == binding {
+		definitions = chosen // Under select, an inspection covers only this part.
+	}
 	if in.Definitions != definitions.Digest() {
 		return errors.New("the inspection compared the broker with other definitions than these; " +
 			"inspect again, with the same contracts, environment, binding, selection and parameters")
