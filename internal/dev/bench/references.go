@@ -11,15 +11,16 @@ import (
 	"github.com/tidwall/gjson"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/natscontract/terraform-provider-natscontract/internal/dev/bench/estate"
 	"github.com/natscontract/terraform-provider-natscontract/internal/dev/tfcli"
 )
 
-// baseline returns a workspace with one built-in resource for each object of s, which no provider with
+// baseline returns a workspace with one built-in resource for each object of a shape, which no provider with
 // a resource for each object can beat. They are separate blocks, which plan faster than a count.
 // Their state is written here, because applying them takes quadratic time.
-func (b *bench) baseline(s *site) (*site, error) {
+func (b *bench) baseline(shape estate.Shape) (*site, error) {
 	var config strings.Builder
-	resources := make([]string, s.shape.Objects())
+	resources := make([]string, shape.Objects())
 	for i := range resources {
 		name := fmt.Sprint("object", i)
 		fmt.Fprintf(&config, "resource \"terraform_data\" %[1]q { input = %[1]q }\n", name)
@@ -30,6 +31,12 @@ func (b *bench) baseline(s *site) (*site, error) {
 		return nil, err
 	}
 	return baseline, baseline.Write(stateFile, `{"version": 4, "serial": 1, "lineage": "bench", "resources": [`+strings.Join(resources, ",")+`]}`)
+}
+
+// standardBaseline returns the baseline's plan of 2,000 objects, which several targets count in.
+func (b *bench) standardBaseline() (job, error) {
+	baseline, err := b.baseline(b.scaled(standard))
+	return baseline.plan("the baseline's 2,000"), err
 }
 
 const baselineResource = `{

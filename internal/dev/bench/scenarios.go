@@ -33,7 +33,12 @@ var scenarios = []scenario{
 	{"cluster", "400 objects with three replicas on three servers", applyAndPlan(estate.Shape{Streams: 100, Consumers: 3, Replicas: 3})},
 	{"seeds", "1,024 seeded keys", applyAndPlan(seeded)},
 	{"seed-cost", "1,024 seeded keys: plan, beside the same topology without them", seedCost},
-	{"shared", "50 resources, or 50 data sources, over one bundle", shared},
+	{"no-details", "2,000 objects with details = false: plan and state", noDetails},
+	{"20000-brief", "20,000 objects with details = false: plan and memory", hugeWithNoDetails},
+	{"selections", "50 selections of a 400-object bundle, each with its topology", selections},
+	{"approvals", "1,500 guarded streams: plan with their approvals, beside none", approvals},
+	{"tenants", "200 tenants of one contract, beside 50", tenants},
+	{"shared", "50 data sources, over one bundle", shared},
 	{"data-sources", "each data source, on 30 and 2,000 objects", dataSources},
 	{"functions", "each function, called once and 1,000 times", functions},
 	{"commands", "each command, on 30 and 2,000 objects", commands},
@@ -59,7 +64,7 @@ func applyAndPlan(shape estate.Shape) func(context.Context, *bench) error {
 
 // besideBaseline measures a plan, the baseline's plan of as many objects, and any others.
 func (b *bench) besideBaseline(ctx context.Context, plan job, others ...job) ([]*measurement, error) {
-	baseline, err := b.baseline(plan.site)
+	baseline, err := b.baseline(plan.site.shape)
 	if err != nil {
 		return nil, err
 	}
@@ -92,7 +97,7 @@ func mainTargets(ctx context.Context, b *bench) error {
 	if err != nil {
 		return err
 	}
-	b.atMost("2,000 objects: no-change plan, over the baseline's", plan[0].ratio(plan[1]), 1, "%.2f")
+	b.atMost("2,000 objects: no-change plan, over the baseline's", plan[0].ratio(plan[1]), 0.35, "%.2f")
 	b.atMost("2,000 objects: connections of a no-change plan", float64(plan[0].connections), 1, "%.0f")
 	b.atMost("2,000 objects: requests of a no-change plan", float64(plan[0].requests), 520, "%.0f")
 
@@ -127,7 +132,7 @@ func firstApplies(ctx context.Context, b *bench) error {
 			return err
 		}
 		if shape == standard {
-			b.atMost("2,000 objects: first apply, over the baseline's", apply[0].ratio(apply[1]), 0.1, "%.3f")
+			b.atMost("2,000 objects: first apply, over the baseline's", apply[0].ratio(apply[1]), 0.03, "%.3f")
 			b.atMost("2,000 objects: provider's peak memory in a first apply", peak(apply[0].memory.Provider), 150, "%.0f MiB")
 			if b.peer != "" {
 				b.atMost("2,000 objects: first apply, over the peer's", apply[0].ratio(apply[2]), 1.0/25, "%.3f")
@@ -145,7 +150,7 @@ func (b *bench) firstApplyOf(ctx context.Context, shape estate.Shape) (apply, pl
 	if err != nil {
 		return nil, nil, err
 	}
-	baseline, err := b.baseline(s)
+	baseline, err := b.baseline(s.shape)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -233,41 +238,11 @@ func scaling(ctx context.Context, b *bench) error {
 
 // shared sets 50 users of one bundle beside one. Compiling for each would show in the ratio and the CPU time.
 func shared(ctx context.Context, b *bench) error {
-	// Each selection holds the other teams' objects too, as external, so this is 20,000 objects in state.
-	shape := medium
-	shape.Contracts = 50
-	one, err := b.offline(shape, bundleBlock+topologyBlock)
+	one, err := b.applied(ctx, fiftyTeams)
 	if err != nil {
 		return err
 	}
-	teams := fmt.Sprintf(`
-data "natscontract_bundle" "team" {
-  count  = %d
-  path   = "${path.module}/contracts"
-  select = [format("urn:bench:team%%03d", count.index)]
-}
-`, one.shape.Contracts)
-	eachTeam := func(block string) string {
-		return teams + block + ` "team" {
-  count       = length(data.natscontract_bundle.team)
-  definitions = data.natscontract_bundle.team[count.index].definitions
-}
-`
-	}
-	many, err := b.offline(shape, eachTeam(`resource "natscontract_topology"`))
-	if err != nil {
-		return err
-	}
-	if _, err := b.measure(ctx, many.firstApply("first apply of 50 resources"), one.firstApply("one resource")); err != nil {
-		return err
-	}
-	resources, err := b.measure(ctx, many.plan("no-change plan of 50 resources"), one.plan("one resource"))
-	if err != nil {
-		return err
-	}
-	b.atMost("50 resources over one bundle: connections", float64(resources[0].connections), 1, "%.0f")
-
-	inspections, err := b.besideOne(ctx, one, "50 inspections", eachTeam(`data "natscontract_inspection"`), bundleBlock+inspectionBlock)
+	inspections, err := b.besideOne(ctx, one, "50 inspections", eachSelection(one, `data "natscontract_inspection"`), bundleBlock+inspectionBlock)
 	if err != nil {
 		return err
 	}

@@ -108,17 +108,27 @@ func (b *bench) offline(shape estate.Shape, config string) (*site, error) {
 	if err != nil {
 		return nil, err
 	}
+	s.shape = b.scaled(shape)
+	s.estate = estate.Generate(s.shape)
+	return s, s.writeContracts()
+}
+
+// scaled applies -seed and -small.
+func (b *bench) scaled(shape estate.Shape) estate.Shape {
 	shape.Seed = b.seed
 	if b.small {
 		shape.Streams, shape.Consumers, shape.Contracts, shape.Keys = min(shape.Streams, 3), min(shape.Consumers, 3), min(shape.Contracts, 3), min(shape.Keys, 3)
 	}
-	s.shape, s.estate = shape, estate.Generate(shape)
-	return s, s.writeContracts()
+	return shape
 }
 
 // applied returns a site whose one topology has been applied to its broker.
 func (b *bench) applied(ctx context.Context, shape estate.Shape) (*site, error) {
-	s, err := b.offline(shape, bundleBlock+topologyBlock)
+	return b.appliedWith(ctx, shape, bundleBlock+topologyBlock)
+}
+
+func (b *bench) appliedWith(ctx context.Context, shape estate.Shape, config string) (*site, error) {
+	s, err := b.offline(shape, config)
 	if err != nil {
 		return nil, err
 	}
