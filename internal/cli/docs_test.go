@@ -29,6 +29,10 @@ func wantEachCommandLineToWork(t *testing.T, text string) (count int) {
 	t.Helper()
 	b := testbroker.Start(t)
 	b.Must(t, "STREAM.CREATE.ORDERS", `{"name": "ORDERS", "subjects": ["orders.placed"]}`)
+	if strings.Contains(text, "ORDERS/billing*") {
+		b.Must(t, "STREAM.CREATE.INVOICES", `{"name": "INVOICES"}`)
+		b.Must(t, "CONSUMER.CREATE.ORDERS.billing", `{"stream_name": "ORDERS", "config": {"durable_name": "billing"}}`)
+	}
 	dir := t.TempDir()
 	t.Chdir(dir)
 	t.Setenv("NATS_URL", b.URL())

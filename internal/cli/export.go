@@ -16,11 +16,12 @@ func exportCommand() command {
 		details: `The contract goes to standard output, and notes to standard error. No message or key value is read.
 
 Exit codes: 0 exported, 1 error or an object that could not be read.`,
-		examples: []string{"export --context prod --id urn:acme:shop > contracts/shop.yaml", "export --context prod --include 'ORDERS*' --external"},
+		examples: []string{"export --context prod --id urn:acme:shop > contracts/shop.yaml", "export --context prod --include 'ORDERS*' --external",
+			"export --context prod --id urn:acme:billing --include 'ORDERS/billing*'"},
 		define: func(in *invocation) action {
 			var options export.Options
 			in.flags.StringVar(&options.ID, "id", "", "the contract's id, a `URI` that marks the objects it owns (default urn:nats:export, with the account and domain)")
-			in.flags.StringArrayVar(&options.Include, "include", nil, "export only the streams and stores whose name matches `PATTERN`, such as 'ORDERS*'; may be repeated")
+			in.flags.StringArrayVar(&options.Include, "include", nil, "export only the streams and stores, or the consumers (STREAM/name), that match `PATTERN`; may be repeated")
 			in.flags.StringArrayVar(&options.Exclude, "exclude", nil, "leave out the streams and stores, or the consumers (STREAM/name), that match `PATTERN`; may be repeated")
 			in.flags.BoolVar(&options.External, "external", false, "declare every object as external: compared and never written")
 			connection := in.connectionFlags()

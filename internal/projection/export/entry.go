@@ -39,6 +39,16 @@ func streamEntry(seen *topology.Stream, in topology.Context) *entry {
 	return en
 }
 
+// reduceToName leaves a stream or store that only has to exist, so that its owner's changes never contradict the entry.
+func (en *entry) reduceToName() {
+	en.written = &topology.Stream{}
+	if options := topology.NewStoreOptions(en.ID.Kind); options != nil {
+		en.written = options
+	}
+	en.written.Table().Fields[0].In(en.written).SetString(en.ID.Name)
+	en.Authority, en.Ignore, en.comments = topology.External, 0, []string{"Named only for its consumers below."}
+}
+
 func consumerEntry(stream *entry, seen *topology.Consumer, in topology.Context) *entry {
 	config := topology.Normal(seen)
 	config.PauseUntil = time.Time{}

@@ -23,8 +23,8 @@ import (
 type Options struct {
 	// ID is the contract's id, and so the owner mark. It has a default.
 	ID string
-	// Include and Exclude are patterns for path.Match on the name of a stream or store. No Include
-	// means all. Exclude also takes NAME/CONSUMER.
+	// Include and Exclude are patterns for path.Match on the name of a stream or store, or on
+	// NAME/CONSUMER. No Include means all.
 	Include, Exclude []string
 	// External makes every object one that is compared and never written.
 	External bool
@@ -52,31 +52,17 @@ func (o Options) Validate() error {
 	return nil
 }
 
-// matches tries the name of the stream and, for a store, that of its bucket.
-func matches(patterns []string, stream, suffix string) bool {
-	return slices.ContainsFunc(patterns, func(pattern string) bool {
-		byStream, _ := path.Match(pattern, stream+suffix)
-		byBucket, _ := path.Match(pattern, topology.IDOfStream(stream).Name+suffix)
-		return byStream || byBucket
-	})
-}
-
-// The server creates and manages these for its MQTT clients.
-const mqttPrefix = "$MQTT_"
-
 // Scope returns what Contract needs, given an observation that has the names of all streams.
 func Scope(observation *live.Observation, options Options) (live.Scope, error) {
 	if observation.NamesListed.State != live.Present {
 		return live.Scope{}, incomplete([]string{describeFailedRead("the list of streams", observation.NamesListed)})
 	}
 	for _, pattern := range options.Include {
-		if !slices.ContainsFunc(observation.Names, func(name string) bool { return matches([]string{pattern}, name, "") }) {
+		if !slices.ContainsFunc(observation.Names, func(name string) bool { return reaches(pattern, name) }) {
 			return live.Scope{}, fmt.Errorf("no stream or store matches %q; names are case-sensitive", pattern)
 		}
 	}
-	names := slices.DeleteFunc(slices.Clone(observation.Names), func(name string) bool {
-		return strings.HasPrefix(name, mqttPrefix) || matches(options.Exclude, name, "") || len(options.Include) > 0 && !matches(options.Include, name, "")
-	})
+	names := slices.DeleteFunc(slices.Clone(observation.Names), func(name string) bool { return options.streamOmission(name) != "" })
 	if len(names) == 0 {
 		return live.Scope{}, errors.New("there is no stream or store to export; check the account, the domain and any exclusions")
 	}
@@ -90,10 +76,15 @@ func Contract(observation *live.Observation, options Options) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	e := &exporter{options: options, observation: observation, foreign: map[string]int{}}
+	e := &exporter{options: options, observation: observation, foreign: map[string]int{}, skipped: map[omission][]string{}}
 	e.options.ID = cmp.Or(options.ID, defaultID(observation.Target))
 	if observation.Account.State == live.Present {
 		e.server = topology.VersionOfLevel(observation.Account.APILevel)
+	}
+	for _, name := range observation.Names {
+		if why := options.streamOmission(name); why != "" {
+			e.skip(topology.IDOfStream(name), why)
+		}
 	}
 	for _, name := range scope.Streams {
 		e.addStream(name)
@@ -103,6 +94,9 @@ func Contract(observation *live.Observation, options Options) (*Result, error) {
 	}
 	if len(e.problems) > 0 {
 		return nil, incomplete(e.problems)
+	}
+	if err := e.checkConsumerPatterns(); err != nil {
+		return nil, err
 	}
 	document, err := e.write()
 	if err != nil {
@@ -125,8 +119,11 @@ func describeFailedRead(what string, o live.Status) string {
 	return strings.TrimSuffix(fmt.Sprintf("%s: %s: %s", what, o.State, o.Reason), ": ")
 }
 
+// mostListed bounds the objects that one message names.
+const mostListed = 20
+
 func incomplete(problems []string) error {
-	return fmt.Errorf("the contract would be incomplete, so none was written. Resolve these, or leave the objects out with --exclude:\n  %s", text.Shorten(problems, 20, "\n  "))
+	return fmt.Errorf("the contract would be incomplete, so none was written. Resolve these, or leave the objects out with --exclude:\n  %s", text.Shorten(problems, mostListed, "\n  "))
 }
 
 // exporter collects the entries of one export.
@@ -139,33 +136,52 @@ type exporter struct {
 	// problems say what cannot be exported.
 	problems []string
 	// foreign counts the objects of each other contract.
-	foreign   map[string]int
-	ephemeral int
+	foreign map[string]int
+	skipped map[omission][]string
 }
 
 func (e *exporter) addStream(name string) {
-	seen := e.observation.Stream(name)
-	if !e.usable(topology.IDOfStream(name), &seen.Object) {
+	id, seen := topology.IDOfStream(name), e.observation.Stream(name)
+	consumers := e.wantedConsumers(name)
+	listed := e.observation.ConsumersListed[name]
+	if !e.options.includes(name) && len(consumers) == 0 && listed.State == live.Present {
+		e.skip(id, notIncluded)
 		return
 	}
-	stream := e.add(streamEntry(seen.Stream(), topology.Context{Server: e.server}), &seen.Object)
-	if listed := e.observation.ConsumersListed[name]; listed.State != live.Present {
+	if !e.usable(id, &seen.Object) {
+		return
+	}
+	stream := streamEntry(seen.Stream(), topology.Context{Server: e.server})
+	if e.options.includes(name) {
+		e.add(stream, &seen.Object)
+	} else {
+		stream.reduceToName()
+		e.entries = append(e.entries, stream)
+	}
+	if listed.State != live.Present {
 		listed.State = cmp.Or(listed.State, live.Unvisited)
 		e.problems = append(e.problems, describeFailedRead("the consumers of "+printable(stream.ID), listed))
 		return
 	}
 	in := topology.Context{Server: e.server, StreamLimits: seen.Stream().ConsumerLimits}
-	for _, consumer := range slices.Sorted(maps.Keys(e.observation.Consumers[name])) {
-		id := topology.ConsumerID(name, consumer)
-		seen := e.observation.Consumer(id)
-		switch c := seen.Consumer(); {
-		case matches(e.options.Exclude, name, "/"+consumer):
-		case c != nil && !c.Durable():
-			e.ephemeral++
-		case e.usable(id, &seen.Object):
-			e.add(consumerEntry(stream, c, in), &seen.Object)
+	for _, id := range consumers {
+		if seen := e.observation.Consumer(id); e.usable(id, &seen.Object) {
+			e.add(consumerEntry(stream, seen.Consumer(), in), &seen.Object)
 		}
 	}
+}
+
+// wantedConsumers notes the others as skipped.
+func (e *exporter) wantedConsumers(stream string) (wanted []topology.ID) {
+	for _, name := range slices.Sorted(maps.Keys(e.observation.Consumers[stream])) {
+		id := topology.ConsumerID(stream, name)
+		if why := e.options.consumerOmission(id, e.observation.Consumer(id).Consumer()); why != "" {
+			e.skip(id, why)
+		} else {
+			wanted = append(wanted, id)
+		}
+	}
+	return wanted
 }
 
 // usable is false, with no gap, for an object that was deleted after it was listed.
@@ -220,10 +236,7 @@ func (e *exporter) ignoreRefusedFields() {
 }
 
 func (e *exporter) notes() []string {
-	var notes []string
-	if e.ephemeral > 0 {
-		notes = append(notes, fmt.Sprintf("Ephemeral and internal consumers skipped: %d.", e.ephemeral))
-	}
+	notes := e.skippedNotes()
 	for _, owner := range slices.Sorted(maps.Keys(e.foreign)) {
 		notes = append(notes, fmt.Sprintf("Objects exported as external because the contract %q owns them: %d. To write that contract anew, pass its id with --id.", owner, e.foreign[owner]))
 	}

@@ -250,10 +250,39 @@ func TestTheContractIsMinimalAndReadable(t *testing.T) {
 	if diff := cmp.Diff(string(want), out.stdout); err != nil || diff != "" {
 		t.Errorf("%v\n%s", err, diff)
 	}
-	for _, note := range []string{"Objects exported: 6.", "consumers skipped: ", `"urn:acme:audit" owns them: 1`, "consumer/ORDERS/typo has filter_subject under ignore"} {
+	for _, note := range []string{"Objects exported: 6.", "the server's own: consumer/ORDERS/passing", `"urn:acme:audit" owns them: 1`, "consumer/ORDERS/typo has filter_subject under ignore"} {
 		if !strings.Contains(out.stderr, note) {
 			t.Errorf("no %q in:\n%s", note, out.stderr)
 		}
+	}
+}
+
+func TestConsumersAreExportedWithOnlyTheNameOfTheirStream(t *testing.T) {
+	t.Parallel()
+	b := testbroker.Start(t)
+	populate(t, b, `A {"name": "A", "subjects": ["a.>"], "max_msgs": 7, "consumer_limits": {"max_ack_pending": 5}}`, `B {"name": "B"}`, `C {"name": "C"}`,
+		`A.billing {"durable_name": "billing", "filter_subject": "a.b"}`, `A.audit {"durable_name": "audit"}`)
+	if _, err := b.JS.CreateKeyValue(t.Context(), jetstream.KeyValueConfig{Bucket: "settings", History: 7}); err != nil {
+		t.Fatal(err)
+	}
+	populate(t, b, `KV_settings.billing {"durable_name": "billing"}`)
+	out, d := adopt(t, b, "--include", "*/billing", "--exclude", "C")
+	if want := []string{"bucket/settings", "consumer/A/billing", "consumer/KV_settings/billing", "stream/A"}; !slices.Equal(ids(d), want) {
+		t.Fatalf("exported %v", ids(d))
+	}
+	for _, o := range d.Objects {
+		if (o.Authority == topology.External) != o.ID.IsStream() {
+			t.Errorf("%s is %s", o.ID, o.Authority)
+		}
+	}
+	if strings.Contains(out.stdout, "7") {
+		t.Errorf("the contract holds another owner's config:\n%s", out.stdout)
+	}
+	if want := "Skipped by --exclude: stream/C.\nSkipped as no --include matches: consumer/A/audit, stream/B.\n"; !strings.Contains(out.stderr, want) {
+		t.Errorf("want %q in:\n%s", want, out.stderr)
+	}
+	if out := run(t, b.URL(), "--include", "A/biling"); out.code != 1 || out.stdout != "" || !strings.Contains(out.stderr, `matches "A/biling"`) {
+		t.Errorf("a misspelt consumer gave %+v", out)
 	}
 }
 
