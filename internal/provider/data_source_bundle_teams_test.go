@@ -59,7 +59,7 @@ func TestAnotherTeamsEditsLeaveThePlanEmpty(t *testing.T) {
 	s.Write("contracts/audit.yaml", siteContract("urn:test:audit", "\nstreams: {AUDIT: {config: {max_age: 1d}}}"))
 	s.Apply().WantText("STREAM.INFO.ORDERS").WantNoText("AUDIT")
 	s.editFile("contracts/audit.yaml", "1d", "2d")
-	s.WantEmptyPlan().WantNoText("Warning")
+	s.WantEmptyPlan().WantNoText("audit")
 	s.editFile("contracts/audit.yaml", "2d}", "2d")
 	s.WantEmptyPlan().WantText("audit.yaml", "warning: [SYNTAX]", "does not stop the selected contracts")
 	s.Command("check", "contracts", "--select", "urn:test:shop").WantExit(1).WantText("[SYNTAX]")
