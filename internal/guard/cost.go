@@ -85,6 +85,8 @@ type Loss struct {
 	Removed, Skipped Cost
 	// Drained messages leave an origin, Repeated ones are copied from it a second time, and Uncopied ones never.
 	Drained, Repeated, Uncopied Cost
+	// Downstream messages leave a stream that copies this one.
+	Downstream Cost
 	// Full is set when the stream refuses publishes as soon as it is changed.
 	Full bool
 	// Unread is set when a bound stands for a count because the user may not read messages.
@@ -96,8 +98,8 @@ type Loss struct {
 	// Obstacles stop the row, whatever is approved. Unlike a verdict they may come and go with traffic.
 	Obstacles []reason.Reason
 
-	// oldest is set when the removed messages are exactly the oldest ones.
-	oldest bool
+	// oldest is set when the removed messages are the oldest ones, and consumed when the stream has a durable consumer.
+	oldest, consumed bool
 }
 
 // Share is one consumer's part of the removed messages.
@@ -108,14 +110,27 @@ type Share struct {
 
 // NoLoss returns the loss of a row that costs nothing, in a stream that holds so many messages.
 func NoLoss(stored uint64) Loss {
-	return Loss{Stored: stored, Removed: Exact(0), Skipped: Exact(0), Drained: Exact(0), Repeated: Exact(0), Uncopied: Exact(0), Remote: Exact(0)}
+	return Loss{Stored: stored, Removed: Exact(0), Skipped: Exact(0), Drained: Exact(0), Repeated: Exact(0), Uncopied: Exact(0), Downstream: Exact(0), Remote: Exact(0)}
 }
 
 // Total is the cost that an approval must reach.
 func (l Loss) Total() Cost {
 	here := l.Removed.Larger(l.Skipped)
 	here.exact = l.Removed.exact && l.Skipped.exact
-	return here.Plus(l.Drained).Plus(l.Repeated).Plus(l.Uncopied).Plus(l.Remote)
+	return here.Plus(l.Drained).Plus(l.Repeated).Plus(l.Uncopied).Plus(l.Downstream).Plus(l.Remote)
+}
+
+// TotalUnprocessed is the part of Total that someone has yet to process. Only a consumer's position can show that a
+// message has been, so without one it is the whole.
+func (l Loss) TotalUnprocessed() Cost {
+	if l.consumed {
+		owed := Exact(0)
+		for _, share := range l.Unprocessed {
+			owed = owed.union(share.Cost, l.Removed.messages)
+		}
+		l.Removed = owed
+	}
+	return l.Total()
 }
 
 func (l *Loss) remove(messages Cost) { l.Removed = l.Removed.union(messages, l.Stored) }

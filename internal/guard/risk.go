@@ -53,7 +53,7 @@ var (
 	TrimmedMessages = &Risk{Name: "messages past the resulting limits", Consumers: true, count: func(f Facts, _ Link, l *Loss) {
 		oldest, scattered := f.Meter.Trimmed(f.stream(), f.New)
 		l.remove(oldest.union(scattered, l.Stored))
-		l.oldest = oldest.exact && l.Removed == oldest
+		l.oldest = scattered.messages == 0 && l.Removed == oldest
 		limits := refusalLimits(f.New)
 		l.Full = limits[0] > 0 && l.Stored >= uint64(limits[0]) || limits[1] > 0 && f.stream().Bytes >= uint64(limits[1])
 	}}
@@ -111,7 +111,15 @@ var (
 		}
 	}}
 	DeduplicatedMessages = &Risk{Name: "messages of the origin that reuse an id", Linked: true, count: func(f Facts, link Link, l *Loss) {
-		l.Uncopied = l.Uncopied.Plus(f.Meter.Deduplicated(f.Observation.Stream(link.Stream), f.stream()))
+		origin := f.Observation.Stream(link.Stream)
+		dropped := f.Meter.Deduplicated(origin, f.stream())
+		if dropped.messages > 0 && f.Server.Before(topology.V2_12) { // There the copy stalls at the first of them.
+			dropped = AtMost(origin.Messages)
+		}
+		l.Uncopied = l.Uncopied.Plus(dropped)
+	}}
+	DownstreamMessages = &Risk{Name: "any message stored in the copy", Linked: true, count: func(f Facts, link Link, l *Loss) {
+		l.Downstream = l.Downstream.Plus(AtMost(f.Observation.Stream(link.Stream).Messages))
 	}}
 	RemoteMessages = &Risk{Name: "unknown: the origin cannot be read", count: func(_ Facts, _ Link, l *Loss) {
 		l.Remote = Unknown("the origin is in another account or domain")
@@ -140,7 +148,7 @@ func Reads(raised []Raised, id, keeper topology.ID) live.Scope {
 		case r.Risk.Consumers:
 			readers = append(readers, keeper)
 		case r.Risk.Linked && r.Stream != "":
-			if scope.Streams = append(scope.Streams, r.Stream); r.Reader.Parent == id.Stream() {
+			if scope.Related = append(scope.Related, r.Stream); r.Reader.Parent == id.Stream() {
 				readers = append(readers, r.Reader)
 			}
 		}
@@ -177,7 +185,10 @@ func Count(raised []Raised, f Facts) Loss {
 	}
 	loss.Unread = f.Meter.Denied()
 	if f.ID.IsStream() {
-		loss.Unprocessed = unprocessed(f, loss)
+		consumers, _ := f.Observation.ConsumersOf(f.ID.Stream())
+		loss.Unprocessed = unprocessed(f.stream(), consumers, loss)
+		// A store's values are wanted whether or not a consumer has seen them.
+		loss.consumed = f.ID.Kind == topology.KindStream && slices.ContainsFunc(consumers, func(c *live.Consumer) bool { return c.Consumer().Durable() })
 		// What the stream removes need not be among what its consumers skip.
 		if loss.Skipped.messages > 0 {
 			loss.skip(AtMost(loss.Removed.messages))
