@@ -48,9 +48,11 @@ type Bundle struct {
 	// Digest is the SHA-256 of the lock or, with none, of the names and digests of the files that were read.
 	Digest string
 	Locked bool
-	// Contracts holds those of every binding, in the order of the lock or else by file name. While a mistake
-	// outside a selection is passed over, it holds only the selection and what that depends on.
+	// Contracts holds those of every binding, in the order of the lock or else by file name.
 	Contracts []*Contract
+	// Partial is set where Contracts holds only a selection and what that depends on: by Options.SelectionOnly, or
+	// because another contract has a mistake.
+	Partial bool
 	// Deployments holds the topology of each binding, by name.
 	Deployments []*topology.Definitions
 	// Definitions is the chosen one of Deployments; with Options.Select, only the part that the selection needs.

@@ -28,7 +28,8 @@ func (l *loader) compileSelection(options Options) (*Bundle, Findings) {
 		return nil, findings
 	}
 	definitions := selectedDefinitions(bundle)
-	if !options.SelectionOnly && len(part.sources) < len(l.sources) && !whole.findings.Failed() {
+	bundle.Partial = len(part.sources) < len(l.sources) || l.partial()
+	if bundle.Partial && !options.SelectionOnly && !whole.findings.Failed() {
 		if all, _ := l.newCompiler(options).run(); all != nil {
 			bundle = all
 		}

@@ -107,7 +107,7 @@ func (d *permissionsDataSource) Read(ctx context.Context, req datasource.ReadReq
 	}
 	var bundle *contract.Bundle
 	if !model.AccountWide.ValueBool() {
-		options := contract.Options{AnyBinding: model.role() == roleApplication, SelectionOnly: model.Contract.IsNull()}
+		options := contract.Options{AnyBinding: model.role() == roleApplication, SelectionOnly: model.role() != roleApplication}
 		if bundle = d.session.compileBundle(ctx, model.bundleInputs, options, diags); bundle == nil {
 			return
 		}

@@ -158,4 +158,8 @@ func TestPermissionsWarnOfASubscriptionThatNeedsEachValue(t *testing.T) {
 	w.Copy("contracts", permissionsContracts)
 	w.Write("main.tf", permissionsBlock("noted", `path = "contracts"`, `select = ["urn:shop"]`, `publisher = "alice"`))
 	w.Plan().WantText("Subscribe to each value of shop.prices.{currency}")
+
+	// A neighbour that cannot be read must not widen the list.
+	w.Write("contracts/neighbour.yaml", "asyncapi: 3.1.0\n[")
+	w.Run("plan").WantExit(1).WantText("whether shop.prices.* may be allowed depends on the channels of every contract")
 }

@@ -160,6 +160,10 @@ func (g applicationGrants) subscribeTo(channel *contract.Channel, queue string) 
 		return err
 	}
 	filters := []string{family.Filter()}
+	// The wildcard might expose a channel that is not seen, and the narrower list might cut off a running client.
+	if g.app.Bundle.Partial && family.Expand(mostFilters)[0] != family.Filter() {
+		return fmt.Errorf("whether %s may be allowed depends on the channels of every contract, and another has a mistake; correct that first", family.Filter())
+	}
 	if other := g.channels.unrelatedChannel(*family, filters[0]); other != nil {
 		if filters = g.narrowest(channel, *family); filters[0] != family.Filter() {
 			g.note("Subscribe to each value of %s, since %s would also take in %s.", channel.Address, family.Filter(), describe(other))
