@@ -61,11 +61,13 @@ func readBundleInputs(ctx context.Context, config tfsdk.Config, diags *diag.Diag
 
 // bundles reads each set of files once, and compiles it once for each set of options.
 type bundles struct {
-	files       memo[filesKey, contract.Files]
-	compiled    memo[compiledKey, compiledBundle]
-	definitions memo[*contract.Bundle, string]
-	details     memo[*contract.Bundle, bundleOutputs]
+	files    memo[filesKey, contract.Files]
+	compiled memo[compiledKey, compiledBundle]
 }
+
+// mostObjectsKept bounds the bundles that outlive the blocks which are reading them. A larger one would be most of
+// the provider's memory while its topology is planned.
+const mostObjectsKept = 5000
 
 type filesKey struct{ path, documents, lockSHA256 string }
 
@@ -115,6 +117,10 @@ func (s *session) compileBundle(ctx context.Context, in bundleInputs, options co
 		bundle, findings := files.Compile(options)
 		return compiledBundle{bundle, findings}, nil
 	})
+	if b := result.bundle; b != nil && b.Definitions != nil && len(b.Definitions.Objects) > mostObjectsKept {
+		s.bundles.compiled.forget(key)
+		s.bundles.files.forget(key.files)
+	}
 	addFindings(diags, at, result.findings)
 	return result.bundle
 }

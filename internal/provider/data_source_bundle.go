@@ -54,20 +54,16 @@ func (d *bundleDataSource) Read(ctx context.Context, req datasource.ReadRequest,
 		resp.Diagnostics.AddError("Unreadable configuration", err.Error())
 		return
 	}
-	definitions, _ := d.session.bundles.definitions.get(bundle, func() (string, error) { return bundle.Definitions.Encode(), nil })
 	values = maps.Clone(values)
-	values["definitions"], values["digest"] = wireText(definitions), wireText(bundle.Digest)
+	values["definitions"], values["digest"] = wireText(bundle.Definitions.Encode()), wireText(bundle.Digest)
 	if !brief {
-		outputs, _ := d.session.bundles.details.get(bundle, func() (bundleOutputs, error) { return newBundleOutputs(bundle), nil })
-		maps.Copy(values, outputs)
+		maps.Copy(values, bundleDetails(bundle))
 	}
 	resp.State.Raw = tftypes.NewValue(req.Config.Raw.Type(), values)
 }
 
-// bundleOutputs holds the maps as wire values, since reflection would take longer than compiling.
-type bundleOutputs map[string]tftypes.Value
-
-func newBundleOutputs(bundle *contract.Bundle) bundleOutputs {
+// bundleDetails returns the maps as wire values, since reflection would take longer than compiling.
+func bundleDetails(bundle *contract.Bundle) map[string]tftypes.Value {
 	objects := map[topology.Kind]map[string]*topology.Object{}
 	for _, o := range bundle.Deployment(bundle.Definitions.Binding).Objects {
 		key := o.ID.Name
@@ -83,7 +79,7 @@ func newBundleOutputs(bundle *contract.Bundle) bundleOutputs {
 	for _, c := range bundle.Contracts {
 		contracts[c.ID] = c
 	}
-	return bundleOutputs{
+	return map[string]tftypes.Value{
 		"contracts": contractColumns.value(contracts), "channels": channelColumns.value(channelsByKey(bundle)),
 		"streams": streamColumns.value(objects[topology.KindStream]), "consumers": consumerColumns.value(objects[topology.KindConsumer]),
 		"buckets": storeColumns.value(objects[topology.KindBucket]), "object_stores": storeColumns.value(objects[topology.KindObjectStore]),

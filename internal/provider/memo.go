@@ -9,3 +9,5 @@ func (m *memo[K, V]) get(key K, compute func() (V, error)) (V, error) {
 	once, _ := m.entries.LoadOrStore(key, sync.OnceValues(compute))
 	return once.(func() (V, error))()
 }
+
+func (m *memo[K, V]) forget(key K) { m.entries.Delete(key) }

@@ -17,6 +17,13 @@ import (
 var versionDirective = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\A((?:\s|#.*)*%YAML +1\.)2`) })
 
 func parseYAML(f *File) *Node {
+	if root := parseInPieces(f, pieceSize); root != nil {
+		return root
+	}
+	return parseWholeYAML(f)
+}
+
+func parseWholeYAML(f *File) *Node {
 	b := yamlBuilder{builder: builder{file: f}, anchors: map[*yaml.Node]measured{}}
 	text := f.text
 	if strings.Contains(text, "%YAML") {
