@@ -68,7 +68,7 @@ func TestMistakeInAParameterHasItsPlaceAndNeverQuotesASeed(t *testing.T) {
 		{stream("max_age: {$parameter: p}"), "soon", `[FIELD_VALUE] max_age takes a duration of up to 292 years, but this is "soon". The value is that of the parameter p.`},
 		{stream("max_age: {$parameter: p}"), "", "[PARAMETER_UNBOUND] The parameter p has no value and no default."},
 		{stream("max_age: {$parameter: p, default: soon}"), "1h", `[FIELD_VALUE] max_age takes a duration of up to 292 years, but this is "soon". Write`},
-		{stream("max_age: {$parameter: p, defualt: 1h}"), "1h", `Did you mean "default"?`},
+		{stream("max_age: {$parameter: p, defaults: 1h}"), "1h", `Did you mean "default"?`},
 		{stream("max_age: {$parameter: p, default: {$parameter: q}}"), "1h", "holds another $parameter"},
 		{stream("subjects: {$parameter: p}"), "a,b", "[PARAMETER_VALUE] The parameter p must be a list here"},
 		{stream("name: 'S_{p}', description: {$parameter: p}"), "a b", "not one plain token"},

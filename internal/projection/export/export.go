@@ -200,7 +200,7 @@ func (e *exporter) usable(id topology.ID, seen *live.Object) bool {
 	return false
 }
 
-func (e *exporter) add(en *entry, seen *live.Object) *entry {
+func (e *exporter) add(en *entry, seen *live.Object) {
 	en.Authority, en.Contract = topology.ByContract, e.options.ID
 	if e.options.External {
 		en.Authority = topology.External
@@ -210,7 +210,6 @@ func (e *exporter) add(en *entry, seen *live.Object) *entry {
 		e.foreign[owner]++
 	}
 	e.entries = append(e.entries, en)
-	return en
 }
 
 // ignoreRefusedFields ignores each field that the compiler would refuse although the server holds it.
