@@ -63,6 +63,8 @@ var checkCases = []plantest.Case{
 	{Foreign: "stream/X: {subjects: [a.1]}", New: "A{}", Want: "stream/A blocked subjects-overlap"},
 	{Old: "A{}", New: "A{}; c{filter_subject: b}", Want: "consumer/A/c blocked filter-unfed"},
 	{Old: "A{}; c{filter_subject: a.2}", New: "stream/A: {subjects: [a.1]}; c{filter_subject: a.2}", Want: "stream/A guard-required subjects-dropped reader-cut-off"},
+	{Old: queue, Foreign: "stream/M: {mirror: {name: A}}", New: queue + "c{}", Edit: plantest.OldServer, Want: "consumer/A/c blocked copy-overlaps"},
+	{Old: queue, Foreign: "stream/M: {mirror: {name: A, filter_subject: a.1}}", New: queue + "c{filter_subject: a.2}", Edit: plantest.OldServer, Want: "consumer/A/c create"},
 	{Old: queue, Foreign: "d{}", New: queue + "c{}", Want: "consumer/A/c blocked filters-overlap"},
 	{Old: "A{}", Foreign: "d{deliver_subject: out}", New: "stream/A: {subjects: [a.>, out]}", Want: "stream/A blocked captures-deliveries"},
 	{Old: "A{}", Foreign: "d{deliver_subject: out, ack_policy: none}", New: "A{consumer_limits: {max_ack_pending: 9}}", Want: "stream/A blocked consumer-cannot-inherit"},
@@ -84,6 +86,7 @@ var checkCases = []plantest.Case{
 	{Old: "A{}; c{}", Retire: "stream/A", Hold: "consumer/A/c", Want: "consumer/A/c held held; stream/A blocked content-held stream-deleted"},
 	{Old: "A{}", Foreign: "c{contract: theirs}", Retire: "stream/A", Want: "stream/A blocked consumer-not-ours stream-deleted"},
 	{Old: "A{}", Want: "stream/A release released"},
+	{Old: "A{}", Edit: plantest.Reading("A", live.NotFound), Want: "stream/A release released-absent"},
 	{New: "A{}; c{}", Hold: "stream/A", Want: "consumer/A/c held needs-held; stream/A held held"},
 
 	{New: "A{external: true}; c{}", Want: "consumer/A/c blocked needs-absent; stream/A external-drift external-absent"},
