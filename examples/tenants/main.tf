@@ -30,6 +30,9 @@ resource "natscontract_topology" "space" {
   for_each = var.tenants
 
   definitions = data.natscontract_bundle.space[each.key].definitions
+
+  # A tighter limit that removes nothing today needs no token, however many tenants it touches.
+  allow = [{ guards = ["limit-reduction", "ttl-enforcement"], max_lost = 0 }]
 }
 
 data "natscontract_permissions" "space" {

@@ -75,12 +75,26 @@ func TestAllowNeedsOneRuleForTheIDAndAllGuards(t *testing.T) {
 	s.wantMessages("A", 40)
 }
 
-func TestWhatNoConsumerReadsIsUnprocessed(t *testing.T) {
+func TestWhatNobodyHasBeenOfferedIsUnprocessed(t *testing.T) {
 	t.Parallel()
-	s := newSite(t)
-	s.declare("A{}").converge()
-	s.fill(100, "a.1")
-	s.declare("A{max_msgs: 40}").allow(guard.Allowance{Guards: everyGuard(), MaxUnprocessed: new(uint64(59))}).wantRefusal()
+	for name, c := range map[string]change{
+		"no consumer":      {old: "A{}", new: "A{max_msgs: 90}"},
+		"another filter":   {old: "A{}; c{filter_subject: a.9}", new: "A{max_msgs: 90}; c{filter_subject: a.9}"},
+		"a workqueue":      {old: "A{retention: workqueue}; c{max_deliver: 1, ack_wait: 100ms}", prepare: acked("c", 100, 0), new: "A{retention: workqueue, max_msgs: 90}; c{max_deliver: 1, ack_wait: 100ms}"},
+		"a later start":    {old: "A{}", prepare: func(s *site) { s.createConsumer("A", "c", `"deliver_policy":"new"`) }, new: "A{max_msgs: 90}"},
+		"a consumer to be": {old: "A{}; c{}", prepare: acked("c", 100, 100), new: "A{max_msgs: 90}; c{}; d{}"},
+		"a subject that was dropped": {old: "stream/A: {subjects: [x, y]}; c{filter_subject: x}", new: "stream/A: {subjects: [x], max_msgs: 90}; c{filter_subject: x}",
+			prepare: func(s *site) {
+				s.fill(10, "x")
+				s.fill(90, "y")
+				s.declare("stream/A: {subjects: [x]}; c{filter_subject: x}").approve().converge()
+			}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			c.ready(t).allow(guard.Allowance{Guards: everyGuard(), MaxUnprocessed: new(uint64(9))}).wantRefusal()
+		})
+	}
 }
 
 func TestAllowCountsAgainJustBeforeTheWrite(t *testing.T) {

@@ -344,7 +344,7 @@ func (p *pair) verify(s *site, count func(string)) {
 		return row != nil && row.Verdict == verdict.Create && row.Object.Consumer().MemStorage
 	}
 	for _, row := range second.Rows {
-		if s.unsettled(row) && !inMemory(row.ID.Name) {
+		if (row.Writes() || row.Refused()) && !inMemory(row.ID.Name) {
 			p.failf(s, "the second plan is not empty:\n%s", explain(second))
 			return
 		}

@@ -133,6 +133,7 @@ func TestAPinThatAnApplyLeftIsTakenOffOnceTheSourceFlows(t *testing.T) {
 	s.fill(100, "a.1")
 	s.wantMessages("S", 100)
 	s.consume("S", "w", 100, 100)
+	s.wantSettled().NoteCaughtUp(s.Memory)
 	s.wantPlan("stream/S update")
 	s.converge()
 	s.restart()
@@ -143,6 +144,24 @@ func TestAPinThatAnApplyLeftIsTakenOffOnceTheSourceFlows(t *testing.T) {
 		}
 		return nil
 	})
+}
+
+func TestAPinStaysWhileItsSourceIsBehind(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	const full = "A{}; stream/S: {subjects: [S], first_seq: 10, discard: new, max_msgs: 5"
+	s.declare(full + "}").converge()
+	s.fill(5, "S")
+	s.fill(100, "a.1")
+	s.declare(full + ", sources: [{name: A}]}").approve().converge()
+	testbroker.Eventually(t, "the source to connect", func() error {
+		if source := s.info("S").Get("sources.0"); source.Get("active").Int() < 0 {
+			return errors.New(source.Raw)
+		}
+		return nil
+	})
+	s.wantSettled().NoteCaughtUp(s.Memory)
+	s.wantSettled()
 }
 
 func TestASplitThatHalfFailsStrandsNoSubject(t *testing.T) {

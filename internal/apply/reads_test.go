@@ -16,6 +16,7 @@ import (
 	"github.com/natscontract/terraform-provider-natscontract/internal/dev/testbroker"
 	"github.com/natscontract/terraform-provider-natscontract/internal/guard"
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan"
+	"github.com/natscontract/terraform-provider-natscontract/internal/plan/reason"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
 )
 
@@ -182,6 +183,11 @@ func (s *site) writeAgainst(full []string) string {
 	outcome, left := s.applyBriefly(), slices.Clone(full)
 	for _, write := range s.writes() {
 		i := slices.Index(left, write)
+		// A stream that let go of subjects for a successor that then failed gets them back.
+		if name, updates := strings.CutPrefix(write, "STREAM.UPDATE."); i < 0 && updates && slices.Contains(
+			[]string{reason.SubjectsReturned.Code, reason.SubjectsStranded.Code}, outcome.Failed[topology.IDOfStream(name)].Code) {
+			continue
+		}
 		if i < 0 {
 			s.Fatalf("wrote %q, and with every read %q", s.writes(), full)
 		}

@@ -247,16 +247,10 @@ func (s *site) writes() (writes []string) {
 func (s *site) wantSettled() *plan.Plan {
 	s.Helper()
 	p, _ := s.plan()
-	if len(p.Where(s.unsettled)) > 0 {
+	if p.HasWork() {
 		s.Fatalf("the plan is not empty:\n%s", explain(p))
 	}
 	return p
-}
-
-// unsettled reports whether a row has work. A test that does not wait for a new source leaves its pin to the next apply.
-func (s *site) unsettled(row *plan.Row) bool {
-	onlyUnpins := s.options.CopyWait == 0 && row.Verdict == verdict.Update && row.ID.IsStream() && topology.Diff(row.Old, row.New) == 0 && row.Changed != 0
-	return (row.Writes() || row.Refused()) && !onlyUnpins
 }
 
 // wantRefusal applies, and requires that to end before any write.

@@ -179,7 +179,7 @@ var storeChanges = []change{
 	{name: "a cap set", old: "object-store/o: {}", new: "object-store/o: {max_bytes: 1000}", want: lines("object-store/o artifact-cap =0")},
 	{name: "write-once", old: "bucket/b: {}", prepare: holding("v"), new: "bucket/b: {invariants: [write-once]}", want: lines("bucket/b contract-hardening =0")},
 	{name: "a key created", old: "bucket/b: {}", new: seeded("{set: v}"), want: lines("key/b/k create")},
-	{name: "a key overwritten", old: "bucket/b: {}", prepare: holding("theirs"), new: seeded("{set: v}"), want: lines("key/b/k key-overwrite =0")},
+	{name: "a key overwritten", old: "bucket/b: {}", prepare: holding("theirs"), new: seeded("{set: v}"), want: lines("key/b/k key-overwrite =1")},
 	{name: "a key retired", old: seeded("{set: v}"), new: "bucket/b: {}", retire: lines("key/b/k"), want: lines("key/b/k delete =1")},
 }
 
@@ -197,8 +197,8 @@ func TestSeedsMergeIntoWhatIsStored(t *testing.T) {
 		{name: "a missing key", seed: "{set: {a: 1}, fill: {b: 2}}", want: "create", value: `{"a":1,"b":2}`},
 		{name: "fill keeps an explicit value", stored: `{"a": 5}`, seed: "{fill: {a: 1}}", value: `{"a": 5}`},
 		{name: "fill adds and keeps the rest exactly", stored: `{"z": 1.50}`, seed: "{fill: {a: 1}}", want: "update", value: `{"z": 1.50,"a":1}`},
-		{name: "set overwrites under a guard", stored: `{"a":5,"z":0}`, seed: "{set: {a: 1}}", want: "key-overwrite =0", value: `{"a":1,"z":0}`},
-		{name: "a string is set", stored: "old", seed: "{set: new}", want: "key-overwrite =0", value: "new"},
+		{name: "set overwrites under a guard", stored: `{"a":5,"z":0}`, seed: "{set: {a: 1}}", want: "key-overwrite =1", value: `{"a":1,"z":0}`},
+		{name: "a string is set", stored: "old", seed: "{set: new}", want: "key-overwrite =1", value: "new"},
 		{name: "a string is filled", stored: "old", seed: "{fill: new}", value: "old"},
 		{name: "a malformed value", stored: "{broken", seed: "{set: {a: 1}}", want: "blocked ~ not one JSON object"},
 		{name: "a value within the schema", options: schema, stored: `{"b":1}`, seed: "{set: {a: 1}}", want: "update", value: `{"b":1,"a":1}`},
@@ -237,7 +237,7 @@ func TestOnlyWhatTheProviderLastWroteIsOverwrittenUnasked(t *testing.T) {
 	s.converge()
 	s.put("k", `{"a":2,"theirs":1}`)
 	s.declare(seeded("{set: {a: 2}, fill: {b: 1}}")).converge()
-	s.declare(seeded("{set: {a: 2, theirs: 2}}")).wantPlan("key/b/k key-overwrite =0")
+	s.declare(seeded("{set: {a: 2, theirs: 2}}")).wantPlan("key/b/k key-overwrite =1")
 	s.approve().put("k", `{"a":2,"theirs":3}`)
 	s.wantRefusal()
 }
@@ -314,7 +314,7 @@ func TestValuesReachNeitherMemoryNorPlanText(t *testing.T) {
 	s := newSite(t)
 	s.declare("bucket/b: {}").converge()
 	s.put("k", `{"a":"secret-stored","secret-name":1}`)
-	p := s.declare(seeded("{set: {a: secret-seeded}}")).wantPlan("key/b/k key-overwrite =0")
+	p := s.declare(seeded("{set: {a: secret-seeded}}")).wantPlan("key/b/k key-overwrite =1")
 	text := explain(p) + fmt.Sprint(report.Failure(s.wantRefusal(), report.AllValues))
 	s.approve().converge()
 	memory, err := json.Marshal([]any{p.Refreshed(), s.Memory})

@@ -66,6 +66,7 @@ func (i *inspector) run(ctx context.Context, in *invocation, path string) (int, 
 	if err != nil {
 		return exitError, err
 	}
+	read.Others = bundle.Deployment(bundle.Definitions.Binding)
 	inspection := report.Inspect(read, i.showValues)
 	_, listed := read.Plan.Undeclared()
 	switch {

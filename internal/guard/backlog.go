@@ -64,6 +64,19 @@ func Keeper(observation *live.Observation, stream string, guarded func(topology.
 	return keeper
 }
 
+// consumed reports whether consumers' positions show what has been processed of a stream: between them, the durable ones
+// have been offered every message. What a workqueue holds has not been, and a store's values are wanted regardless.
+func consumed(f Facts, consumers []*live.Consumer) bool {
+	var filters []string
+	for _, c := range consumers {
+		if config := c.Consumer(); config.Durable() && config.DeliverPolicy == topology.DeliverAll {
+			filters = append(filters, config.Delivers()...)
+		}
+	}
+	return f.ID.Kind == topology.KindStream && !f.Retains(topology.RetentionWorkQueue) && !f.Joined &&
+		filters != nil && subject.CoversAll(filters, f.stream().Stream().Stored())
+}
+
 // unprocessed works out each consumer's share of the removed messages.
 func unprocessed(stream *live.Stream, consumers []*live.Consumer, loss Loss) (shares []Share) {
 	for _, c := range consumers {
@@ -93,7 +106,7 @@ func shareOfOldest(stream *live.Stream, c *live.Consumer, removed uint64) Cost {
 	switch {
 	case survivors == 0:
 		return Exact(backlog(c))
-	case !subject.CoversAll(c.Consumer().Delivers(), stream.Stream().Stored()):
+	case len(c.Consumer().Filters()) > 0: // The stream may hold subjects that it no longer captures.
 		return AtMost(min(backlog(c), removed))
 	case c.Pending >= survivors:
 		return Exact(backlog(c) - survivors)

@@ -98,7 +98,8 @@ type Loss struct {
 	// Obstacles stop the row, whatever is approved. Unlike a verdict they may come and go with traffic.
 	Obstacles []reason.Reason
 
-	// oldest is set when the removed messages are the oldest ones, and consumed when the stream has a durable consumer.
+	// oldest is set when the removed messages are the oldest ones, and consumed when Unprocessed tells the whole of what
+	// is still wanted.
 	oldest, consumed bool
 }
 
@@ -121,7 +122,7 @@ func (l Loss) Total() Cost {
 }
 
 // TotalUnprocessed is the part of Total that someone has yet to process. Only a consumer's position can show that a
-// message has been, so without one it is the whole.
+// message has been, so where none does it is the whole.
 func (l Loss) TotalUnprocessed() Cost {
 	if l.consumed {
 		owed := Exact(0)

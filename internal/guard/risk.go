@@ -24,6 +24,8 @@ type Facts struct {
 	Observation *live.Observation
 	// Keeper is a consumer of the stream whose backlog stays, whatever else the apply does; zero if there is none.
 	Keeper topology.ID
+	// Joined is set when the apply gives the stream a consumer, or a filter, that has yet to see what is stored.
+	Joined bool
 	// Replicated is how many bytes the new replicas of the apply's other streams take.
 	Replicated int64
 	Meter      Meter
@@ -65,6 +67,12 @@ var (
 		l.remove(AtMost(l.Stored - min(l.Stored, backlog(f.Observation.Consumer(f.Keeper)))))
 	}}
 	KeyValue = &Risk{Name: "the key's value", count: func(_ Facts, _ Link, l *Loss) { l.Removed = Exact(1) }}
+
+	OverwrittenValue = &Risk{Name: "the key's value, unless the bucket keeps a history", count: func(f Facts, _ Link, l *Loss) {
+		if f.stream().Stream().MaxMsgsPerSubject == 1 {
+			l.Removed = Exact(1)
+		}
+	}}
 
 	UnprocessedMessages = &Risk{Name: "the consumer's backlog", Linked: true, count: func(f Facts, link Link, l *Loss) {
 		switch reader := f.Observation.Consumer(cmp.Or(link.Reader, f.ID)); {
@@ -190,8 +198,7 @@ func Count(raised []Raised, f Facts) Loss {
 	if f.ID.IsStream() {
 		consumers, _ := f.Observation.ConsumersOf(f.ID.Stream())
 		loss.Unprocessed = unprocessed(f.stream(), consumers, loss)
-		// A store's values are wanted whether or not a consumer has seen them.
-		loss.consumed = f.ID.Kind == topology.KindStream && slices.ContainsFunc(consumers, func(c *live.Consumer) bool { return c.Consumer().Durable() })
+		loss.consumed = consumed(f, consumers)
 		// What the stream removes need not be among what its consumers skip.
 		if loss.Skipped.messages > 0 {
 			loss.skip(AtMost(loss.Removed.messages))

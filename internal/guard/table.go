@@ -23,7 +23,7 @@ var Table = []*Guard{
 	{Code: "vanished", Kind: Recreate, Effect: "it was applied before and has vanished, and a new one starts from nothing",
 		When: func(c Change) bool { return c.Vanished }},
 	{Code: "key-tombstoned", Kind: Recreate, Effect: "the key was deleted, or has expired", When: func(c Change) bool { return c.Tombstoned }},
-	{Code: "value-overwritten", Kind: KeyOverwrite, Effect: "it replaces a value that this provider did not last write",
+	{Code: "value-overwritten", Kind: KeyOverwrite, Risk: OverwrittenValue, Effect: "it replaces a value that this provider did not last write",
 		When: func(c Change) bool { return c.Overwrites }},
 
 	{Code: "subjects-dropped", Kind: SubjectRemoval, Fields: on(stream.Subjects), When: Change.CapturesLess, Stops: Publishes,

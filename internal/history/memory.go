@@ -29,6 +29,8 @@ type Record struct {
 	Declared  string           `json:"declared,omitempty"`
 	Inherited map[string]int64 `json:"inherited,omitempty"`
 	Chosen    string           `json:"chosen,omitempty"`
+	// CaughtUp names the origins whose pinned sources a refresh has seen to have copied everything, since our last write.
+	CaughtUp []string `json:"caught_up,omitempty"`
 	// Marked is set once the object was seen with our owner mark, until we write it without.
 	Marked bool `json:"marked,omitempty"`
 	// Created is the creation time, in nanoseconds, of the object that we last wrote or adopted; for a key, its bucket's.
@@ -103,7 +105,7 @@ func (m Memory) Manage(id topology.ID, declared *topology.Object, seen *live.Obj
 func (m Memory) Wrote(id topology.ID, seen *live.Object, revision uint64, fields []string) {
 	record := m.Of(id)
 	record.Created, record.Remade, record.Revision, record.Written = seen.Created.UnixNano(), 0, revision, fields
-	record.Applied++
+	record.Applied, record.CaughtUp = record.Applied+1, nil
 	record.Marked = id.Kind != topology.KindKey && topology.Owner(seen.Config) != ""
 	m.Objects[id] = &record
 }
@@ -112,6 +114,13 @@ func (m Memory) Wrote(id topology.ID, seen *live.Object, revision uint64, fields
 func (m Memory) FoundRemade(id topology.ID, seen *live.Object) {
 	record := m.Of(id)
 	record.Remade = seen.Created.UnixNano()
+	m.Objects[id] = &record
+}
+
+// FoundCaughtUp records that a pinned source of a managed stream has copied everything.
+func (m Memory) FoundCaughtUp(id topology.ID, origin string) {
+	record := m.Of(id)
+	record.CaughtUp = append(slices.Clip(record.CaughtUp), origin)
 	m.Objects[id] = &record
 }
 

@@ -82,9 +82,7 @@ func (p *planner) context(row *Row) (in topology.Context, past topology.Past) {
 	in.Server = p.server
 	if record := p.Request.Memory.Of(row.ID); row.Managed {
 		past.Declared, past.Inherited, past.Chosen = row.Object.Config.Table().Split(record.Declared), record.Inherited, record.Chosen
-	}
-	if row.ID.IsStream() && !row.External() {
-		in.Connected = p.Observation.Stream(row.ID.Stream()).Connected()
+		past.CaughtUp = record.CaughtUp
 	}
 	if row.New != nil {
 		tier, _ := p.tier(row.New.Replicas)

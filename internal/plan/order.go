@@ -71,7 +71,7 @@ func (o *order) noteHandovers(row *Row, steps []Step) []Step {
 // awaitsConsumer reports whether a stream would drop messages if it were finished before one of its
 // consumers: under interest retention it keeps only those that a consumer wants at that moment.
 func awaitsConsumer(row, content *Row) bool {
-	if !row.writesStream() || !row.New.Retains(topology.RetentionInterest) || !content.placesInterest() {
+	if !row.writesStream() || !row.New.Retains(topology.RetentionInterest) || !content.PlacesInterest() {
 		return false
 	}
 	// A mirror copies from its creation on, and cannot be made one later.
@@ -105,7 +105,7 @@ func (p *planner) schedule() [][]Step {
 	}
 	for _, pair := range o.contents {
 		switch stream, content := pair[0], pair[1]; {
-		case awaitsConsumer(stream, content), staged[stream] && stream.Old == nil && content.placesInterest():
+		case awaitsConsumer(stream, content), staged[stream] && stream.Old == nil && content.PlacesInterest():
 			s.order(pair, s.first, s.first)
 			s.require([2]*Row{content, stream}, s.last, s.last)
 			o.needs(content, stream)

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/broker/live"
 	"github.com/natscontract/terraform-provider-natscontract/internal/guard"
@@ -54,6 +55,20 @@ func (p *Plan) Refreshed() history.Memory {
 		}
 	}
 	return memory
+}
+
+// NoteCaughtUp adds to a refreshed memory the pins that an apply left and that can now come off. A plan takes that from
+// the memory and not from the broker, so that traffic cannot change it.
+func (p *Plan) NoteCaughtUp(memory history.Memory) {
+	for _, row := range p.Where(func(r *Row) bool {
+		return r.Managed && r.ID.IsStream() && r.Object != nil && r.Old != nil && !r.External()
+	}) {
+		for _, s := range row.Object.Stream().Sources {
+			if s.Pinnable() && slices.ContainsFunc(row.Old.Sources, s.Pinned().Equal) && p.Observation.Stream(row.ID.Stream()).CaughtUp(s.Name) {
+				memory.FoundCaughtUp(row.ID, s.Name)
+			}
+		}
+	}
 }
 
 // NewlyRemade reports whether a managed object was deleted and created again since a refresh last said so.

@@ -65,6 +65,8 @@ var checkCases = []plantest.Case{
 	{Old: "A{}; c{filter_subject: a.2}", New: "stream/A: {subjects: [a.1]}; c{filter_subject: a.2}", Want: "stream/A guard-required subjects-dropped reader-cut-off"},
 	{Old: queue, Foreign: "stream/M: {mirror: {name: A}}", New: queue + "c{}", Edit: plantest.OldServer, Want: "consumer/A/c blocked copy-overlaps"},
 	{Old: queue, Foreign: "stream/M: {mirror: {name: A, filter_subject: a.1}}", New: queue + "c{filter_subject: a.2}", Edit: plantest.OldServer, Want: "consumer/A/c create"},
+	{Old: queue + "c{filter_subject: a.1}", Foreign: "stream/M: {mirror: {name: A}}", New: queue + "c{filter_subject: a.1, description: new}", Edit: plantest.OldServer,
+		Want: "consumer/A/c blocked copy-overlaps"},
 	{Old: queue, Foreign: "d{}", New: queue + "c{}", Want: "consumer/A/c blocked filters-overlap"},
 	{Old: "A{}", Foreign: "d{deliver_subject: out}", New: "stream/A: {subjects: [a.>, out]}", Want: "stream/A blocked captures-deliveries"},
 	{Old: "A{}", Foreign: "d{deliver_subject: out, ack_policy: none}", New: "A{consumer_limits: {max_ack_pending: 9}}", Want: "stream/A blocked consumer-cannot-inherit"},

@@ -122,7 +122,7 @@ func (r *Row) hold(why reason.Reason) {
 // writesStream reports whether the row creates or updates a stream or store.
 func (r *Row) writesStream() bool { return r.ID.IsStream() && r.Writes() && r.New != nil }
 
-// placesInterest reports whether the row writes a consumer, and so decides which messages it wants.
-func (r *Row) placesInterest() bool {
+// PlacesInterest reports whether the row writes a consumer, and so decides which messages it wants.
+func (r *Row) PlacesInterest() bool {
 	return r.Writes() && r.NewConsumer != nil && (r.Action == topology.Create || r.Alters(topology.FilterFields...))
 }

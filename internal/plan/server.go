@@ -45,7 +45,7 @@ func (p *planner) checkServer(row *Row) {
 		problems := topology.CheckConsumer(row.NewConsumer, row.New)
 		row.refuseInvalid(problems...)
 		// A filter that its stream no longer feeds may be draining a backlog. A new one is a slip.
-		if row.placesInterest() && !row.Vanished && slices.ContainsFunc(problems, func(p topology.Problem) bool { return p.Code == topology.CodeFilterStream }) {
+		if row.PlacesInterest() && !row.Vanished && slices.ContainsFunc(problems, func(p topology.Problem) bool { return p.Code == topology.CodeFilterStream }) {
 			row.refuse(reason.FilterUnfed)
 		}
 	}

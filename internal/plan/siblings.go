@@ -21,8 +21,14 @@ func (p *planner) checkStreamsWithConsumers() {
 			p.checkDeliveryCycles(row, claimed)
 		}
 	}
+	for _, row := range p.Writing() {
+		if row.NewConsumer != nil && row.New.Retains(topology.RetentionWorkQueue) && p.server.Before(topology.V2_14) &&
+			(row.Action == topology.Create || len(row.NewConsumer.Filters()) > 0) {
+			p.checkCopiesOfWorkQueue(row)
+		}
+	}
 	for _, name := range slices.Sorted(maps.Keys(p.consumers)) {
-		switch placing := slices.DeleteFunc(slices.Clone(p.consumers[name]), func(r *Row) bool { return !r.placesInterest() }); {
+		switch placing := slices.DeleteFunc(slices.Clone(p.consumers[name]), func(r *Row) bool { return !r.PlacesInterest() }); {
 		case len(placing) == 0:
 		case placing[0].New.Retains(topology.RetentionWorkQueue):
 			p.checkWorkQueue(placing)
@@ -143,14 +149,9 @@ func (p *planner) checkWorkQueue(placing []*Row) {
 	for _, clash := range topology.CheckWorkqueue(placing[0].New, placed) {
 		placing[clash.Index].refuseInvalid(clash.Problem)
 	}
-	for _, row := range placing {
-		if row.Action == topology.Create && p.server.Before(topology.V2_14) {
-			p.checkCopiesOfWorkQueue(row)
-		}
-	}
 }
 
-// checkCopiesOfWorkQueue keeps a new consumer clear of the hidden one of each copy, which an old server counts like any other.
+// checkCopiesOfWorkQueue keeps a consumer that is written clear of the hidden one of each copy, which an old server counts like any other.
 func (p *planner) checkCopiesOfWorkQueue(row *Row) {
 	overlaps := func(s topology.Source) bool {
 		selected := []string{cmp.Or(s.FilterSubject, ">")}

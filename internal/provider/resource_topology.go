@@ -80,6 +80,7 @@ func (r *topologyResource) Read(ctx context.Context, req resource.ReadRequest, r
 	}
 	addWarnings(diags, report.Remade(draft)...)
 	memory := draft.Refreshed()
+	draft.NoteCaughtUp(memory)
 	r.session.refreshes.Store(writeMemory(ctx, resp.Private, memory, diags), &refresh{preview: view, memory: memory})
 	declared := r.session.declared(request.Definitions)
 	if drifted := report.Drifted(draft); len(drifted) > 0 {
@@ -189,9 +190,10 @@ func (r *topologyResource) planRows(ctx context.Context, prior, planned *topolog
 }
 
 // keepDefinitions keeps a plan empty when only other teams' objects have changed. Terraform lets a provider keep the
-// prior value of an input that means the same.
+// prior value of an input that means the same. A walk that has not refreshed may be the apply of a blind plan, which
+// promised the new one.
 func (r *topologyResource) keepDefinitions(prior, planned *topologyModel, definitions *topology.Definitions) {
-	if prior.Definitions.IsNull() || prior.Definitions.Equal(planned.Definitions) || len(planned.Rows.Elements()) > 0 ||
+	if !r.session.refreshing.Load() || prior.Definitions.IsNull() || prior.Definitions.Equal(planned.Definitions) || len(planned.Rows.Elements()) > 0 ||
 		!planned.Declared.Equal(prior.Declared) || !planned.Target.Equal(prior.Target) || !planned.sameInputs(prior) {
 		return
 	}

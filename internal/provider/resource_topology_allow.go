@@ -46,7 +46,7 @@ func allowAttribute() schema.Attribute {
 			},
 			"max_unprocessed": schema.Int64Attribute{
 				Optional: true, Validators: []validator.Int64{int64validator.AtLeast(0)},
-				MarkdownDescription: "The most of those that some consumer has yet to process. In a stream without a durable consumer, or a store, that is all of them.",
+				MarkdownDescription: "The most of those that some consumer has yet to process. Where no consumer's position shows otherwise, that is all of them.",
 			},
 		}},
 	}

@@ -69,6 +69,20 @@ func TestAnotherTeamsChangeLeavesMyPlanEmpty(t *testing.T) {
 	s.wantSettled()
 }
 
+func TestABlindPlanAppliesAnotherTeamsChange(t *testing.T) {
+	s := newSite(t, "\nstreams:\n  ORDERS: {authority: external, config: {max_msgs: 5}}\n  AUDIT: {config: {}}")
+	delay := func(trigger int) {
+		s.Write("delay.tf", fmt.Sprintf("resource \"terraform_data\" \"delay\" {\ninput = \"same\"\ntriggers_replace = %d\n}", trigger))
+	}
+	s.inputs("after = [terraform_data.delay.output]")
+	delay(1)
+	s.Apply()
+	delay(2)
+	s.edit("max_msgs: 5", "max_msgs: 9")
+	s.Apply()
+	s.wantSettled()
+}
+
 func TestPolicyFindsTheLossInThePlansJSON(t *testing.T) {
 	s := newSite(t, siteOrders)
 	s.Apply()

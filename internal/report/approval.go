@@ -23,7 +23,7 @@ type shared struct{ guards, state, what, closing string }
 
 const (
 	needsApproval = "needs approval"
-	growing       = " Apply counts again: while messages keep arriving, write a larger number, or use allow with max_unprocessed."
+	growing       = " Apply counts again: while messages keep arriving, write a larger number"
 )
 
 func newOffer(row *plan.Row, loss guard.Loss, approvals guard.Approvals, detail Detail) offer {
@@ -49,7 +49,9 @@ func newOffer(row *plan.Row, loss guard.Loss, approvals guard.Approvals, detail 
 	number, grows := strconv.Itoa(guard.AnyCost), ""
 	if n, counted := total.Messages(); counted {
 		if number = strconv.FormatUint(n, 10); n > 0 && slices.ContainsFunc(row.Guards, func(g guard.Raised) bool { return g.Risk == guard.TrimmedMessages }) {
-			grows = growing
+			if grows = growing + "."; loss.TotalUnprocessed() == guard.Exact(0) {
+				grows = growing + ", or use allow with max_unprocessed = 0."
+			}
 		}
 	}
 	limit, approved := approvals.Limit(row.ID, row.Reviewed())
@@ -79,7 +81,9 @@ func newOffer(row *plan.Row, loss guard.Loss, approvals guard.Approvals, detail 
 // routine reports whether a row passes under allow and costs nobody anything, which its line says well enough.
 func routine(row *plan.Row, loss guard.Loss, approvals guard.Approvals) bool {
 	return approvals.AllowsAt(row.ID, row.Reviewed(), loss) && loss.Total() == guard.Exact(0) && len(loss.Obstacles) == 0 &&
-		!slices.ContainsFunc(row.Guards, func(g guard.Raised) bool { return g.Stops != "" })
+		!slices.ContainsFunc(row.Guards, func(g guard.Raised) bool {
+			return g.Stops != "" || g.Kind == guard.Recreate || g.Kind == guard.KeyOverwrite
+		})
 }
 
 // guardNotices explains guarded rows, and ends with the lines to paste for those that will not pass.

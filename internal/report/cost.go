@@ -31,6 +31,8 @@ func lossText(row *plan.Row, loss guard.Loss) string {
 	switch {
 	case row.Key != nil && len(parts) > 0:
 		return "This removes the key's value, which counts as 1 message."
+	case row.Vanished && len(row.Guards) == 1:
+		return "Whatever it held has gone already."
 	case row.Overwrites:
 		return "The old value is kept only as far as the bucket's history reaches."
 	case len(parts) > 0:

@@ -86,6 +86,7 @@ func shownFields(o *topology.Object) (fields []*topology.Field) {
 	for f := range o.Config.Table().In(declared) {
 		switch {
 		case f.Name == "name", f.Name == "durable_name", slices.Contains(topology.FilterFields, f) && f.IsZero(o.Config):
+		case f == topology.OfConsumer.AckPolicy && o.Consumer().AckPolicy == topology.AckExplicit: // The compiler's default.
 		case options == nil || options.Table().Field(topology.OptionName(o.ID.Kind, f.Name)) != nil:
 			fields = append(fields, f)
 		}

@@ -87,6 +87,8 @@ type Inspected struct {
 	Plan *plan.Plan
 	// Earlier is an observation from some seconds before, which shows copies that are stuck, or nil.
 	Earlier *live.Observation
+	// Others, if set, holds what all contracts declare, those that were not selected too.
+	Others *topology.Definitions
 	// Losses is nil unless they were counted.
 	Losses map[topology.ID]guard.Loss
 }
@@ -115,6 +117,9 @@ func Inspect(read Inspected, showValues bool) *Inspection {
 		detail = AllValues
 	}
 	undeclared, listed := p.Undeclared()
+	undeclared = slices.DeleteFunc(undeclared, func(id topology.ID) bool {
+		return read.Others != nil && (read.Others.Object(id) != nil || id.IsStream() && read.Others.Backing(id.Stream()) != nil)
+	})
 	in := &Inspection{
 		Counts: map[verdict.Verdict]int{}, Rows: map[string]InspectionRow{}, Matching: []string{}, Undeclared: idTexts(undeclared),
 		rows:       table{{"Object", "Verdict", "Reason"}},

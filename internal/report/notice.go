@@ -66,7 +66,7 @@ func Afterwards(o *plan.Outcome) []Notice {
 			lines = append(lines, Copy{ID: id.String(), Origin: h.Origin, Health: h.Health, Reason: causes[h.Cause]}.line())
 		}
 	}
-	return append(listed("Expiry is unproven", o.Unproven), copyWarnings("Some new copies did not connect", lines)...)
+	return append(listed("Expiry is unproven", o.Unproven), copyWarnings("Some new copies get nothing from their origins", lines)...)
 }
 
 // Remade returns the warning about objects that were deleted and created again, if there are any.

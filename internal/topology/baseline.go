@@ -23,8 +23,6 @@ type Context struct {
 	StreamLimits ConsumerLimits
 	// MaxAckPending is the account's limit, if above 0.
 	MaxAckPending int64
-	// Connected names the origins from which a stream has heard.
-	Connected []string
 }
 
 // Baseline returns, in normal form, what the server stores when it is sent config: defaults filled

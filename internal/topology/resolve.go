@@ -19,6 +19,8 @@ type Past struct {
 	Chosen string
 	// StreamLimits are the consumer_limits that a consumer's stream has now.
 	StreamLimits ConsumerLimits
+	// CaughtUp names the origins whose pinned sources were seen to have copied everything.
+	CaughtUp []string
 }
 
 // Resolution is a declaration set against an observed config.
@@ -43,7 +45,7 @@ func (o *Object) Resolve(observed Config, in Context, past Past) Resolution {
 	}
 	r.Want = Baseline(request, in)
 	if want, ok := r.Want.(*Stream); ok {
-		want.keepPins(r.Have.(*Stream), in.Connected)
+		want.keepPins(r.Have.(*Stream), past.CaughtUp)
 	}
 
 	differing := Diff(r.Have, r.Want)
@@ -68,10 +70,10 @@ func (o *Object) Resolve(observed Config, in Context, past Past) Resolution {
 	return r
 }
 
-// keepPins takes over each source that an apply left with opt_start_seq: 1, for as long as it has not begun to flow.
-func (s *Stream) keepPins(have *Stream, connected []string) {
+// keepPins takes over each source that an apply left with opt_start_seq: 1, until it has caught up.
+func (s *Stream) keepPins(have *Stream, caughtUp []string) {
 	s.replaceSources(func(source Source) Source {
-		if pinned := source.Pinned(); !slices.Contains(connected, source.Name) && slices.ContainsFunc(have.Sources, pinned.Equal) {
+		if pinned := source.Pinned(); !slices.Contains(caughtUp, source.Name) && slices.ContainsFunc(have.Sources, pinned.Equal) {
 			return pinned
 		}
 		return source

@@ -161,7 +161,7 @@ func playWithTwins(t *testing.T, b *testbroker.Broker, p pace, q sequence) resul
 		running.Go(func() { runs[n], errs[n] = play(t.Context(), q, n, b.URL(), account(q.seed, n), p) })
 	}
 	running.Wait()
-	return judge(q, runs, errors.Join(errs...))
+	return judge(q, p.clustered, runs, errors.Join(errs...))
 }
 
 // runsPerSequence counts the runs with none, one and both of a sequence's changes.

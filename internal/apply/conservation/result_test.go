@@ -15,7 +15,8 @@ import (
 
 // result is the judgment of one sequence.
 type result struct {
-	sequence sequence
+	sequence  sequence
+	clustered bool
 	// failures holds the full account of each failure, by its class: the change and the symptom.
 	failures map[string]string
 	totals   map[string]int
@@ -24,8 +25,8 @@ type result struct {
 }
 
 // judge compares each change with its twin. Run n made the first n changes, so it is the twin for the next one.
-func judge(q sequence, runs [][]step, err error) result {
-	r := result{sequence: q, failures: map[string]string{}, totals: map[string]int{"sequences": 1}, raised: map[string]int{}, needless: map[string]int{}}
+func judge(q sequence, clustered bool, runs [][]step, err error) result {
+	r := result{sequence: q, clustered: clustered, failures: map[string]string{}, totals: map[string]int{"sequences": 1}, raised: map[string]int{}, needless: map[string]int{}}
 	switch {
 	case errors.Is(err, errNotBuilt):
 		r.totals["estates refused"]++
@@ -71,7 +72,13 @@ func (r result) judgeChange(c change, changed, twin step, earlier []change) {
 	}) {
 		r.totals["changes with readers served"]++
 	}
-	harms := harmsOf(changed, twin)
+	harms := slices.DeleteFunc(harmsOf(changed, twin), func(h harm) bool {
+		stalled := stalledWithoutAChange(twin.estate, h.party.Stream(), outcome.Plan.Observation.Server(), r.clustered)
+		if stalled {
+			r.totals["harms not judged, behind a copy that was stalled anyway"]++
+		}
+		return stalled
+	})
 	if len(harms) > 0 {
 		r.totals["changes that lost or cut something"]++
 	}

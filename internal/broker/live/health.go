@@ -29,14 +29,9 @@ func (s *Stream) Lag(origin string) (lag uint64) {
 	return lag
 }
 
-// Connected returns the origins from which the stream has heard, and with which nothing is wrong.
-func (s *Stream) Connected() (origins []string) {
-	for _, c := range s.Copies {
-		if !slices.ContainsFunc(s.Copies, func(other Copy) bool { return other.Origin == c.Origin && (other.Active < 0 || other.Error != 0) }) {
-			origins = append(origins, c.Origin)
-		}
-	}
-	return origins
+// CaughtUp reports whether the stream has heard from an origin, and has nothing left to copy from it.
+func (s *Stream) CaughtUp(origin string) bool {
+	return len(s.Copies) > 0 && !slices.ContainsFunc(s.Copies, func(c Copy) bool { return c.Origin == origin && (c.Active < 0 || c.Error != 0 || c.Lag > 0) })
 }
 
 // Health says whether a copy gets its origin's messages. Traffic moves it, so it is no part of a verdict.

@@ -28,13 +28,18 @@ type Counter struct {
 	plan   *plan.Plan
 	// keepers holds each stream's guard.Keeper as of the plan.
 	keepers map[string]topology.ID
+	// joined holds the streams on which the apply creates or refilters a consumer.
+	joined map[string]bool
 }
 
 // New returns the counter of a plan.
 func New(reader *broker.Reader, p *plan.Plan, budget time.Duration) *Counter {
-	c := &Counter{reader: reader, budget: budget, plan: p, keepers: map[string]topology.ID{}}
+	c := &Counter{reader: reader, budget: budget, plan: p, keepers: map[string]topology.ID{}, joined: map[string]bool{}}
 	guarded := func(id topology.ID) bool { return p.Row(id) != nil && len(p.Row(id).Guards) > 0 }
 	for _, row := range p.Rows {
+		if row.PlacesInterest() {
+			c.joined[row.ID.Stream()] = true
+		}
 		if _, found := c.keepers[row.ID.Stream()]; !found && row.Verdict == verdict.GuardRequired {
 			c.keepers[row.ID.Stream()] = guard.Keeper(p.Observation, row.ID.Stream(), guarded)
 		}
@@ -73,7 +78,8 @@ func (c *Counter) count(ctx context.Context, observation *live.Observation, row 
 	ctx, cancel := context.WithTimeout(ctx, c.budget)
 	defer cancel()
 	return guard.Count(row.Guards, guard.Facts{
-		Change: row.Change, Observation: observation, Keeper: c.keepers[row.ID.Stream()], Replicated: replicated, Meter: &meter{ctx: ctx, reader: c.reader},
+		Change: row.Change, Observation: observation, Keeper: c.keepers[row.ID.Stream()], Joined: c.joined[row.ID.Stream()],
+		Replicated: replicated, Meter: &meter{ctx: ctx, reader: c.reader},
 	})
 }
 

@@ -168,7 +168,7 @@ func TestThePlannerJudgesTheTopology(t *testing.T) {
 		},
 		"new external stream": {
 			edits: []string{newStream, "    OTHER: {authority: external}\n    copy: {config: {mirror: {name: OTHER}}}\n" + newStream + "    reader: {stream: OTHER}\n"},
-			want:  []string{"create consumer/OTHER/reader: ack_policy explicit", "create stream/copy: mirror {name: OTHER} [No contract gives the retention of its origin stream/OTHER"},
+			want:  []string{"create consumer/OTHER/reader", "create stream/copy: mirror {name: OTHER} [No contract gives the retention of its origin stream/OTHER"},
 		},
 	})
 }
