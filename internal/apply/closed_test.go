@@ -77,7 +77,7 @@ func TestATokenCoversTheGuardsThatItWasIssuedFor(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
 	undeclared(`{"name":"A"}`)(s)
-	s.declare(starved + ", sources: [{name: A}]}").converge()
+	s.declare(starved + ", sources: [{name: A}]}").approve().converge()
 	for token := range s.declare(starved + "}").approve().Approvals.Tokens {
 		s.Approvals.Tokens[token] = guard.AnyCost
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan/plantest"
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan/verdict"
 	"github.com/natscontract/terraform-provider-natscontract/internal/report"
+	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
 )
 
 // guideStep is a contract of the guide, with the blocks that follow it.
@@ -56,7 +57,8 @@ func (s *site) follow(step guideStep) {
 			rows = append(rows, strings.TrimSuffix(row.ID.String()+" "+string(row.Verdict)+": "+strings.Join(report.Guards(row), ", "), ": "))
 		}
 	}
-	if step.rows != nil && !slices.Equal(rows, step.rows) {
+	// The guide shows the plans of a current server.
+	if step.rows != nil && !s.server().Before(topology.V2_14) && !slices.Equal(rows, step.rows) {
 		s.Fatalf("the plan is %q, and the guide says %q", rows, step.rows)
 	}
 	s.approve().converge()

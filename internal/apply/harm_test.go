@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/dev/testbroker"
+	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
 )
 
 // flood publishes messages without waiting for each.
@@ -39,7 +40,13 @@ func TestNoPlanCutsALeafLink(t *testing.T) {
 	s := siteOn(t, leaf)
 	s.settings.Domain, s.Memory = "hub", direct.Memory
 	s.options.Expect.Domain = "hub"
-	s.declare("A{max_bytes: 2000000, max_msg_size: 1000}; bucket/b: {history: 3, seeds: {k: {set: v}}}; stream/N: {}").wantPlan("stream/A limit-reduction <=3", "bucket/b limit-reduction <=20000", "stream/N create")
+	// An older server may hold more on a subject than its limit.
+	trimmed := "bucket/b limit-reduction <=20000"
+	if s.server().Before(topology.V2_15) {
+		trimmed = "bucket/b limit-reduction <=39998"
+	}
+	s.declare("A{max_bytes: 2000000, max_msg_size: 1000}; bucket/b: {history: 3, seeds: {k: {set: v}}}; stream/N: {}")
+	s.wantPlan("stream/A limit-reduction <=3", trimmed, "stream/N create")
 	for _, request := range s.tap.Published() {
 		if text := request.API() + string(request.Data); strings.Contains(text, "STREAM.LIST") || strings.Contains(text, "MSG.GET.A") || strings.Contains(text, "subjects_filter") {
 			t.Errorf("it sent %s, whose reply can pass max_payload", text)

@@ -63,7 +63,7 @@ var (
 		{field: ofStream.DiscardNewPerSubject, old: "discard: new, max_msgs_per_subject: 3, discard_new_per_subject: true", new: "discard: new"},
 		{field: ofStream.FirstSeq, old: "first_seq: 100", new: "first_seq: 10"},
 		{field: ofStream.Sources, old: "sources: [{name: B}]", new: "sources: [{name: B}, {name: C}]", others: "stream/B: {}; stream/C: {}", level: 4},
-		{field: ofStream.ConsumerLimits, old: "consumer_limits: {inactive_threshold: 1h}", new: "consumer_limits: {inactive_threshold: 2h}"},
+		{field: ofStream.ConsumerLimits, old: "consumer_limits: {inactive_threshold: 1h, max_ack_pending: 1000}", new: "consumer_limits: {inactive_threshold: 2h, max_ack_pending: 1000}"},
 
 		{field: ofConsumer.Description, new: "description: billing"},
 		{field: ofConsumer.Metadata, new: "metadata: {team: shop}"},

@@ -79,7 +79,14 @@ func (r *run) readAgain(ctx context.Context, step plan.Step) (*live.Object, erro
 		return known, nil
 	}
 	r.record(func(o *plan.Outcome) { known = cmp.Or(o.Written[step.Row.ID].Object, o.Begun[step.Row.ID], known) })
-	current, err := r.reader.Object(ctx, step.Row.ID)
+	// While a consumer follows its stream to new replicas, one of them can answer that it does not exist.
+	row, giveUp := step.Row, time.Now().Add(settleTime)
+	follows := row.ID.Kind == topology.KindConsumer && row.Old != nil && row.New != nil && row.Old.Replicas != row.New.Replicas
+	var current *live.Object
+	err := broker.Poll(ctx, func() (done bool, err error) {
+		current, err = r.reader.Object(ctx, row.ID)
+		return !follows || broker.ClassOf(err) != broker.Absent || time.Now().After(giveUp), err
+	})
 	if err == nil && step.Overtaken(known, current) {
 		err = reason.Overtaken
 	}

@@ -176,9 +176,9 @@ func TestExampleGatesThePlan(t *testing.T) {
 	s.want("SHIPMENTS", "state.messages", "30")
 	s.Apply("plan.tfplan")
 	gate("")
-	s.editFile("contracts/shipments.yaml", "max_msgs: 10", "max_msgs: 10\n        deny_purge: true")
+	s.editFile("contracts/shipments.yaml", "max_msgs: 10", "max_msgs: 10, deny_purge: true")
 	gate("apply will refuse stream/SHIPMENTS")
-	s.editFile("contracts/shipments.yaml", "\n        deny_purge: true", "")
+	s.editFile("contracts/shipments.yaml", ", deny_purge: true", "")
 
 	s.editFile("contracts/shipments.yaml", "  consumers:\n    notifier:\n      stream: shipments\n", "")
 	s.Write("override.tf", `resource "natscontract_topology" "shipments" {
