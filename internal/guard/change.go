@@ -90,6 +90,9 @@ func (c Change) Narrows() bool {
 	return !subject.CoversAll(c.NewConsumer.Delivers(), c.OldConsumer.Delivers())
 }
 
+// letsGo reports whether a consumer is deleted, or gives up a subject.
+func (c Change) letsGo() bool { return c.OldConsumer != nil && (c.NewConsumer == nil || c.Narrows()) }
+
 // Widens is the reverse of Narrows.
 func (c Change) Widens() bool {
 	return !subject.CoversAll(c.OldConsumer.Delivers(), c.NewConsumer.Delivers())

@@ -52,9 +52,12 @@ func readersOfStarved(c Change, estate Estate) (links []Link) {
 	if len(c.KeptOrigins()) > 0 && c.Action == topology.Update && (refusesSooner(c) || Tightens(stream.MaxMsgSize)(c)) {
 		starved = append(starved, c.New.Name)
 	}
-	for _, hazard := range []func(Change, Estate) []Link{skipsLargeMessages, losesWhenFull, dropsReusedIDs, stallsAtRollups, restartedUnder, flooded, copiedAgain} {
+	for _, hazard := range []func(Change, Estate) []Link{skipsLargeMessages, losesWhenFull, dropsReusedIDs, stallsAtRollups, restartedUnder, flooded, copiedAgain, refilledUnder, crowded} {
 		for _, link := range hazard(c, estate) {
-			starved = append(starved, link.Reader.Stream())
+			// A stream that refuses a publish tells the publisher, so its readers miss nothing that was acknowledged.
+			if link.Reader != c.ID || len(c.New.Origins()) > 0 {
+				starved = append(starved, link.Reader.Stream())
+			}
 		}
 	}
 	for _, name := range starved {
@@ -82,12 +85,25 @@ func readersOfStarved(c Change, estate Estate) (links []Link) {
 // flooded returns the copies with limits, into which a stream passes on the history of a source that it gains.
 func flooded(c Change, estate Estate) (links []Link) {
 	hasHistory := func(s topology.Source) bool { return isRemote(s) || estate.Stream(s.Name).Old != nil }
-	if c.Old == nil || !slices.ContainsFunc(c.AddedOrigins(), hasHistory) {
+	if !slices.ContainsFunc(c.AddedOrigins(), hasHistory) {
 		return nil
 	}
 	for _, copied := range copiesDownstream(c.New.Name, estate) {
 		if Evicts(copied.New) || refusalLimits(copied.New) != [3]int64{} {
 			links = append(links, Link{Stream: copied.New.Name, Reader: copied.ID})
+		}
+	}
+	return links
+}
+
+// crowded returns the streams that refuse messages once full, and that a stream's new subjects bring more: itself, and its copies.
+func crowded(c Change, estate Estate) (links []Link) {
+	if !c.Alters(stream.Subjects) || c.Old == nil || subject.CoversAll(append(slices.Clip(c.Old.Subjects), topology.ParkingSubject(c.Old.Name)), c.New.Subjects) {
+		return nil
+	}
+	for _, reached := range append(copiesDownstream(c.New.Name, estate), c) {
+		if refusalLimits(reached.New) != [3]int64{} {
+			links = append(links, Link{Stream: c.New.Name, Reader: reached.ID})
 		}
 	}
 	return links

@@ -55,12 +55,44 @@ func restartedUnder(c Change, estate Estate) []Link {
 	})
 }
 
-// copiedAgain holds where an entry is edited: the server takes it for a new source. A workqueue has nothing to repeat.
+// copiedAgain holds where a new entry brings messages that an old one brought: it is that entry edited, which the server
+// takes for a new source, or another road from the same stream. A workqueue has nothing to repeat.
 func copiedAgain(c Change, estate Estate) []Link {
+	if c.Old == nil {
+		return nil
+	}
 	return linksTo(c, c.AddedOrigins(), func(s topology.Source) bool {
-		copied := c.Old != nil && slices.ContainsFunc(c.Old.Origins(), func(old topology.Source) bool { return old.Name == s.Name })
-		return copied && !isRemote(s) && !estate.Stream(s.Name).everHas(isWorkQueue)
+		if isRemote(s) || len(c.Old.Origins()) == 0 || estate.Stream(s.Name).everHas(isWorkQueue) {
+			return false
+		}
+		copied := upstream(c.Old.Origins(), estate)
+		return slices.ContainsFunc(upstream([]topology.Source{s}, estate), func(name string) bool { return slices.Contains(copied, name) })
 	})
+}
+
+// upstream returns the local origins of some entries, and theirs in turn.
+func upstream(entries []topology.Source, estate Estate) (names []string) {
+	for entries = slices.Clone(entries); len(entries) > 0; entries = entries[1:] {
+		if s := entries[0]; !isRemote(s) && !slices.Contains(names, s.Name) {
+			if names = append(names, s.Name); estate.Stream(s.Name).Old != nil {
+				entries = append(entries, estate.Stream(s.Name).Old.Origins()...)
+			}
+		}
+	}
+	return names
+}
+
+// refilledUnder holds where a copy is created under copies of an earlier one of its name, which get its origins' history again.
+func refilledUnder(c Change, estate Estate) (links []Link) {
+	if !c.ID.IsStream() || c.Action != topology.Create || len(c.AddedOrigins()) == 0 {
+		return nil
+	}
+	for _, kept := range keptCopies(c, estate, func(copied Change) bool { return copied.Used }) {
+		for _, origin := range linksTo(c, c.AddedOrigins(), local(estate, func(origin Change) bool { return origin.Old != nil })) {
+			links = append(links, Link{Stream: origin.Stream, Reader: kept.Reader})
+		}
+	}
+	return links
 }
 
 // keptCopies returns the links to those streams that copy a stream both before and after, and pass a test.

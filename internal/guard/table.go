@@ -59,6 +59,8 @@ var Table = []*Guard{
 		Risk: TrimmedMessages, Effect: "a full stream removes old messages instead of refusing new ones"},
 	{Code: "refuses-when-full", Kind: LimitReduction, When: refusesSooner, Risk: TrimmedMessages, Stops: Publishes,
 		Effect: "once it is full, it refuses new messages, and a bucket new keys"},
+	{Code: "subjects-fill", Kind: LimitReduction, Links: crowded, Stops: Publishes,
+		Effect: "the added subjects count against the limits of {reader}, which refuses messages once it is full"},
 	{Code: "subject-discards-old", Kind: LimitReduction, Fields: on(stream.DiscardNewPerSubject),
 		When:   func(c Change) bool { return !c.New.DiscardNewPerSubject && c.New.MaxMsgsPerSubject > 0 },
 		Effect: "a full subject loses its oldest message instead of refusing the next"},
@@ -154,6 +156,8 @@ var Table = []*Guard{
 		}},
 	{Code: "origin-copied-again", Kind: SourceChange, Risk: RepeatedMessages, Effect: "the server takes the entry for a new source, and copies {stream} again",
 		Links: copiedAgain},
+	{Code: "copy-refilled", Kind: SourceChange, Links: refilledUnder, Risk: RepeatedMessages,
+		Effect: "the history of {stream} is copied afresh, and so reaches {reader} a second time"},
 	{Code: "interest-origin-dropped", Kind: SourceChange, Risk: DrainedMessages, Effect: "origin {stream} drops what it keeps only for this copy",
 		Links: func(c Change, estate Estate) []Link {
 			return linksTo(c, c.DroppedOrigins(), local(estate, func(origin Change) bool { return origin.everHas(isInterest) }))
@@ -171,7 +175,14 @@ var Table = []*Guard{
 	{Code: "copy-readers-cut-off", Kind: DeliveryChange, Links: readersOfStarved, Stops: Deliveries, Effect: "what {stream} misses or repeats, {reader} does too"},
 	{Code: "workqueue-fills", Kind: DeliveryChange, Stops: Publishes, Effect: "messages that no consumer takes stay, and once the workqueue {stream} is full it refuses more",
 		Links: func(c Change, _ Estate) []Link {
-			if c.OldConsumer == nil || !c.New.Retains(topology.RetentionWorkQueue) || refusalLimits(c.New) == [3]int64{} || c.NewConsumer != nil && !c.Narrows() {
+			if !c.letsGo() || !isWorkQueue(c.New) || refusalLimits(c.New) == [3]int64{} {
+				return nil
+			}
+			return []Link{{Stream: c.New.Name, Reader: c.ID}}
+		}},
+	{Code: "republish-needs-interest", Kind: DeliveryChange, Stops: Deliveries, Effect: "{stream} republishes only the messages that some consumer wants",
+		Links: func(c Change, _ Estate) []Link {
+			if !c.letsGo() || !isInterest(c.New) || c.New.Republish == nil {
 				return nil
 			}
 			return []Link{{Stream: c.New.Name, Reader: c.ID}}

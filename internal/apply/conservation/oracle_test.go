@@ -164,7 +164,7 @@ func (c *comparison) alreadyCopied(origin topology.ID, t tag) bool {
 	}
 	return slices.ContainsFunc(slices.Collect(maps.Values(c.changed.before)), func(h holding) bool {
 		copies := slices.ContainsFunc(origins(h.config), func(entry gjson.Result) bool { return entry.Get("name").Str == origin.Stream() })
-		return copies && (h.tags[t] > 0 || !h.keepsAll())
+		return copies && (h.tags[t] > 0 || !h.keepsAll() || c.twin.probed[origin].tags[t] == 0)
 	})
 }
 

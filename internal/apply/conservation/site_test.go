@@ -151,6 +151,9 @@ func (s *site) step(ctx context.Context, number int, c change, applies bool) ste
 			s.vanish(c.vanishes.Name)
 		}
 	}
+	if s.retryWait > 0 {
+		s.settleCopies()
+	}
 	st.before = s.holdings()
 	st.after = st.before
 	if applies {
