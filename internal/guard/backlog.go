@@ -3,6 +3,7 @@ package guard
 import (
 	"cmp"
 	"slices"
+	"sync"
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/broker/live"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
@@ -78,7 +79,13 @@ func consumed(f Facts, consumers []*live.Consumer) bool {
 }
 
 // unprocessed works out each consumer's share of the removed messages.
-func unprocessed(stream *live.Stream, consumers []*live.Consumer, loss Loss) (shares []Share) {
+func unprocessed(f Facts, consumers []*live.Consumer, loss Loss) (shares []Share) {
+	stream := f.stream()
+	// A stream may still hold subjects that it no longer captures.
+	holdsNoOthers := sync.OnceValue(func() bool { return f.Meter.OnSubjects(stream, []string{">"}, stream.Stream().Stored()) == Exact(0) })
+	takesAll := func(c *topology.Consumer) bool {
+		return len(c.Filters()) == 0 || subject.CoversAll(c.Delivers(), stream.Stream().Stored()) && holdsNoOthers()
+	}
 	for _, c := range consumers {
 		all := owed(stream, c)
 		share := AtMost(min(all.messages, loss.Removed.messages))
@@ -87,7 +94,7 @@ func unprocessed(stream *live.Stream, consumers []*live.Consumer, loss Loss) (sh
 		case loss.Removed.messages < stream.Messages && c.AckFloor >= lastAmongOldest(stream, loss.Removed.messages):
 			share = Exact(0)
 		case loss.Removed.exact && all.exact:
-			share = shareOfOldest(stream, c, loss.Removed.messages)
+			share = shareOfOldest(stream, c, loss.Removed.messages, takesAll)
 		}
 		// The server's count of pending acknowledgments can include messages that an earlier trim removed.
 		if share.messages > loss.Removed.messages {
@@ -101,12 +108,12 @@ func unprocessed(stream *live.Stream, consumers []*live.Consumer, loss Loss) (sh
 	return shares
 }
 
-func shareOfOldest(stream *live.Stream, c *live.Consumer, removed uint64) Cost {
+func shareOfOldest(stream *live.Stream, c *live.Consumer, removed uint64, takesAll func(*topology.Consumer) bool) Cost {
 	survivors := stream.Messages - removed
 	switch {
 	case survivors == 0:
 		return Exact(backlog(c))
-	case len(c.Consumer().Filters()) > 0: // The stream may hold subjects that it no longer captures.
+	case !takesAll(c.Consumer()):
 		return AtMost(min(backlog(c), removed))
 	case c.Pending >= survivors:
 		return Exact(backlog(c) - survivors)

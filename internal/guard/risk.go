@@ -197,7 +197,7 @@ func Count(raised []Raised, f Facts) Loss {
 	loss.Unread = f.Meter.Denied()
 	if f.ID.IsStream() {
 		consumers, _ := f.Observation.ConsumersOf(f.ID.Stream())
-		loss.Unprocessed = unprocessed(f.stream(), consumers, loss)
+		loss.Unprocessed = unprocessed(f, consumers, loss)
 		loss.consumed = consumed(f, consumers)
 		// What the stream removes need not be among what its consumers skip.
 		if loss.Skipped.messages > 0 {
