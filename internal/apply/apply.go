@@ -32,7 +32,7 @@ type Options struct {
 	preview.Options
 	// CanaryWait is the longest TTL whose expiry is waited for.
 	CanaryWait time.Duration
-	// CopyWait is how long a new mirror or source is given to connect.
+	// CopyWait is how long a new mirror or source is given to connect; with zero it is not looked at, and keeps its pin.
 	CopyWait time.Duration
 	// WriteTimeout is how long to wait for the answer to a write before looking whether it happened; zero for 30 seconds.
 	WriteTimeout time.Duration
@@ -75,7 +75,7 @@ func Run(ctx context.Context, conn *broker.Conn, request plan.Request, reviewed 
 		r.returnSubjects(ctx)
 	}
 	var copying []plan.Step
-	for _, row := range p.Where(func(row *plan.Row) bool { return row.Writes() && len(row.AddedOrigins()) > 0 }) {
+	for _, row := range p.Where(func(row *plan.Row) bool { return options.CopyWait > 0 && row.Writes() && len(row.AddedOrigins()) > 0 }) {
 		copying = append(copying, plan.Step{Row: row})
 	}
 	r.each(copying, func(step plan.Step) error { return r.awaitCopies(ctx, step.Row) })
