@@ -65,7 +65,12 @@ func (c Change) Retains(retention string) bool {
 
 // CapturesLess reports whether the stream gives up a subject.
 func (c Change) CapturesLess() bool {
-	return !subject.CoversAll(append(slices.Clip(c.New.Subjects), topology.ParkingSubject(c.New.Name)), c.Old.Subjects)
+	return !capturesAllOf(c.New, c.Old)
+}
+
+// capturesAllOf reports whether one config of a stream captures all that another does, its parking subject apart.
+func capturesAllOf(s, other *topology.Stream) bool {
+	return subject.CoversAll(append(slices.Clip(s.Subjects), topology.ParkingSubject(s.Name)), other.Subjects)
 }
 
 // Moves reports whether the stream's new placement can take it to other servers.

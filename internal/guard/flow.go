@@ -89,7 +89,7 @@ func flooded(c Change, estate Estate) (links []Link) {
 		return nil
 	}
 	for _, copied := range copiesDownstream(c.New.Name, estate) {
-		if Evicts(copied.New) || refusalLimits(copied.New) != [3]int64{} {
+		if Evicts(copied.New) || refusesWhenFull(copied.New) {
 			links = append(links, Link{Stream: copied.New.Name, Reader: copied.ID})
 		}
 	}
@@ -98,11 +98,11 @@ func flooded(c Change, estate Estate) (links []Link) {
 
 // crowded returns the streams that refuse messages once full, and that a stream's new subjects bring more: itself, and its copies.
 func crowded(c Change, estate Estate) (links []Link) {
-	if !c.Alters(stream.Subjects) || c.Old == nil || subject.CoversAll(append(slices.Clip(c.Old.Subjects), topology.ParkingSubject(c.Old.Name)), c.New.Subjects) {
+	if !c.Alters(stream.Subjects) || c.Old == nil || capturesAllOf(c.Old, c.New) {
 		return nil
 	}
 	for _, reached := range append(copiesDownstream(c.New.Name, estate), c) {
-		if refusalLimits(reached.New) != [3]int64{} {
+		if refusesWhenFull(reached.New) {
 			links = append(links, Link{Stream: c.New.Name, Reader: reached.ID})
 		}
 	}
@@ -138,6 +138,8 @@ func refusesSooner(c Change) bool {
 	}
 	return topology.Tighter(before[0], after[0]) || topology.Tighter(before[1], after[1]) || topology.Tighter(before[2], after[2])
 }
+
+func refusesWhenFull(s *topology.Stream) bool { return refusalLimits(s) != [3]int64{} }
 
 // refusalLimits returns the messages, bytes and messages on a subject at which a stream refuses more; none where it evicts.
 func refusalLimits(s *topology.Stream) (limits [3]int64) {

@@ -136,7 +136,7 @@ var Table = []*Guard{
 	{Code: "copy-refuses-rollups", Kind: SourceChange, Links: stallsAtRollups, Risk: UncopiedMessages, Stops: Deliveries,
 		Effect: "before server 2.14, {reader} stalls at a rollup in {stream}, unless it has allow_rollup_hdrs too"},
 	{Code: "source-fills", Kind: SourceChange, Fields: on(stream.Sources), Stops: Publishes,
-		When:   func(c Change) bool { return len(c.AddedOrigins()) > 0 && refusalLimits(c.New) != [3]int64{} },
+		When:   func(c Change) bool { return len(c.AddedOrigins()) > 0 && refusesWhenFull(c.New) },
 		Effect: "copies from a new source can fill the stream, which then refuses messages"},
 	{Code: "history-floods-copy", Kind: SourceChange, Links: flooded, Risk: DownstreamMessages, Stops: Deliveries,
 		Effect: "the new source's history is copied on into {reader}, and can push it to its limits"},
@@ -175,7 +175,7 @@ var Table = []*Guard{
 	{Code: "copy-readers-cut-off", Kind: DeliveryChange, Links: readersOfStarved, Stops: Deliveries, Effect: "what {stream} misses or repeats, {reader} does too"},
 	{Code: "workqueue-fills", Kind: DeliveryChange, Stops: Publishes, Effect: "messages that no consumer takes stay, and once the workqueue {stream} is full it refuses more",
 		Links: func(c Change, _ Estate) []Link {
-			if !c.letsGo() || !isWorkQueue(c.New) || refusalLimits(c.New) == [3]int64{} {
+			if !c.letsGo() || !isWorkQueue(c.New) || !refusesWhenFull(c.New) {
 				return nil
 			}
 			return []Link{{Stream: c.New.Name, Reader: c.ID}}

@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 
@@ -154,15 +153,11 @@ func (p *planner) checkWorkQueue(placing []*Row) {
 // checkCopiesOfWorkQueue keeps a consumer that is written clear of the hidden one of each copy, which an old server counts like any other.
 func (p *planner) checkCopiesOfWorkQueue(row *Row) {
 	overlaps := func(s topology.Source) bool {
-		selected := []string{cmp.Or(s.FilterSubject, ">")}
-		if len(s.SubjectTransforms) > 0 {
-			selected = nil
-		}
-		for _, t := range s.SubjectTransforms {
-			selected = append(selected, cmp.Or(t.Src, ">"))
-		}
 		return s.External == nil && s.Name == row.ID.Parent &&
-			slices.ContainsFunc(selected, func(filter string) bool { return subject.OverlapsAny(row.NewConsumer.Delivers(), filter) })
+			slices.ContainsFunc(s.Selects(), func(t topology.Transform) bool {
+				selected, _ := t.Filters()
+				return subject.OverlapsAny(row.NewConsumer.Delivers(), selected)
+			})
 	}
 	for _, copied := range (estate{planner: p, asker: row}).Copies(row.ID.Parent) {
 		switch other := p.byID[copied.ID]; {

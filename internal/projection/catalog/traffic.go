@@ -105,7 +105,7 @@ func (s *subjectSpace) addCopies(n *Node, stream *topology.Stream) {
 	}
 	for _, origin := range stream.Origins() {
 		e := s.connect(s.origin(origin), relation, n)
-		if selects := flow.Selects(origin); len(selects) > 1 || selects[0] != (topology.Transform{}) {
+		if selects := origin.Selects(); len(selects) > 1 || selects[0] != (topology.Transform{}) {
 			e.Selects = selects
 		}
 		if origin.External != nil && origin.External.API != "" {

@@ -41,7 +41,7 @@ func New(streams []*topology.Stream) *Graph {
 	for _, s := range streams {
 		for _, source := range s.Origins() {
 			if origin := g.streams[source.Name]; origin != nil && source.External == nil {
-				g.add(Edge{From: origin, To: s, Selects: Selects(source)})
+				g.add(Edge{From: origin, To: s, Selects: source.Selects()})
 			}
 		}
 		if s.Republish == nil {
@@ -65,9 +65,6 @@ func (g *Graph) add(e Edge) { g.out[e.From.Name] = append(g.out[e.From.Name], e)
 // From returns the edges that carry a stream's messages on.
 func (g *Graph) From(stream string) []Edge { return g.out[stream] }
 
-// Selects returns what a mirror or source takes from its origin.
-func Selects(source topology.Source) []topology.Transform { return source.Selects() }
-
 // Republishes returns what a stream sends on to Core subscribers.
 func Republishes(s *topology.Stream) []topology.Transform {
 	if s == nil || s.Republish == nil {
@@ -84,9 +81,6 @@ func Select(filters []string, selects []topology.Transform) (passing []string) {
 	return passing
 }
 
-// Store returns the subjects under which a stream stores what reaches it.
-func Store(s *topology.Stream, filters []string) []string { return s.Store(filters) }
-
 // Stored returns filters that match every subject under which a stream of the graph can store a message.
 func (g *Graph) Stored(stream string) []string { return g.stored(g.streams[stream], map[string]bool{}) }
 
@@ -96,7 +90,7 @@ func (g *Graph) stored(s *topology.Stream, visiting map[string]bool) []string {
 
 // copied returns the subjects that a mirror or source brings.
 func (g *Graph) copied(source topology.Source, visiting map[string]bool) []string {
-	return Select(upstream{g, visiting, map[string][]string{}}.held(source), Selects(source))
+	return Select(upstream{g, visiting, map[string][]string{}}.held(source), source.Selects())
 }
 
 // upstream is one search through origins. It works each out once, however many routes lead there.

@@ -40,7 +40,7 @@ func (g *Graph) Shifts(old, next *topology.Stream) (shifts []Shift) {
 		way := [2][]string{g.copied(source, map[string]bool{old.Name: true})}
 		for _, kept := range next.Origins() {
 			plain := len(source.SubjectTransforms)+len(kept.SubjectTransforms) == 0
-			if kept.Name == source.Name && reflect.DeepEqual(kept.External, source.External) && (plain || slices.Equal(Selects(kept), Selects(source))) {
+			if kept.Name == source.Name && reflect.DeepEqual(kept.External, source.External) && (plain || slices.Equal(kept.Selects(), source.Selects())) {
 				way[1] = append(way[1], g.copied(kept, map[string]bool{old.Name: true})...)
 			}
 		}
@@ -75,8 +75,8 @@ func renamed(filter string, old, next *topology.Transform) (shifts []Shift) {
 		}
 		in, _ := t.Filters()
 		if touched, some := subject.Intersection(filter, in); some {
-			for _, was := range Store(&topology.Stream{SubjectTransform: old}, []string{touched}) {
-				for _, now := range Store(&topology.Stream{SubjectTransform: next}, []string{touched}) {
+			for _, was := range (&topology.Stream{SubjectTransform: old}).Store([]string{touched}) {
+				for _, now := range (&topology.Stream{SubjectTransform: next}).Store([]string{touched}) {
 					shifts = append(shifts, Shift{Was: was, Now: now})
 				}
 			}
@@ -94,13 +94,13 @@ func through(shifts []Shift, t *topology.Transform) (stored []Shift) {
 	for _, s := range shifts {
 		nows := []string{""}
 		if s.Now != "" {
-			nows = Store(stream, []string{s.Now})
+			nows = stream.Store([]string{s.Now})
 		}
 		in, _ := t.Filters()
 		if subject.Overlap(in, s.Was) {
 			s.Except = nil
 		}
-		for _, was := range Store(stream, []string{s.Was}) {
+		for _, was := range stream.Store([]string{s.Was}) {
 			for _, now := range nows {
 				stored = append(stored, Shift{Was: was, Now: now, Except: s.Except})
 			}
