@@ -54,8 +54,9 @@ demo: build ## Walk through an example on an embedded server
 bench: build ## Measure whole CLI runs against the speed targets
 	@$(with_cli) && go run ./internal/dev/bench $(BENCHFLAGS)
 
+# Each checkout has its own cache: findings cached by another carry its paths, which no exclusion here matches.
 lint: ## Run golangci-lint, which includes every check of go vet
-	@lint=$$($(tool) golangci-lint) && "$$lint" run --allow-parallel-runners
+	@lint=$$($(tool) golangci-lint) && GOLANGCI_LINT_CACHE="$(CURDIR)/bin/lint-cache" "$$lint" run --allow-parallel-runners
 
 docs: build ## Generate docs/ from the schema, templates/ and examples/
 	internal/dev/tools/docs.sh "$(provider)" docs
