@@ -32,11 +32,15 @@ type Conn struct {
 	prefix string
 	target live.Target
 	x      *exchange
+	// monitor is set for the connection of a Monitor, which never asks JetStream.
+	monitor bool
 }
 
 // Connect connects with exactly the given settings, and checks identity and Settings.Expect.
 // Call Settings.WithEnvironment first where the environment should count.
-func Connect(ctx context.Context, s Settings) (*Conn, error) {
+func Connect(ctx context.Context, s Settings) (*Conn, error) { return connect(ctx, s, false) }
+
+func connect(ctx context.Context, s Settings, monitor bool) (*Conn, error) {
 	if err := s.Validate(); err != nil {
 		return nil, err
 	}
@@ -48,7 +52,7 @@ func Connect(ctx context.Context, s Settings) (*Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Conn{settings: s, prefix: s.prefix(), x: newExchange()}
+	c := &Conn{settings: s, prefix: s.prefix(), x: newExchange(), monitor: monitor}
 	options, err := c.options()
 	if err != nil {
 		return nil, err

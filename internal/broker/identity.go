@@ -128,6 +128,9 @@ func (s Settings) mayBeIgnored(target live.Target) bool {
 
 // domain avoids asking JetStream where it can, so that the answer does not vary with permissions or cluster health.
 func (c *Conn) domain(ctx context.Context) (string, error) {
+	if c.monitor {
+		return c.x.nc.ConnectedDomain(), nil
+	}
 	if c.prefix != defaultPrefix {
 		return c.settings.Domain, nil
 	}

@@ -43,6 +43,9 @@ func NewOperator(t T) *Operator {
 	return o
 }
 
+// System returns the system account.
+func (o *Operator) System() *Account { return o.system }
+
 // Account adds an account. It has unlimited JetStream unless an edit says otherwise.
 func (o *Operator) Account(name string, edits ...func(*jwt.AccountClaims)) *Account {
 	o.t.Helper()

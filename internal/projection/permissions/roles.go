@@ -5,6 +5,8 @@ import (
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology/seed"
 )
 
+const identityRequest = "$SYS.REQ.USER.INFO"
+
 // Role describes a user of the provider or of its command line.
 type Role struct {
 	Connection
@@ -22,7 +24,7 @@ type Role struct {
 // Permissions returns what the role needs.
 func (r Role) Permissions() Permissions {
 	g := roleGrants{newGrants(r.Connection), r}
-	g.request("$SYS.REQ.USER.INFO")
+	g.request(identityRequest)
 	g.api("INFO")
 	g.api("STREAM.NAMES")
 	g.api("STREAM.LIST")
