@@ -15,6 +15,7 @@ type Option func(*setup)
 
 type setup struct {
 	nodes         int
+	mixed         bool
 	config        []string
 	jetStream     []string
 	noJetStream   bool
@@ -26,6 +27,9 @@ type setup struct {
 
 // Cluster starts three servers. Each has the placement tag "node:1", "node:2" or "node:3".
 func Cluster() Option { return func(s *setup) { s.nodes = 3 } }
+
+// MixedCluster is a Cluster in the middle of an upgrade: its first server is embedded, whatever BinaryVariable names.
+func MixedCluster() Option { return func(s *setup) { s.nodes, s.mixed = 3, true } }
 
 // Config adds top-level text to each server's configuration file: accounts, users, limits.
 func Config(text string) Option { return func(s *setup) { s.config = append(s.config, text) } }
@@ -103,7 +107,7 @@ func (b *Broker) configure(s setup) error {
 		}
 		line("%s", strings.Join(s.config, "\n"))
 		b.Servers = append(b.Servers, &Server{
-			Name: name, port: port, config: text.String(), configFile: filepath.Join(b.dir, name+".conf"),
+			Name: name, port: port, config: text.String(), configFile: filepath.Join(b.dir, name+".conf"), embedded: s.mixed && i == 0,
 		})
 	}
 	return nil

@@ -23,6 +23,8 @@ type Server struct {
 	port       int
 	config     string
 	configFile string
+	// embedded overrides BinaryVariable.
+	embedded bool
 
 	mu   sync.Mutex
 	stop func() // nil while stopped
@@ -50,7 +52,7 @@ func (s *Server) Start() error {
 		return err
 	}
 	awaitRelease(s.port)
-	if binary := os.Getenv(BinaryVariable); binary != "" {
+	if binary := os.Getenv(BinaryVariable); binary != "" && !s.embedded {
 		s.stop, err = runBinary(binary, s.configFile)
 	} else {
 		s.stop, err = runEmbedded(s.configFile)
