@@ -4,7 +4,7 @@
 // A seed gives an estate and two changes (estate_test.go, change_test.go, values_test.go). The estate is built several
 // times, each in an account of its own and under the same traffic (site_test.go), so that every change has a twin that
 // was spared it. What the twin's clients got and the changed estate's did not is a harm (oracle_test.go), and a harm that
-// the plan did not name (named_test.go) is a failure.
+// the plan did not name (named_test.go) is a failure. One more run publishes during the apply (traffic_test.go).
 package conservation_test
 
 import (
@@ -158,14 +158,14 @@ func playWithTwins(t *testing.T, b *testbroker.Broker, p pace, q sequence) resul
 	runs, errs := make([][]step, runsPerSequence), make([]error, runsPerSequence)
 	var running sync.WaitGroup
 	for n := range runs {
-		running.Go(func() { runs[n], errs[n] = play(t.Context(), q, n, b.URL(), account(q.seed, n), p) })
+		running.Go(func() { runs[n], errs[n] = play(t.Context(), q, n, b.Servers[0], p) })
 	}
 	running.Wait()
 	return judge(q, p.clustered, runs, errors.Join(errs...))
 }
 
-// runsPerSequence counts the runs with none, one and both of a sequence's changes.
-const runsPerSequence = 3
+// The runs with none, one and both of a sequence's changes are followed by one with traffic during the apply.
+const busyRun, runsPerSequence = 3, 4
 
 // account names an account, its user and that user's password.
 func account(seed, run int) string { return fmt.Sprintf("s%dr%d", seed, run) }

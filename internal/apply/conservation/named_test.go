@@ -15,7 +15,7 @@ func named(h harm, st step) bool {
 	if !st.outcome.Succeeded() {
 		return false
 	}
-	var onOwnRow, byLink, stopsPublishes, unlimited bool
+	var onOwnRow, byLink, stopsPublishes, unlimited, counted bool
 	var allowed int64
 	for _, row := range approvedRows(st.outcome) {
 		// A stream's deletion says that its consumers go with it.
@@ -31,6 +31,7 @@ func named(h harm, st step) bool {
 			if h.symptom == backlogMissed {
 				number = st.approved[row.ID].unprocessed
 			}
+			counted = counted || slices.ContainsFunc(row.Guards, func(g guard.Raised) bool { return g.Risk != nil })
 			allowed, unlimited = allowed+number, unlimited || number == guard.AnyCost
 		}
 	}
@@ -39,6 +40,8 @@ func named(h harm, st step) bool {
 		return onOwnRow || stopsPublishes
 	case storedVanished, storedTwice, historySkipped, backlogMissed, processedTwice:
 		return unlimited || int64(len(h.tags)) <= allowed
+	case inFlightMissed, inFlightTwice:
+		return onOwnRow || byLink || counted
 	default:
 		return onOwnRow || byLink
 	}

@@ -28,6 +28,9 @@ const (
 	consumerMissed    symptom = "a consumer misses new messages"
 	consumerStarved   symptom = "a consumer misses what its stream no longer gets"
 	processedTwice    symptom = "a consumer gets messages twice"
+	lookupMissed      symptom = "a reader by subject misses new messages"
+	inFlightMissed    symptom = "messages acknowledged during the apply are missed"
+	inFlightTwice     symptom = "messages acknowledged during the apply arrive twice"
 )
 
 // harm is something that a change cost one party, whether or not the plan said so.
@@ -49,6 +52,7 @@ func harmsOf(changed, twin step) []harm {
 	for _, id := range sortedIDs(changed.before) {
 		c.storedMessages(id)
 		c.copiedMessages(id)
+		c.lookups(id)
 		c.add(id, republishMissed, where(twin.republished[id], func(t tag) bool {
 			return changed.republished[id][t] == 0 && c.owed(t) && changed.answers[t].acknowledged() && (changed.answers[t].stream == id.Stream() || !c.outran(id, t))
 		}))
@@ -178,10 +182,23 @@ func (c *comparison) copiedMessages(id topology.ID) {
 	}))
 }
 
-// history requires a copy to hold what each of its new origins holds, as far as its own filter and limits let it.
+// lookups requires a stream to store what it acknowledges under the same subjects as its twin. A direct read, an ordered
+// consumer and a copy in another account all find messages by subject, and no plan can see them.
+func (c *comparison) lookups(id topology.ID) {
+	var moved []tag
+	for _, was := range c.twin.probed[id].messages {
+		if c.changed.answers[was.tag].stream == id.Stream() && c.twin.answers[was.tag].stream == id.Stream() &&
+			c.changed.probed[id].tags[was.tag] > 0 && !slices.Contains(c.changed.probed[id].messages, was) {
+			moved = append(moved, was.tag)
+		}
+	}
+	c.add(id, lookupMissed, moved)
+}
+
+// history requires a copy to hold what each of its new origins holds, as far as its own filter lets it, unless it removes messages by itself.
 func (c *comparison) history(id topology.ID) {
 	copied := c.changed.after[id]
-	if limit := copied.config.Get("max_msg_size").Int(); !copied.keepsAll() || limit > 0 && limit <= tightSize {
+	if !copied.keepsAll() {
 		return
 	}
 	lacking := map[tag]bool{}

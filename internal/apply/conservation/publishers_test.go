@@ -2,7 +2,6 @@ package conservation_test
 
 import (
 	"errors"
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -59,23 +58,35 @@ func message(round, subject string) *nats.Msg {
 	return m
 }
 
+// outwaitWindows returns once every short duplicate window has forgotten the last round's ids.
+func (s *site) outwaitWindows() { time.Sleep(time.Until(s.published.Add(shortWindow + s.pause))) }
+
 // publish sends one round, a message on every subject, and returns the answers.
 func (s *site) publish(round string) map[tag]answer {
-	// Every short duplicate window must have forgotten the last round's ids.
-	time.Sleep(time.Until(s.published.Add(shortWindow + s.pause)))
+	s.outwaitWindows()
 	inbox := nats.NewInbox() + "."
 	replies := must(s.client.SubscribeSync(inbox + "*"))
+	var sent []tag
 	for i, subject := range s.subjects {
 		m := message(round, subject)
 		m.Reply = inbox + strconv.Itoa(i)
+		sent = append(sent, tag(m.Header.Get(tagHeader)))
 		check(s.client.PublishMsg(m))
 	}
 	timeout := requestTimeout
 	if slices.ContainsFunc(s.streams(), func(info gjson.Result) bool { return info.Get("config.no_ack").Bool() }) {
 		timeout = 5 * s.pause
 	}
+	answers := answersIn(replies, len(sent), timeout, sent)
+	check(replies.Unsubscribe())
+	s.published = time.Now()
+	return answers
+}
+
+// answersIn reads so many replies. The last token of a reply's subject is the place of its message among those sent.
+func answersIn(replies *nats.Subscription, count int, timeout time.Duration, sent []tag) map[tag]answer {
 	answers := map[tag]answer{}
-	for range s.subjects {
+	for range count {
 		reply, err := replies.NextMsg(timeout)
 		if errors.Is(err, nats.ErrNoResponders) {
 			continue
@@ -83,11 +94,9 @@ func (s *site) publish(round string) map[tag]answer {
 			break
 		}
 		ack := gjson.ParseBytes(reply.Data)
-		answers[tag(fmt.Sprint(round, ":", s.subjects[must(strconv.Atoi(reply.Subject[len(inbox):]))]))] = answer{
+		answers[sent[must(strconv.Atoi(reply.Subject[len(replies.Subject)-1:]))]] = answer{
 			stream: ack.Get("stream").Str, duplicate: ack.Get("duplicate").Bool(), refusal: ack.Get("error.description").Str,
 		}
 	}
-	check(replies.Unsubscribe())
-	s.published = time.Now()
 	return answers
 }

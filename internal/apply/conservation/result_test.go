@@ -36,19 +36,14 @@ func judge(q sequence, clustered bool, runs [][]step, err error) result {
 		for i, c := range q.changes {
 			r.judgeChange(c, runs[i+1][i], runs[i][i], q.changes[:i])
 		}
+		r.judgeTraffic(q.changes[0], runs[busyRun][0], runs[0][0])
 	}
 	return r
 }
 
 func (r result) judgeChange(c change, changed, twin step, earlier []change) {
 	outcome := changed.outcome
-	fail := func(what, detail string) {
-		class := c.class + ": " + what
-		if r.failures[class] == "" {
-			r.failures[class] = fmt.Sprintf("  estate, after %v:\n%s  change: %s\n  plan:\n%s", earlier, changed.estate, c, rowsOf(changed))
-		}
-		r.failures[class] += "  " + detail + "\n"
-	}
+	fail := func(what, detail string) { r.fail(c, changed, earlier, what, detail) }
 	r.totals["changes"]++
 	for _, row := range outcome.Plan.Rows {
 		if row.Verdict != verdict.InSync {
@@ -72,28 +67,58 @@ func (r result) judgeChange(c change, changed, twin step, earlier []change) {
 	}) {
 		r.totals["changes with readers served"]++
 	}
-	harms := slices.DeleteFunc(harmsOf(changed, twin), func(h harm) bool {
-		stalled := stalledWithoutAChange(twin.estate, h.party.Stream(), outcome.Plan.Observation.Server(), r.clustered)
+	harms := r.judgeHarms(c, changed, earlier, harmsOf(changed, twin))
+	if len(harms) > 0 {
+		r.totals["changes that lost or cut something"]++
+	}
+	for _, row := range approvedRows(outcome) {
+		for _, g := range row.Guards {
+			r.totals["guards approved"]++
+			if r.raised[g.Code]++; len(harms) == 0 {
+				r.needless[g.Code]++
+				r.totals["guards approved whose change cost nobody anything"]++
+			}
+		}
+	}
+}
+
+// judgeTraffic judges the messages that were acknowledged while a change was applied.
+func (r result) judgeTraffic(c change, busy, twin step) {
+	switch {
+	case !busy.outcome.Proceeds():
+	case !busy.outcome.Succeeded():
+		r.fail(c, busy, nil, "the apply failed under traffic", fmt.Sprint(report.Failure(busy.outcome, report.AllValues)))
+	default:
+		harms, judged := harmsInFlight(busy, twin)
+		r.totals["deliveries of messages acknowledged during an apply"] += judged
+		r.judgeHarms(c, busy, nil, harms)
+	}
+}
+
+// judgeHarms fails each harm that the plan did not name, and returns all that can be judged.
+func (r result) judgeHarms(c change, changed step, earlier []change, harms []harm) []harm {
+	harms = slices.DeleteFunc(harms, func(h harm) bool {
+		stalled := stalledWithoutAChange(changed.estate, h.party.Stream(), changed.outcome.Plan.Observation.Server(), r.clustered)
 		if stalled {
 			r.totals["harms not judged, behind a copy that was stalled anyway"]++
 		}
 		return stalled
 	})
-	if len(harms) > 0 {
-		r.totals["changes that lost or cut something"]++
-	}
 	for _, h := range harms {
 		if r.totals["harm: "+string(h.symptom)]++; !named(h, changed) {
-			fail(string(h.symptom), fmt.Sprintf("%s, %d: %v %s", h.party, len(h.tags), h.tags[:min(len(h.tags), 6)], changed.answers[h.tags[0]].refusal))
+			r.fail(c, changed, earlier, string(h.symptom),
+				fmt.Sprintf("%s, %d: %v %s", h.party, len(h.tags), h.tags[:min(len(h.tags), 6)], changed.answers[h.tags[0]].refusal))
 		}
 	}
-	for _, row := range approvedRows(outcome) {
-		for _, g := range row.Guards {
-			if r.raised[g.Code]++; len(harms) == 0 {
-				r.needless[g.Code]++
-			}
-		}
+	return harms
+}
+
+func (r result) fail(c change, changed step, earlier []change, what, detail string) {
+	class := c.class + ": " + what
+	if r.failures[class] == "" {
+		r.failures[class] = fmt.Sprintf("  estate, after %v:\n%s  change: %s\n  plan:\n%s", earlier, changed.estate, c, rowsOf(changed))
 	}
+	r.failures[class] += "  " + detail + "\n"
 }
 
 func rowsOf(st step) string {
@@ -141,6 +166,7 @@ func summarise(t *testing.T, results []result) {
 	for what, perHundredSequences := range map[string]int{
 		"changes": 170, "changes applied": 120, "changes with readers served": 100, "changes refused": 3, "changes that lost or cut something": 20,
 		"rows create": 5, "rows update": 25, "rows guard-required": 30, "harm: " + string(storedVanished): 4,
+		"deliveries of messages acknowledged during an apply": 500,
 	} {
 		if len(results) >= sample && totals[what]*100 < perHundredSequences*len(results) {
 			t.Errorf("%d sequences had %d of %q, want %d or more in a hundred", len(results), totals[what], what, perHundredSequences)

@@ -8,9 +8,11 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go"
+	"github.com/tidwall/gjson"
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/apply"
 	"github.com/natscontract/terraform-provider-natscontract/internal/broker"
+	"github.com/natscontract/terraform-provider-natscontract/internal/dev/testbroker"
 	"github.com/natscontract/terraform-provider-natscontract/internal/guard"
 	"github.com/natscontract/terraform-provider-natscontract/internal/history"
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan"
@@ -37,6 +39,8 @@ type site struct {
 
 	provider *broker.Conn
 	memory   history.Memory
+	// tap is set in the run that has traffic during its change, and times that.
+	tap *testbroker.Tap
 
 	client     *nats.Conn
 	subjects   []string
@@ -59,7 +63,8 @@ type step struct {
 
 	// The streams are read before the change, after it, and after the probe round that follows.
 	before, after, probed map[topology.ID]holding
-	answers               map[tag]answer
+	// answers are to the probe round, and inFlight to what was published during the apply.
+	answers, inFlight map[tag]answer
 	// processed counts what each consumer's reader has finished since the estate was built.
 	processed   map[topology.ID]map[tag]int
 	republished map[topology.ID]map[tag]int
@@ -79,9 +84,9 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-// play builds a sequence's estate, takes it through so many of the changes, and then through one step without a change
-// if any is left.
-func play(ctx context.Context, q sequence, changes int, url, account string, p pace) (steps []step, err error) {
+// play builds a sequence's estate. Run n takes it through n of the changes, and then through one step without a change
+// if any is left. The busyRun makes the first change only, under traffic.
+func play(ctx context.Context, q sequence, run int, server *testbroker.Server, p pace) (steps []step, err error) {
 	defer func() {
 		if recovered := recover(); recovered != nil {
 			aborted, ok := recovered.(abort)
@@ -95,8 +100,14 @@ func play(ctx context.Context, q sequence, changes int, url, account string, p p
 		pace: p, subjects: subjectsOf(q.estate),
 		readers: map[topology.ID]*reader{}, messages: map[position]stored{}, vanished: map[string]time.Time{},
 	}
+	url, account := server.URL(), account(q.seed, run)
 	s.client = must(nats.Connect(url, nats.UserInfo(account, account), nats.Timeout(requestTimeout), nats.SyncQueueLen(wholeBacklog)))
 	defer s.client.Close()
+	if run == busyRun {
+		s.tap = must(testbroker.NewTap(server))
+		defer s.tap.Close()
+		url, q.changes = s.tap.URL(), q.changes[:1]
+	}
 	settings := broker.Settings{Servers: []string{url}}
 	settings.User, settings.Password = account, account
 	s.provider = must(broker.Connect(ctx, settings))
@@ -104,8 +115,8 @@ func play(ctx context.Context, q sequence, changes int, url, account string, p p
 
 	s.build(ctx, q.estate)
 	s.age()
-	for i, c := range q.changes[:min(changes+1, len(q.changes))] {
-		steps = append(steps, s.step(ctx, i, c, i < changes))
+	for i, c := range q.changes[:min(run+1, len(q.changes))] {
+		steps = append(steps, s.step(ctx, i, c, i < run))
 	}
 	return steps, nil
 }
@@ -130,14 +141,42 @@ func (s *site) build(ctx context.Context, e estate) {
 
 // age gives the streams a past: messages that were processed, ids that were used, first messages that are gone, and a gap.
 func (s *site) age() {
+	restore := s.shortenWindows()
 	s.publish("old")
 	s.drain()
+	restore()
 	for i, info := range s.streams() {
 		// A stream may deny either request, or hold too little. Every third stream keeps its whole past.
 		if first := info.Get("state.first_seq").Uint(); (i+len(s.readers))%3 > 0 {
 			s.request("STREAM.PURGE."+nameOf(info), fmt.Sprintf(`{"seq":%d}`, first+2))
 			s.request("STREAM.MSG.DELETE."+nameOf(info), fmt.Sprintf(`{"seq":%d,"no_erase":true}`, first+3))
 		}
+	}
+}
+
+// shortenWindows stands for the minutes after which A and B have forgotten a round's ids, so that their histories can
+// hold an id twice. It spares a server before 2.14, where a copy may stall at that.
+func (s *site) shortenWindows() (restore func()) {
+	var configs []gjson.Result
+	if !must(topology.ParseVersion(s.client.ConnectedServerVersion())).Before(topology.V2_14) {
+		for _, info := range s.streams() {
+			if config := info.Get("config"); (nameOf(info) == streamA.Name || nameOf(info) == streamB.Name) && config.Get("duplicate_window").Int() > int64(shortWindow) {
+				configs = append(configs, config)
+				s.update(nameOf(info), encode(with(config.Value().(fields), "duplicate_window", shortWindow)))
+			}
+		}
+	}
+	return func() {
+		s.outwaitWindows()
+		for _, config := range configs {
+			s.update(config.Get("name").Str, config.Raw)
+		}
+	}
+}
+
+func (s *site) update(stream, config string) {
+	if refusal := s.request("STREAM.UPDATE."+stream, config).Get("error"); refusal.Exists() {
+		check(fmt.Errorf("updating %s: %s", stream, refusal))
 	}
 }
 
@@ -201,6 +240,10 @@ func (s *site) change(ctx context.Context, c change, st *step) {
 		time.Sleep(shortLife)
 	}
 	configs := s.configs()
+	if s.tap != nil {
+		traffic := s.startTraffic()
+		defer func() { st.inFlight = traffic.stop() }()
+	}
 	st.outcome, st.approved = s.apply(ctx, s.estate.after(c))
 	st.configsChanged = !st.outcome.Proceeds() && s.configs() != configs
 	s.attachReaders()
@@ -224,6 +267,8 @@ func (s *site) apply(ctx context.Context, e estate) (*plan.Outcome, map[topology
 	request.Approvals.Tokens = map[string]int64{}
 	for id, loss := range look.Losses(ctx, p) {
 		lost, counted := loss.Total().Messages()
+		// Traffic moves a count, and one message too many refuses the apply.
+		counted = counted && s.tap == nil
 		unprocessed, _ := loss.TotalUnprocessed().Messages()
 		if approved[id] = (approval{int64(lost), int64(unprocessed)}); !counted {
 			approved[id] = approval{guard.AnyCost, guard.AnyCost}
