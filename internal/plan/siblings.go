@@ -4,7 +4,6 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/natscontract/terraform-provider-natscontract/internal/broker/live"
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan/reason"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology/subject"
@@ -20,21 +19,19 @@ func (p *planner) checkStreamsWithConsumers() {
 			p.checkDeliveryCycles(row, claimed)
 		}
 	}
-	for _, row := range p.Writing() {
-		if row.NewConsumer != nil && row.New.Retains(topology.RetentionWorkQueue) && p.server.Before(topology.V2_14) &&
-			(row.Action == topology.Create || len(row.NewConsumer.Filters()) > 0) {
-			p.checkCopiesOfWorkQueue(row)
-		}
-	}
 	for _, name := range slices.Sorted(maps.Keys(p.consumers)) {
-		switch placing := slices.DeleteFunc(slices.Clone(p.consumers[name]), func(r *Row) bool { return !r.PlacesInterest() }); {
-		case len(placing) == 0:
-		case placing[0].New.Retains(topology.RetentionWorkQueue):
-			p.checkWorkQueue(placing)
-		case placing[0].Retains(topology.RetentionInterest):
-			p.widenBeforeNarrowing(placing)
+		switch written := slices.DeleteFunc(slices.Clone(p.consumers[name]), func(r *Row) bool { return !r.Writes() || r.NewConsumer == nil }); {
+		case len(written) == 0:
+		case written[0].New.Retains(topology.RetentionWorkQueue):
+			p.checkWorkQueue(written)
+		case written[0].Retains(topology.RetentionInterest):
+			p.widenBeforeNarrowing(placingInterest(written))
 		}
 	}
+}
+
+func placingInterest(rows []*Row) []*Row {
+	return slices.DeleteFunc(slices.Clone(rows), func(r *Row) bool { return !r.PlacesInterest() })
 }
 
 func (p *planner) checkConsumerLimits(row *Row) {
@@ -113,60 +110,4 @@ func (p *planner) widenBeforeNarrowing(placing []*Row) {
 		}
 	}
 	p.order.prefer(widening, narrowing)
-}
-
-// checkWorkQueue keeps the filters of a workqueue's consumers apart at every step. The server checks
-// that only on creation.
-func (p *planner) checkWorkQueue(placing []*Row) {
-	var filters []string
-	var holders []*live.Consumer
-	for _, seen := range p.requireConsumers(placing[0]) {
-		if config := seen.Consumer(); !config.ServerOwned() {
-			for _, filter := range config.Delivers() {
-				filters, holders = append(filters, filter), append(holders, seen)
-			}
-		}
-	}
-	index := subject.NewIndex(filters)
-	var placed []*topology.Consumer
-	for _, row := range placing {
-		p.requireConsumers(row)
-		placed = append(placed, row.NewConsumer)
-		for _, filter := range row.NewConsumer.Delivers() {
-			for _, i := range index.Overlapping(filter) {
-				switch other := p.byID[holders[i].ID]; {
-				case other == row:
-				case other != nil && other.Writes() && (other.NewConsumer == nil || !subject.OverlapsAny(other.NewConsumer.Delivers(), filter)):
-					p.order.before(other, row)
-				default:
-					row.refuseFor(holders[i], reason.FiltersOverlap)
-				}
-			}
-		}
-	}
-	// The contract cannot know this where another owner sets the retention.
-	for _, clash := range topology.CheckWorkqueue(placing[0].New, placed) {
-		placing[clash.Index].refuseInvalid(clash.Problem)
-	}
-}
-
-// checkCopiesOfWorkQueue keeps a consumer that is written clear of the hidden one of each copy, which an old server counts like any other.
-func (p *planner) checkCopiesOfWorkQueue(row *Row) {
-	overlaps := func(s topology.Source) bool {
-		return s.External == nil && s.Name == row.ID.Parent &&
-			slices.ContainsFunc(s.Selects(), func(t topology.Transform) bool {
-				selected, _ := t.Filters()
-				return subject.OverlapsAny(row.NewConsumer.Delivers(), selected)
-			})
-	}
-	for _, copied := range (estate{planner: p, asker: row}).Copies(row.ID.Parent) {
-		switch other := p.byID[copied.ID]; {
-		case row.Old != nil && slices.ContainsFunc(copied.KeptOrigins(), overlaps):
-			row.refuse(reason.CopyOverlaps.About(copied.ID))
-		case slices.ContainsFunc(copied.DroppedOrigins(), overlaps):
-			p.order.prefer([]*Row{other}, []*Row{row})
-		case slices.ContainsFunc(copied.AddedOrigins(), overlaps):
-			p.order.prefer([]*Row{row}, []*Row{other})
-		}
-	}
 }
