@@ -67,6 +67,10 @@ var flowChanges = []change{
 		new: "bucket/b: {max_bytes: 1024}", want: lines("bucket/b limit-reduction =0 ~ publishes can be refused"), check: refuses("$KV.b.other")},
 	{name: "an origin that takes larger messages than its mirror", old: "A{max_msg_size: 100}; stream/M: {mirror: {name: A}, max_msg_size: 100}",
 		prepare: copied("M", 100), new: "A{}; stream/M: {mirror: {name: A}, max_msg_size: 100}", want: lines("stream/A source-change =0 ~ stream/M skips")},
+	{name: "a new mirror of an origin that holds messages above its limit", old: "A{}", prepare: all(publishLarge, byHand("stream/A", "max_msg_size: 100")),
+		new: "A{max_msg_size: 100}; stream/M: {mirror: {name: A}, max_msg_size: 100}", want: lines("stream/M source-change <=101 ~ under an earlier limit"), check: copied("M", 100)},
+	{name: "a new mirror of an origin that holds none above its limit", old: "A{max_msg_size: 100}",
+		new: "A{max_msg_size: 100}; stream/M: {mirror: {name: A}, max_msg_size: 100}", want: lines("stream/M source-change =0"), check: copied("M", 100)},
 	{name: "a transform out of a consumer's filter", old: "A{}; c{filter_subject: a.1}", new: "A{subject_transform: {src: a.1, dest: a.one}}; c{filter_subject: a.1}",
 		want: lines("stream/A delivery-change =0 ~ no longer reach consumer/A/c")},
 	{name: "a delivery subject moved during last attempts", old: "A{}; c{deliver_subject: out.1, max_deliver: 1, max_ack_pending: 10}", prepare: takeWithoutAcknowledging,
@@ -86,6 +90,64 @@ var flowChanges = []change{
 		prepare: all(copied("M", 100), remove("STREAM.DELETE.A")), new: "A{}; stream/M: {mirror: {name: A}}", want: lines("stream/A recreate source-change <=100")},
 	{name: "an origin retired under another team's mirror", old: "A{}", prepare: undeclared(`{"name":"M","mirror":{"name":"A"}}`), retire: lines("stream/A"),
 		want: lines("stream/A delete delivery-change =100 ~ no longer reach stream/M"), lost: 100},
+}
+
+func publishLarge(s *site) { s.flood(1, func(int) (string, int) { return "a.1", 500 }) }
+
+// Each case lies next to one that is guarded, and its check shows that the party which is not named loses nothing.
+var unaffectedChanges = []change{
+	{name: "a transform of an added subject, beside a filtered source", old: "A{}; stream/S: {subjects: [s], sources: [{name: A, filter_subject: a.1}]}", prepare: copied("S", 25),
+		new:  "A{}; stream/S: {subjects: [s, t], sources: [{name: A, filter_subject: a.1}], subject_transform: {src: t, dest: s}}",
+		want: lines("stream/S update"), check: func(s *site) {
+			s.fill(3, "s", "t", "a.1")
+			s.wantMessages("S", 28)
+			if held := s.broker.Must(s, "STREAM.INFO.S", `{"subjects_filter":">"}`).Get("state.subjects"); held.Get(`a\.1`).Int() != 26 {
+				s.Fatalf("it holds %s", held.Raw)
+			}
+		}},
+	{name: "a subject added that a full mirror does not copy", old: "A{}; " + fullMirror, prepare: copied("M", 25),
+		new: "stream/A: {subjects: [a.>, b]}; " + fullMirror, want: streamUpdated, check: copiesOneMoreAfter("b")},
+	{name: "a source added that a limited mirror does not copy", old: "A{}; stream/B: {}; " + fullMirror, prepare: all(copied("M", 25), publish(10, "B")),
+		new: "A{sources: [{name: B, filter_subject: B}]}; stream/B: {}; " + fullMirror, want: lines("stream/A source-change =0"), check: all(copied("A", 110), copiesOneMoreAfter("B"))},
+}
+
+const fullMirror = "stream/M: {mirror: {name: A, filter_subject: a.1}, max_msgs: 26, discard: new}"
+
+func copiesOneMoreAfter(other string) func(*site) {
+	return all(publish(10, other), publish(1, "a.1"), copied("M", 26), func(s *site) {
+		if last := s.broker.Must(s, "STREAM.MSG.GET.M", `{"last_by_subj":">"}`).Get("message"); last.Get("subject").Str != "a.1" {
+			s.Fatalf("the mirror's last message is %s", last.Raw)
+		}
+	})
+}
+
+func TestWhatCannotReachAPartyIsNotGuardedForIt(t *testing.T) {
+	t.Parallel()
+	for _, c := range unaffectedChanges {
+		t.Run(c.name, func(t *testing.T) {
+			t.Parallel()
+			s := c.ready(t)
+			s.wantPlan(c.want...)
+			s.approve().converge()
+			c.check(s)
+		})
+	}
+}
+
+func TestAReaderOfACopysOwnSubjectsIsNotNamedWhenItsSourceStalls(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	const copying = "stream/B: {}; c{filter_subject: a.>}; d{filter_subject: B}; A{sources: [{name: B, filter_subject: B}]"
+	s.declare(copying + "}").converge()
+	said := warnings(s.declare(copying + ", max_msg_size: 100}").plan())
+	if strings.Contains(said, "consumer/A/c") || !strings.Contains(said, "consumer/A/d") {
+		t.Fatalf("the plan says%s", said)
+	}
+	s.approve().converge()
+	s.flood(1, func(int) (string, int) { return "B", 500 })
+	s.fill(10, "a.1")
+	s.consume("A", "c", 10, 10)
+	s.wantMessages("A", 10)
 }
 
 func takeWithoutAcknowledging(s *site) {

@@ -46,34 +46,32 @@ func cutOff(c Change, estate Estate) (links []Link) {
 	return links
 }
 
-// readersOfStarved returns the consumers and copies downstream of each copy that the change leaves without messages, or with some twice.
-func readersOfStarved(c Change, estate Estate) (links []Link) {
-	var starved []string
-	if len(c.KeptOrigins()) > 0 && c.Action == topology.Update && (refusesSooner(c) || Tightens(stream.MaxMsgSize)(c)) {
-		starved = append(starved, c.New.Name)
-	}
-	for _, hazard := range []func(Change, Estate) []Link{skipsLargeMessages, losesWhenFull, dropsReusedIDs, stallsAtRollups, restartedUnder, flooded, copiedAgain, refilledUnder, crowded} {
-		for _, link := range hazard(c, estate) {
-			// A stream that refuses a publish tells the publisher, so its readers miss nothing that was acknowledged.
-			if link.Reader != c.ID || len(c.New.Origins()) > 0 {
-				starved = append(starved, link.Reader.Stream())
-			}
-		}
-	}
-	for _, name := range starved {
-		// A new copy has no readers yet.
-		if estate.Stream(name).Old == nil {
+// turnsAwayCopies holds where a copy's own limits come to refuse what its origins send.
+func turnsAwayCopies(c Change, _ Estate) []Link {
+	return linksTo(c, c.KeptOrigins(), func(topology.Source) bool { return refusesSooner(c) || Tightens(stream.MaxMsgSize)(c) })
+}
+
+// readersOfStarved returns the consumers and copies downstream of the reader of each link.
+func readersOfStarved(starved []Link, estate Estate) (links []Link) {
+	for _, link := range starved {
+		name := link.Reader.Stream()
+		copied := estate.Stream(name)
+		// A new copy has no readers yet. A stream that refuses a publish tells the publisher, so its readers miss
+		// nothing that was acknowledged.
+		if copied.Old == nil || len(copied.New.Origins()) == 0 {
 			continue
 		}
-		for _, reached := range append(copiesDownstream(name, estate), estate.Stream(name)) {
-			if reached.New.Name != name {
-				links = append(links, Link{Stream: name, Reader: reached.ID})
-			}
-			if estate.Declared(reached.ID) == nil {
+		affected := atStakeIn(copied)
+		reached := copiesDownstream(name, affected, estate)
+		for _, r := range reached {
+			links = append(links, Link{Stream: name, Reader: r.ID})
+		}
+		for _, r := range append(reached, copied) {
+			if estate.Declared(r.ID) == nil {
 				continue
 			}
-			for _, reader := range estate.Consumers(reached.New.Name) {
-				if reader.OldConsumer != nil && reader.NewConsumer != nil {
+			for _, reader := range estate.Consumers(r.New.Name) {
+				if reader.OldConsumer != nil && reader.NewConsumer != nil && (r.ID != copied.ID || overlap(affected, reader.NewConsumer.Delivers())) {
 					links = append(links, Link{Stream: name, Reader: reader.ID})
 				}
 			}
@@ -82,13 +80,38 @@ func readersOfStarved(c Change, estate Estate) (links []Link) {
 	return links
 }
 
+// atStakeIn returns the subjects of a copy that trouble with its origins can touch: those that they bring, or all where
+// a copied message can remove another.
+func atStakeIn(copied Change) []string {
+	if copied.everHas(Evicts) || copied.everHas(func(s *topology.Stream) bool { return s.AllowRollup }) {
+		return everything
+	}
+	arriving := brought(copied.New.Origins())
+	return slices.Concat(copied.Old.Store(arriving), copied.New.Store(arriving))
+}
+
+// brought returns the subjects under which some entries can bring messages. A config does not show what an origin once
+// captured, so it may hold any subject.
+func brought(entries []topology.Source) (filters []string) {
+	for _, entry := range entries {
+		filters = append(filters, flow.Select(everything, entry.Selects())...)
+	}
+	return filters
+}
+
+var everything = []string{">"}
+
+func overlap(filters, others []string) bool {
+	return slices.ContainsFunc(filters, func(filter string) bool { return subject.OverlapsAny(others, filter) })
+}
+
 // flooded returns the copies with limits, into which a stream passes on the history of a source that it gains.
 func flooded(c Change, estate Estate) (links []Link) {
 	hasHistory := func(s topology.Source) bool { return isRemote(s) || estate.Stream(s.Name).Old != nil }
 	if !slices.ContainsFunc(c.AddedOrigins(), hasHistory) {
 		return nil
 	}
-	for _, copied := range copiesDownstream(c.New.Name, estate) {
+	for _, copied := range copiesDownstream(c.New.Name, c.New.Store(brought(c.AddedOrigins())), estate) {
 		if Evicts(copied.New) || refusesWhenFull(copied.New) {
 			links = append(links, Link{Stream: copied.New.Name, Reader: copied.ID})
 		}
@@ -101,7 +124,8 @@ func crowded(c Change, estate Estate) (links []Link) {
 	if !c.Alters(stream.Subjects) || c.Old == nil || capturesAllOf(c.Old, c.New) {
 		return nil
 	}
-	for _, reached := range append(copiesDownstream(c.New.Name, estate), c) {
+	added := slices.DeleteFunc(slices.Clone(c.New.Subjects), func(s string) bool { return subject.Covers(c.Old.Subjects, s) })
+	for _, reached := range append(copiesDownstream(c.New.Name, c.New.Store(added), estate), c) {
 		if refusesWhenFull(reached.New) {
 			links = append(links, Link{Stream: c.New.Name, Reader: reached.ID})
 		}
@@ -109,12 +133,15 @@ func crowded(c Change, estate Estate) (links []Link) {
 	return links
 }
 
-// copiesDownstream returns the streams that copy a stream, directly or not, both before and after the apply.
-func copiesDownstream(name string, estate Estate) (copies []Change) {
+// copiesDownstream returns the streams that copy some subjects of a stream, directly or not, both before and after the apply.
+func copiesDownstream(name string, subjects []string, estate Estate) (copies []Change) {
 	reached := []string{name}
-	for i := 0; i < len(reached); i++ {
+	// Past the first copy the subjects may have been mapped, so any will do.
+	for i := 0; i < len(reached); i, subjects = i+1, everything {
 		for _, copied := range estate.Copies(reached[i]) {
-			keeps := slices.ContainsFunc(copied.KeptOrigins(), func(s topology.Source) bool { return s.Name == reached[i] && !isRemote(s) })
+			keeps := slices.ContainsFunc(copied.KeptOrigins(), func(s topology.Source) bool {
+				return s.Name == reached[i] && !isRemote(s) && len(flow.Select(subjects, s.Selects())) > 0
+			})
 			if keeps && !slices.Contains(reached, copied.New.Name) {
 				reached, copies = append(reached, copied.New.Name), append(copies, copied)
 			}
@@ -165,10 +192,9 @@ func (c Change) RepublishesLess() bool {
 
 // Renames reports whether an edit of the transform can touch a subject that the stream took in before.
 func (c Change) Renames() bool {
-	touches := func(t *topology.Transform) bool {
-		return t != nil && subject.OverlapsAny(c.Old.Captured(), cmp.Or(t.Src, ">"))
-	}
-	return len(c.Old.Origins()) > 0 || touches(c.Old.SubjectTransform) || touches(c.New.SubjectTransform)
+	arriving := slices.Concat(c.Old.Captured(), brought(c.Old.Origins()))
+	touches := func(t *topology.Transform) bool { return t != nil && subject.OverlapsAny(arriving, cmp.Or(t.Src, ">")) }
+	return touches(c.Old.SubjectTransform) || touches(c.New.SubjectTransform)
 }
 
 // RefusesPulls reports whether a pull that the consumer served can now be refused, or left waiting.

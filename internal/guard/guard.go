@@ -37,6 +37,9 @@ type Guard struct {
 	When   func(Change) bool
 	// A guard between a stream and one of its readers is raised once for each of its Links.
 	Links func(Change, Estate) []Link
+	// Starves is set where the reader of each link can go without messages, or get some twice. The guard that is
+	// Downstream comes after those in the Table, and is raised for whoever reads such a reader in turn.
+	Starves, Downstream bool
 
 	// Risk says what is read and how the cost is counted; nil where no stored message is at stake.
 	Risk *Risk
@@ -100,11 +103,19 @@ func OnObject(c Change) (raised []Raised) {
 // OnEstate returns the guards that a change needs for what it does between streams and their readers.
 func OnEstate(c Change, estate Estate) (raised []Raised) {
 	seen := map[Raised]bool{}
+	var starved []Link
 	for _, g := range Table {
 		if g.Links == nil {
 			continue
 		}
-		for _, link := range g.Links(c, estate) {
+		links := g.Links(c, estate)
+		if g.Starves {
+			starved = append(starved, links...)
+		}
+		if g.Downstream {
+			links = readersOfStarved(starved, estate)
+		}
+		for _, link := range links {
 			if r := (Raised{Guard: g, Link: link}); !seen[r] {
 				seen[r], raised = true, append(raised, r)
 			}

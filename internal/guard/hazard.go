@@ -33,14 +33,6 @@ func copyHazard(property func(origin, copied *topology.Stream, server topology.V
 	}
 }
 
-// The hazards under which a copy goes without messages of its origin.
-var (
-	skipsLargeMessages = copyHazard(takesSmallerMessages, bornOrAlters(stream.MaxMsgSize), true)
-	losesWhenFull      = copyHazard(dropsWhenFull, bornOrAlters(stream.Retention), true)
-	dropsReusedIDs     = copyHazard(remembersIDsLonger, bornOrAlters(stream.DuplicateWindow), false)
-	stallsAtRollups    = copyHazard(refusesRollups, bornOrAlters(stream.AllowRollup), true)
-)
-
 func bornOrAlters(f *topology.Field) func(Change) bool {
 	return func(c Change) bool { return c.Old == nil || c.Alters(f) }
 }
@@ -113,12 +105,25 @@ func drains(origin, _ *topology.Stream, _ topology.Version) bool { return isWork
 // sourceHeader allows for the header that the server adds to a sourced message.
 const sourceHeader = 512
 
-func takesSmallerMessages(origin, copied *topology.Stream, _ topology.Version) bool {
-	needed := origin.MaxMsgSize
-	if copied.Mirror == nil && needed > 0 {
-		needed += sourceHeader
+// largestCopied returns the size, in its origin, of the largest message that a copy with a max_msg_size is sure to take.
+func largestCopied(copied *topology.Stream) int64 {
+	if copied.Mirror == nil {
+		return copied.MaxMsgSize - sourceHeader
 	}
-	return topology.Tighter(needed, copied.MaxMsgSize)
+	return copied.MaxMsgSize
+}
+
+func takesSmallerMessages(origin, copied *topology.Stream, _ topology.Version) bool {
+	return copied.MaxMsgSize > 0 && (origin.MaxMsgSize <= 0 || origin.MaxMsgSize > largestCopied(copied))
+}
+
+// meetsOlderMessages holds where a new copy has room for all that its origin takes now. The origin may hold larger
+// messages, from before its limit was set.
+func meetsOlderMessages(c Change, estate Estate) []Link {
+	return linksTo(c, c.AddedOrigins(), local(estate, func(origin Change) bool {
+		return origin.Old != nil && c.New.MaxMsgSize > 0 &&
+			!origin.everHas(func(s *topology.Stream) bool { return takesSmallerMessages(s, c.New, c.Server) })
+	}))
 }
 
 func refusesRollups(origin, copied *topology.Stream, server topology.Version) bool {

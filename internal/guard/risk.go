@@ -37,6 +37,8 @@ type Meter interface {
 	Trimmed(stream *live.Stream, config *topology.Stream) (oldest, scattered Cost)
 	// Expiring counts the messages that carry a TTL header.
 	Expiring(stream *live.Stream) Cost
+	// Larger counts the messages above a size.
+	Larger(stream *live.Stream, size int64) Cost
 	// Deduplicated counts the messages of an origin whose id is that of an earlier one, or of one in the copy.
 	Deduplicated(origin, copied *live.Stream) Cost
 	// OnSubjects counts the messages on subjects that some filters match and others do not.
@@ -128,6 +130,14 @@ var (
 			dropped = AtMost(origin.Messages)
 		}
 		l.Uncopied = l.Uncopied.Plus(dropped)
+	}}
+	OversizedMessages = &Risk{Name: "messages of the origin that are too large for the copy", Linked: true, count: func(f Facts, link Link, l *Loss) {
+		origin := f.Observation.Stream(link.Stream)
+		skipped := f.Meter.Larger(origin, largestCopied(f.New))
+		if skipped.messages > 0 { // The copy may stall at the first of them.
+			skipped = AtMost(origin.Messages)
+		}
+		l.Uncopied = l.Uncopied.Plus(skipped)
 	}}
 	DownstreamMessages = &Risk{Name: "any message stored in the copy", Linked: true, count: func(f Facts, link Link, l *Loss) {
 		l.Downstream = l.Downstream.Plus(AtMost(f.Observation.Stream(link.Stream).Messages))

@@ -19,6 +19,8 @@ func (fixedMeter) Trimmed(*live.Stream, *topology.Stream) (oldest, scattered gua
 
 func (fixedMeter) Expiring(*live.Stream) guard.Cost { return guard.AtMost(3) }
 
+func (fixedMeter) Larger(*live.Stream, int64) guard.Cost { return guard.AtMost(0) }
+
 func (fixedMeter) Deduplicated(_, _ *live.Stream) guard.Cost { return guard.AtMost(6) }
 
 func (fixedMeter) OnSubjects(s *live.Stream, _, _ []string) guard.Cost {

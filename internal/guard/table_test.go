@@ -15,6 +15,9 @@ import (
 const (
 	interest, queue = "A{retention: interest}; ", "A{retention: workqueue}; "
 	far             = "{name: X, external: {api: $JS.hub.API}}"
+	fromX           = "sources: [{name: X, filter_subject: x.>}]"
+	splitReaders    = "c{filter_subject: a.>}; d{filter_subject: x.1}"
+	splitCopies     = "stream/M: {mirror: {name: A, filter_subject: a.>}}; stream/N: {mirror: {name: A, filter_subject: x.>}}"
 	seeded          = "bucket/b: {seeds: {k: {set: v}}}"
 	onStream        = "stream/A guard-required "
 	onConsumer      = "consumer/A/c guard-required "
@@ -102,6 +105,16 @@ var cases = []plantest.Case{
 		Want: onStream + "history-deduplicated history-floods-copy"},
 	{Old: "A{sources: [{name: X}]}; c{}", Foreign: "stream/M: {mirror: {name: A}}", New: "A{sources: [{name: X}], max_msg_size: 5}; c{}",
 		Want: onStream + "max-msg-size-lowered copy-readers-cut-off copy-readers-cut-off"},
+	// Only d and N read what the source brings.
+	{Old: "A{" + fromX + "}; " + splitReaders, Foreign: splitCopies, New: "A{" + fromX + ", max_msg_size: 5}; " + splitReaders,
+		Want: onStream + "max-msg-size-lowered copy-readers-cut-off copy-readers-cut-off"},
+	{Old: "A{max_msgs: 5, " + fromX + "}; " + splitReaders, Foreign: splitCopies, New: "A{max_msgs: 5, " + fromX + ", max_msg_size: 5}; " + splitReaders,
+		Want: onStream + "max-msg-size-lowered" + strings.Repeat(" copy-readers-cut-off", 4)},
+	{Old: "A{}", Foreign: "stream/X: {}; stream/M: {mirror: {name: A, filter_subject: a.>}, max_msgs: 5}", New: "A{" + fromX + "}", Want: onStream + "history-deduplicated"},
+	{Old: "A{}", Foreign: "stream/M: {mirror: {name: A, filter_subject: a.>}, max_msgs: 5, discard: new}", New: "stream/A: {subjects: [a.>, b]}", Want: "stream/A update"},
+	{Old: "A{}", Foreign: "stream/M: {mirror: {name: A, filter_subject: b}, max_msgs: 5, discard: new}", New: "stream/A: {subjects: [a.>, b]}", Want: onStream + "subjects-fill"},
+	{Foreign: "A{max_msg_size: 100}", New: "stream/M: {mirror: {name: A}, max_msg_size: 100}", Want: "stream/M guard-required history-too-large"},
+	{New: "A{max_msg_size: 100}; stream/M: {mirror: {name: A}, max_msg_size: 100}", Want: "stream/A create; stream/M create"},
 	{Old: "A{retention: workqueue, max_msgs: 5, discard: new}; c{}", New: "A{retention: workqueue, max_msgs: 5, discard: new}", Retire: "consumer/A/c",
 		Want: onConsumer + "consumer-deleted workqueue-fills"},
 	{Old: "A{}; c{priority_groups: [g], priority_policy: pinned_client}", New: "A{}; c{}", Want: onConsumer + "pulls-need-group"},
@@ -111,6 +124,9 @@ var cases = []plantest.Case{
 	{Old: "A{sources: [" + far + "]}", Retire: "stream/A", Want: onStream + "stream-deleted remote-origin-dropped"},
 
 	{Old: "A{}", New: "A{subject_transform: {src: a.>, dest: b.>}}", Want: onStream + "subjects-renamed"},
+	{Old: "A{" + fromX + "}", New: "A{" + fromX + ", subject_transform: {src: x.1, dest: y}}", Want: onStream + "subjects-renamed"},
+	{Old: "A{" + fromX + "}", New: "stream/A: {subjects: [a.>, b], " + fromX + ", subject_transform: {src: b, dest: a.b}}", Want: "stream/A update"},
+	{Old: "A{sources: [{name: X}]}", New: "stream/A: {subjects: [a.>, b], sources: [{name: X}], subject_transform: {src: b, dest: a.b}}", Want: onStream + "subjects-renamed"},
 	{Old: "A{}", Foreign: "c{filter_subject: a.1}; d{}", New: "A{subject_transform: {src: a.>, dest: b.>}}", Want: onStream + "subjects-renamed reader-cut-off"},
 	{Old: "A{}", Foreign: "c{filter_subject: a.1}; d{filter_subject: a.2}; stream/S: {sources: [{name: A, filter_subject: a.3}]}",
 		New: "stream/A: {subjects: [a.1]}", Want: onStream + "subjects-dropped reader-cut-off reader-cut-off"},
@@ -155,7 +171,12 @@ func TestEveryGuardIsWhole(t *testing.T) {
 	for _, r := range reason.All {
 		codes[r.Code] = true
 	}
+	passedOn := false
 	for _, g := range guard.Table {
+		if g.Starves && passedOn {
+			t.Errorf("%s comes too late for the readers of its readers to be named", g.Code)
+		}
+		passedOn = passedOn || g.Downstream
 		if codes[g.Code] || g.Kind == "" || g.Effect == "" || (g.When == nil) == (g.Links == nil) {
 			t.Errorf("%s needs a code of its own, a kind, an effect, and one of When and Links", g.Code)
 		}

@@ -149,15 +149,24 @@ func (m *meter) bySize(stream *live.Stream, excess uint64) guard.Cost {
 	return guard.AtMost(min(removed+left/smallest+1, stream.Messages)).About(m.holding(stream, excess))
 }
 
-// Expiring bounds the messages that expire once TTL headers are honoured: all but those seen to have none.
+// Expiring bounds the messages that expire once TTL headers are honoured.
 func (m *meter) Expiring(stream *live.Stream) guard.Cost {
-	expiring := stream.Messages
+	return m.allBut(stream, func(message *live.Message) bool { return len(message.Header["Nats-TTL"]) == 0 })
+}
+
+func (m *meter) Larger(stream *live.Stream, size int64) guard.Cost {
+	return m.allBut(stream, func(message *live.Message) bool { return int64(message.HeaderSize+len(message.Data)) <= size })
+}
+
+// allBut bounds a cost by all of a stream's messages but those that are seen to be spared.
+func (m *meter) allBut(stream *live.Stream, spared func(*live.Message) bool) guard.Cost {
+	left := stream.Messages
 	for message := range m.oldest(stream, stream.Bytes) {
-		if len(message.Header["Nats-TTL"]) == 0 {
-			expiring -= min(expiring, 1)
+		if spared(message) {
+			left -= min(left, 1)
 		}
 	}
-	return guard.AtMost(expiring)
+	return guard.AtMost(left)
 }
 
 // Deduplicated bounds the messages of an origin that a copy drops: all but those seen to have no id, or a new one.
