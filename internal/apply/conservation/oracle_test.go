@@ -195,13 +195,14 @@ func (c *comparison) lookups(id topology.ID) {
 	c.add(id, lookupMissed, moved)
 }
 
-// history requires a copy to hold what each of its new origins holds, as far as its own filter lets it, unless it removes messages by itself.
+// history requires a copy to hold what each of its new origins holds, as far as its filter lets it. One that removes
+// messages by itself must have taken in as many, unless it is full and waits for room.
 func (c *comparison) history(id topology.ID) {
 	copied := c.changed.after[id]
-	if !copied.keepsAll() {
+	if copied.evicts() && copied.config.Get("discard").Str == "new" {
 		return
 	}
-	lacking := map[tag]bool{}
+	offered := map[tag]bool{}
 	for _, entry := range origins(copied.config) {
 		if slices.ContainsFunc(origins(c.changed.before[id].config), func(old gjson.Result) bool { return old.Raw == entry.Raw }) {
 			continue
@@ -212,10 +213,15 @@ func (c *comparison) history(id topology.ID) {
 			// A copy that honours rollups keeps only the last of them, and an origin may be trimmed by the same apply.
 			spared := strings.HasSuffix(m.subject, ".rollup") && copied.config.Get("allow_rollup_hdrs").Bool() ||
 				c.changed.after[origin].tags[m.tag] == 0 && c.changed.after[origin].config.Get("retention").Str != "workqueue"
-			lacking[m.tag] = server.SubjectsCollide(filter, m.subject) && copied.tags[m.tag] == 0 && !spared
+			offered[m.tag] = server.SubjectsCollide(filter, m.subject) && !spared
 		}
 	}
-	c.add(id, historySkipped, where(lacking, func(t tag) bool { return lacking[t] }))
+	lacking := where(offered, func(t tag) bool { return offered[t] && copied.tags[t] == 0 })
+	if !copied.keepsAll() {
+		short := len(where(offered, func(t tag) bool { return offered[t] && c.changed.before[id].tags[t] == 0 })) - int(copied.last-c.changed.before[id].last)
+		lacking = lacking[:min(max(short, 0), len(lacking))]
+	}
+	c.add(id, historySkipped, lacking)
 }
 
 func (c *comparison) consumer(id topology.ID) {
