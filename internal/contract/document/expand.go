@@ -51,7 +51,7 @@ func (w *Sweep) measure(n *Node) extent {
 		w.Findings.Add(finding.New(finding.InvalidPointer, n.Key("$ref").Position(), "$ref has no value: YAML reads an unquoted # as a comment.").WithFix("Put the reference in quotes."))
 	}
 	total := extent{size: valueOverhead + len(n.text)}
-	for i, child := range n.children {
+	for i, child := range n.inner() {
 		var e extent
 		if n.kind == Map && i%2 == 1 && isData(n.children[i-1], child) {
 			e.size = child.Size()

@@ -30,10 +30,10 @@ type File struct {
 	Numbers []*Node
 
 	// given is the set's.
-	given    map[string]string
-	raw      []byte
-	text     string
-	findings finding.List
+	given map[string]string
+	// raw is the file's bytes, and text the same string unless they had to be decoded.
+	raw, text string
+	findings  finding.List
 	// misses counts the pointers into the file that led nowhere.
 	misses atomic.Int64
 }
@@ -119,10 +119,13 @@ func unreadable(name string, err error) *finding.Finding {
 }
 
 func (f *File) setContent(content []byte) {
-	f.raw, f.Digest = content, Digest(content)
-	// Decoding replaces what it cannot read, and so does not fail.
-	text, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), content)
-	f.text = string(text)
+	f.raw, f.Digest = string(content), Digest(content)
+	f.text = f.raw
+	// Only a byte order mark, which starts beyond ASCII, calls for decoding. That replaces what it cannot read, and so does not fail.
+	if len(content) > 0 && content[0] >= utf8.RuneSelf {
+		text, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), content)
+		f.text = string(text)
+	}
 }
 
 func extension(name string) string { return strings.ToLower(path.Ext(name)) }
@@ -197,7 +200,7 @@ type builder struct {
 
 func (b *builder) node(kind Kind, text string, line, column int32) *Node {
 	if len(b.free) == 0 {
-		b.free = make([]Node, min(max(b.made, 16), 1024))
+		b.free = make([]Node, min(max(b.made, 16), 256))
 	}
 	n := &b.free[0]
 	b.free, b.made = b.free[1:], b.made+1

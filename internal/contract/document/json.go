@@ -49,7 +49,7 @@ func (b *jsonBuilder) convert(from gjson.Result, depth int) *Node {
 		return b.node(Null, "null", line, column)
 	default:
 	}
-	n := b.node(List, "", line, column)
+	n := b.node(List, "", line, column).become(List, 0)
 	if from.IsObject() {
 		n.kind = Map
 	}

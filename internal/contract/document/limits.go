@@ -29,7 +29,7 @@ func (n *Node) Size() int {
 		return 0
 	}
 	size := valueOverhead + len(n.text)
-	for _, child := range n.children {
+	for _, child := range n.inner() {
 		size += child.Size()
 	}
 	return size

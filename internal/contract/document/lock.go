@@ -122,7 +122,7 @@ func (f *File) Verify(code finding.Code, digest *Node) *finding.Finding {
 		return nil
 	}
 	problem := finding.New(code, digest.Position(), "%s has changed since this digest was written.", f.Name)
-	if digest.Text() == Digest(bytes.ReplaceAll(f.raw, []byte("\r\n"), []byte("\n"))) {
+	if digest.Text() == Digest(bytes.ReplaceAll(f.Content(), []byte("\r\n"), []byte("\n"))) {
 		return problem.WithFix("Only its line endings differ: check it out with LF, for instance by \"* -text\" in .gitattributes.")
 	}
 	return problem.WithFix("If the change is meant, run the lock command.")
@@ -149,8 +149,8 @@ func EncodeLock(entrypoints, names []string, digest func(name string) string) []
 	return append(content, '\n')
 }
 
-// Content returns the file's bytes. Do not modify them.
-func (f *File) Content() []byte { return f.raw }
+// Content returns the file's bytes.
+func (f *File) Content() []byte { return []byte(f.raw) }
 
 // Replace returns the file's bytes with some of its scalars given new text, which must need no escapes.
 // Comments, layout and quotes stay as they are.
@@ -163,9 +163,9 @@ func (f *File) Replace(texts map[*Node]string) ([]byte, *finding.Finding) {
 	}
 	slices.SortFunc(nodes, func(a, b *Node) int { return int(cmp.Or(a.line-b.line, a.column-b.column)) })
 	if len(nodes) == 0 {
-		return f.raw, nil
+		return f.Content(), nil
 	}
-	mark, isUTF8 := bytes.CutSuffix(f.raw, []byte(f.text))
+	mark, isUTF8 := bytes.CutSuffix(f.Content(), []byte(f.text))
 	out, c, copied := slices.Clone(mark), cursor{text: f.text}, 0
 	for _, n := range nodes {
 		for line, column := c.advance(copied); (line < n.line || line == n.line && column < n.column) && c.offset < len(f.text); {

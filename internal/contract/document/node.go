@@ -35,12 +35,33 @@ func (k Kind) String() string {
 type Node struct {
 	file *File
 	text string
-	// children holds a list's items, or a mapping's keys and values in turn.
-	children     []*Node
-	index        map[string]int // of a wide mapping's keys in children
+	// branch is nil in a scalar. Most nodes are scalars, and a large file's nodes are most of the provider's memory.
+	*branch
 	line, column int32
 	kind         Kind
 	folded       bool
+}
+
+type branch struct {
+	// children holds a list's items, or a mapping's keys and values in turn.
+	children []*Node
+	index    map[string]int // of a wide mapping's keys in children
+}
+
+// become gives a new node its kind, and a list or mapping room for some children.
+func (n *Node) become(kind Kind, children int) *Node {
+	if n.kind = kind; kind >= List {
+		n.branch = &branch{children: make([]*Node, 0, children)}
+	}
+	return n
+}
+
+// inner returns the children of any node.
+func (n *Node) inner() []*Node {
+	if n.branch == nil {
+		return nil
+	}
+	return n.children
 }
 
 // wideMap is the number of entries from which an index beats a scan.
@@ -289,7 +310,7 @@ func (n *Node) merge(patch *Node, combine func(old, value *Node) *Node) *Node {
 // empty returns a new node at n's position.
 func (n *Node) empty(kind Kind) *Node {
 	if n == nil {
-		return &Node{kind: kind}
+		return new(Node).become(kind, 0)
 	}
-	return &Node{kind: kind, file: n.file, line: n.line, column: n.column}
+	return (&Node{file: n.file, line: n.line, column: n.column}).become(kind, 0)
 }

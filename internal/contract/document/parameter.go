@@ -22,7 +22,7 @@ func JSONAt(at *Node, text string) *Node {
 // moveTo is only for a tree that nothing shares yet.
 func (n *Node) moveTo(at *Node) {
 	n.file, n.line, n.column = at.file, at.line, at.column
-	for _, child := range n.children {
+	for _, child := range n.inner() {
 		child.moveTo(at)
 	}
 }

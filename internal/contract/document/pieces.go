@@ -131,7 +131,7 @@ func (p piece) place(n *Node, whole *File) bool {
 	} else {
 		n.line += p.body.line - int32(len(p.keys)) - 1
 	}
-	return !slices.ContainsFunc(n.children, func(child *Node) bool { return !p.place(child, whole) })
+	return !slices.ContainsFunc(n.inner(), func(child *Node) bool { return !p.place(child, whole) })
 }
 
 // join adds the entries of the next piece to a mapping. Only the keys that lead to that piece may be in both.

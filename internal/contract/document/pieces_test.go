@@ -11,7 +11,7 @@ import (
 
 func describeTree(out *strings.Builder, n *Node) {
 	fmt.Fprintf(out, "(%s %d %q %t", n.Position(), n.kind, n.text, n.folded)
-	for _, child := range n.children {
+	for _, child := range n.inner() {
 		describeTree(out, child)
 	}
 	out.WriteString(")\n")

@@ -137,9 +137,9 @@ func (b *yamlBuilder) convert(from *yaml.Node, depth int) measured {
 	case from.Kind == yaml.MappingNode:
 		b.mapping(&m, from, depth)
 	default:
-		m.node.kind, m.node.children = List, make([]*Node, len(from.Content))
-		for i, item := range from.Content {
-			m.node.children[i] = m.include(b.convert(item, depth+1))
+		list := m.node.become(List, len(from.Content))
+		for _, item := range from.Content {
+			list.children = append(list.children, m.include(b.convert(item, depth+1)))
 		}
 	}
 	if from.Anchor != "" {
@@ -185,8 +185,7 @@ func (b *yamlBuilder) alias(from *yaml.Node, depth int) measured {
 }
 
 func (b *yamlBuilder) mapping(m *measured, from *yaml.Node, depth int) {
-	n := m.node
-	n.kind, n.children = Map, make([]*Node, 0, len(from.Content))
+	n := m.node.become(Map, len(from.Content))
 	var merged []*Node
 	for i := 0; i < len(from.Content) && !b.failed; i += 2 {
 		key, value := m.include(b.convert(from.Content[i], depth+1)), m.include(b.convert(from.Content[i+1], depth+1))
