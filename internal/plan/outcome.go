@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/sourcegraph/conc/iter"
+
 	"github.com/natscontract/terraform-provider-natscontract/internal/broker/live"
 	"github.com/natscontract/terraform-provider-natscontract/internal/guard"
 	"github.com/natscontract/terraform-provider-natscontract/internal/history"
@@ -42,9 +44,10 @@ func (o *Outcome) Succeeded() bool { return o.Proceeds() && len(o.Failed) == 0 }
 // Refreshed returns the memory after a read of the broker that changes nothing.
 func (p *Plan) Refreshed() history.Memory {
 	memory := p.Request.Memory.Next(p.Observation.Target)
-	for _, row := range p.Rows {
-		if seen := p.watched(row); seen != "" {
-			memory.Seen[row.ID] = seen
+	fingerprints := iter.Map(p.Rows, func(row **Row) string { return p.watched(*row) })
+	for i, row := range p.Rows {
+		if fingerprints[i] != "" {
+			memory.Seen[row.ID] = fingerprints[i]
 		}
 		// Only an apply adopts.
 		if row.Verdict == verdict.InSync && !row.External() && row.Managed {

@@ -80,7 +80,11 @@ func (p *Plan) Review() guard.Review {
 func (p *Plan) StaleSinceRefresh() []topology.ID {
 	return IDs(p.Where(func(row *Row) bool {
 		before := p.Request.Memory.Seen[row.ID]
-		return before != "" && row.Verdict != verdict.Held && p.watched(row) != "" && p.watched(row) != before
+		if before == "" || row.Verdict == verdict.Held {
+			return false
+		}
+		now := p.watched(row)
+		return now != "" && now != before
 	}))
 }
 
