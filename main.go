@@ -30,7 +30,8 @@ func run() int {
 		defer stop()
 		return cli.Run(ctx, buildVersion(), os.Args[1:], os.Stdout, os.Stderr)
 	}
-	dropUnreadTraces()
+	dropUnreadLogs()
+	provider.TuneCollector()
 	var options []tf6server.ServeOpt
 	if debugging {
 		options = append(options, tf6server.WithManagedDebug())
@@ -54,18 +55,23 @@ func buildVersion() string {
 	return "dev"
 }
 
-// dropUnreadTraces keeps the SDK from tracing unless a verbose log was asked for. Left alone it traces a line
-// for each row, at a cost that grows with the square of their number, and Terraform parses each before dropping it.
-func dropUnreadTraces() {
+// dropUnreadLogs keeps back the log lines that nobody asked for, since Terraform parses each before dropping it. Left alone
+// the SDK traces a line for each row, at a cost that grows with the square of their number, and an apply logs each write.
+func dropUnreadLogs() {
+	var asked string
 	for _, name := range []string{"TF_LOG", "TF_LOG_PROVIDER", "TF_LOG_SDK"} {
-		switch strings.ToLower(os.Getenv(name)) {
-		case "debug", "trace", "json":
+		level := strings.ToLower(os.Getenv(name))
+		if asked += level; level == "debug" || level == "trace" || level == "json" {
 			return
 		}
 	}
-	for _, name := range []string{"TF_LOG_SDK", "TF_LOG_SDK_FRAMEWORK", "TF_LOG_SDK_PROTO"} {
+	levels := map[string]string{"TF_LOG_SDK": "info", "TF_LOG_SDK_FRAMEWORK": "info", "TF_LOG_SDK_PROTO": "info"}
+	if asked == "" {
+		levels["TF_LOG_PROVIDER_NATSCONTRACT"] = "warn"
+	}
+	for name, level := range levels {
 		if os.Getenv(name) == "" {
-			_ = os.Setenv(name, "info") // Failing only costs time.
+			_ = os.Setenv(name, level) // Failing only costs time.
 		}
 	}
 }

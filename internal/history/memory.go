@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"maps"
+	"reflect"
 	"slices"
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/broker/live"
@@ -66,6 +67,13 @@ func Decode(encoded string) (Memory, error) {
 		return Memory{}, errors.New("it was edited")
 	}
 	return m, nil
+}
+
+// Equal reports whether storing one memory in place of the other would change nothing.
+func (m Memory) Equal(other Memory) bool {
+	same := maps.Equal(m.Seen, other.Seen) && maps.EqualFunc(m.Objects, other.Objects, func(a, b *Record) bool { return reflect.DeepEqual(a, b) })
+	m.Seen, m.Objects, other.Seen, other.Objects = nil, nil, nil, nil // DeepEqual is slow on large maps.
+	return same && reflect.DeepEqual(m, other)
 }
 
 // Of returns the record of an object; the zero one if there is none.

@@ -68,3 +68,27 @@ func TestAConsumerIsItselfAfterItsCreationTimeSlips(t *testing.T) {
 		}
 	}
 }
+
+func TestEqualSeesEveryPartOfAMemory(t *testing.T) {
+	t.Parallel()
+	id := topology.StreamID("A")
+	memory := func(edit func(*Memory)) Memory {
+		m := Memory{Target: &Pin{Account: "APP"}, Objects: map[topology.ID]*Record{id: {CaughtUp: []string{"B"}}}, Seen: map[topology.ID]string{id: "1"}}
+		edit(&m)
+		return m
+	}
+	base := memory(func(*Memory) {})
+	if !base.Equal(memory(func(*Memory) {})) {
+		t.Error("a memory differs from its copy")
+	}
+	for name, edit := range map[string]func(*Memory){
+		"target":      func(m *Memory) { m.Target.Domain = "hub" },
+		"record":      func(m *Memory) { m.Objects[id].CaughtUp[0] = "C" },
+		"new record":  func(m *Memory) { m.Forget(topology.StreamID("B")) },
+		"fingerprint": func(m *Memory) { m.Seen[id] = "2" },
+	} {
+		if base.Equal(memory(edit)) {
+			t.Errorf("another %s goes unnoticed", name)
+		}
+	}
+}

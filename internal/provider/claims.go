@@ -125,7 +125,8 @@ func sweep() {
 }
 
 func (c claims) write(kind, name string, note claim) error {
-	if os.Mkdir(c.dir, 0o700) == nil {
+	// One run in sixteen sweeps: a busy machine has thousands of these folders.
+	if os.Mkdir(c.dir, 0o700) == nil && strings.HasSuffix(c.dir, "0") {
 		sweep()
 	}
 	if info, err := os.Lstat(c.dir); err != nil || !info.IsDir() {

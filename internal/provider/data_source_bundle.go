@@ -55,11 +55,13 @@ func (d *bundleDataSource) Read(ctx context.Context, req datasource.ReadRequest,
 		return
 	}
 	values = maps.Clone(values)
-	values["definitions"], values["digest"] = wireText(bundle.Definitions.Encode()), wireText(bundle.Digest)
-	if !brief {
+	encoded := make(chan string)
+	go d.session.encodeAndPrepare(bundle.Definitions, encoded)
+	if values["digest"] = wireText(bundle.Digest); !brief {
 		maps.Copy(values, bundleDetails(bundle))
 	}
-	resp.State.Raw = tftypes.NewValue(req.Config.Raw.Type(), values)
+	values["definitions"] = wireText(<-encoded)
+	setLargeState(ctx, tftypes.NewValue(req.Config.Raw.Type(), values))
 }
 
 // bundleDetails returns the maps as wire values, since reflection would take longer than compiling.

@@ -57,7 +57,9 @@ func (r *topologyResource) Read(ctx context.Context, req resource.ReadRequest, r
 	if r.session.settings.unknown {
 		return
 	}
-	request := state.request(ctx, r.session, decodeMemory(storedMemory(ctx, req.Private, diags), diags), diags)
+	stored := storedMemory(ctx, req.Private, diags)
+	remembered := decodeMemory(stored, diags)
+	request := state.request(ctx, r.session, remembered, diags)
 	if diags.HasError() {
 		return
 	}
@@ -81,7 +83,10 @@ func (r *topologyResource) Read(ctx context.Context, req resource.ReadRequest, r
 	addWarnings(diags, report.Remade(draft)...)
 	memory := draft.Refreshed()
 	draft.NoteCaughtUp(memory)
-	r.session.refreshes.Store(writeMemory(ctx, resp.Private, memory, diags), &refresh{preview: view, memory: memory})
+	if !memory.Equal(remembered) {
+		stored = writeMemory(ctx, resp.Private, memory, diags)
+	}
+	r.session.refreshes.Store(stored, &refresh{preview: view, memory: memory})
 	declared := r.session.declared(request.Definitions)
 	if drifted := report.Drifted(draft); len(drifted) > 0 {
 		declared = types.StringValue(report.Declared(request.Definitions, drifted, r.session.detail()))

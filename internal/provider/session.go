@@ -63,6 +63,16 @@ func (s *session) declared(definitions *topology.Definitions) types.String {
 	return types.StringValue(declared)
 }
 
+// encodeAndPrepare sends the definitions attribute. Then it does what a topology will need of that, while Terraform is
+// busy with the bundle.
+func (s *session) encodeAndPrepare(compiled *topology.Definitions, to chan<- string) {
+	encoded := compiled.Encode()
+	to <- encoded
+	if definitions := s.decodeDefinitions(encoded, &diag.Diagnostics{}); definitions != nil {
+		s.declared(definitions)
+	}
+}
+
 // open returns the one connection, opening it on first need. A failure is remembered, so that many
 // blocks do not each wait for it.
 func (s *session) open(ctx context.Context) (*broker.Conn, error) {

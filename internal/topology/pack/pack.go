@@ -5,6 +5,7 @@ package pack
 import (
 	"bytes"
 	"encoding/base64"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
@@ -37,9 +38,9 @@ func Decode(format, encoded string) (string, error) {
 		return "", errors.New("it is not a value that this provider wrote")
 	}
 	var document strings.Builder
-	r, err := gzip.NewReader(base64.NewDecoder(base64.RawStdEncoding, strings.NewReader(body)))
+	packed, err := base64.RawStdEncoding.DecodeString(body)
 	if err == nil {
-		_, err = io.Copy(&document, io.LimitReader(r, MaxSize+1))
+		err = unzip(&document, packed)
 	}
 	switch {
 	case err != nil:
@@ -48,4 +49,16 @@ func Decode(format, encoded string) (string, error) {
 		return "", fmt.Errorf("it holds more than %d MiB", MaxSize>>20)
 	}
 	return document.String(), nil
+}
+
+func unzip(document *strings.Builder, packed []byte) error {
+	r, err := gzip.NewReader(bytes.NewReader(packed))
+	if err != nil {
+		return err
+	}
+	// The last four bytes give the document's size, unless the value was cut short.
+	const usualRatio = 32
+	document.Grow(int(min(int64(binary.LittleEndian.Uint32(packed[len(packed)-4:])), int64(len(packed))*usualRatio, MaxSize)))
+	_, err = io.Copy(document, io.LimitReader(r, MaxSize+1))
+	return err
 }
