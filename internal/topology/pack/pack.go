@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"sync"
 
 	// The standard library's output varies with the Go release, and a changed string is a change in plan.
 	"github.com/klauspost/compress/gzip"
@@ -18,12 +19,19 @@ import (
 // MaxSize is the largest document that Decode unpacks.
 const MaxSize = 256 << 20
 
+// writers are reused, since each takes far more memory than a small document does.
+var writers = sync.Pool{New: func() any {
+	w, _ := gzip.NewWriterLevel(nil, gzip.BestSpeed) // The level is valid.
+	return w
+}}
+
 // Encode returns "<format>:<packed document>". A format ends in a dot and its version.
 func Encode(format string, document []byte) string {
 	var packed bytes.Buffer
-	// Neither a valid level nor a write to memory can fail.
-	w, _ := gzip.NewWriterLevel(&packed, gzip.BestSpeed)
-	_, _ = w.Write(document)
+	w := writers.Get().(*gzip.Writer)
+	defer writers.Put(w)
+	w.Reset(&packed)
+	_, _ = w.Write(document) // A write to memory cannot fail.
 	_ = w.Close()
 	return format + ":" + base64.RawStdEncoding.EncodeToString(packed.Bytes())
 }
