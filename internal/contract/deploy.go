@@ -197,6 +197,9 @@ func (c *compiler) locate(o *object, p topology.Problem, other *object) *finding
 		fallback = o.entry.Key("invariants")
 	}
 	at, written := deepest(o.config, cmp.Or(fallback, o.key), p.Path)
+	if name, ok := c.substituted[written.Position()]; ok {
+		c.substituted[at.Position()] = name
+	}
 	text := p.AsWritten(written.Text()).Text()
 	if other != nil && other != o {
 		text += "; see " + other.ID.String() + " at " + other.Position.String()

@@ -45,6 +45,8 @@ func TestMistakesInDocumentsAreNamedAndNoDiskIsRead(t *testing.T) {
 		"orders.yaml:7:19: [REFERENCE_NOT_FOUND] There is no streams.yaml among the documents": only("streams: {$ref: streams.yaml}"),
 		"documents: [BUNDLE_PATH]": {"./orders.yaml": v1("urn:orders", "", "")},
 		"documents: [NO_CONTRACT]": {},
+		"a.yaml: [NO_CONTRACT] This may be a damaged contract: the file has no keys. Give a contract's text": {"a.yaml": "contracts/a.yaml"},
+		"orders.yaml:7:32: [REFERENCE_NOT_FOUND]":                                                            only("streams: {S: {config: {$ref: s.yaml}}}"),
 	} {
 		if bundle, findings := contract.Compile(contract.Options{Documents: fs}); bundle != nil || len(findings) != 1 || !strings.HasPrefix(findings.String(), want) {
 			t.Errorf("want %s, got:\n%s", want, findings)

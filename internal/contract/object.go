@@ -150,7 +150,9 @@ func (c *compiler) findConfig(o *object, s section) (native.Reader, bool) {
 	if u.Profile == V1 {
 		reader.Origin, reader.Bind = native.Written, func(n *node) string { return c.bind(o, n) }
 	}
-	o.config = o.entry.Get("config")
+	if o.config = o.entry.Get("config"); u.Profile == V1 && o.config.Ref() != nil && u.invalid[o.config] {
+		return reader, false
+	}
 	if o.entry.Get("artifact") != nil {
 		if o.config = c.artifactConfig(o, s); o.config == nil {
 			return reader, false

@@ -70,6 +70,7 @@ func TestMistakeInAParameterHasItsPlaceAndNeverQuotesASeed(t *testing.T) {
 		{stream("max_age: {$parameter: p, default: soon}"), "1h", `[FIELD_VALUE] max_age takes a duration of up to 292 years, but this is "soon". Write`},
 		{stream("max_age: {$parameter: p, defaults: 1h}"), "1h", `Did you mean "default"?`},
 		{stream("max_age: {$parameter: p, default: {$parameter: q}}"), "1h", "holds another $parameter"},
+		{only("buckets: {b: {config: {history: {$parameter: p}}}}"), "100", "(history is 100). The value is that of the parameter p."},
 		{stream("subjects: {$parameter: p}"), "a,b", "[PARAMETER_VALUE] The parameter p must be a list here"},
 		{stream("name: 'S_{p}', description: {$parameter: p}"), "a b", "not one plain token"},
 		{only("buckets: {b: {seeds: {k: {set: {a: {$parameter: p, default: 1}}}}}}"), "hunter2", "[PARAMETER_VALUE] The parameter p must be a number here"},

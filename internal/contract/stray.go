@@ -30,14 +30,17 @@ func (l *loader) checkNonContracts() {
 }
 
 func (l *loader) checkDamagedContract(f *document.File) {
-	const fix = "If it is a contract, restore it, with asyncapi: 3.1.0 and " + profile.Key + " at its top level. If not, move it out of the folder."
+	fix := "If it is a contract, restore it, with asyncapi: 3.1.0 and " + profile.Key + " at its top level. If not, move it out of the folder."
+	if f.Given() {
+		fix = "Give a contract's text, as file(PATH) does, and not its path; or leave the document out."
+	}
 	sign := signOfContract(f)
 	if sign == "" {
 		return
 	}
 	l.unreadable = append(l.unreadable, f)
 	l.log.Add(f.Findings()...)
-	l.log.Report(finding.NoContract, finding.Position{File: f.Path}, "This may be a damaged contract: %s.", sign).WithFix(fix)
+	l.log.Report(finding.NoContract, finding.Position{File: f.Path}, "This may be a damaged contract: %s.", sign).WithFix("%s", fix)
 }
 
 // signOfContract says why a file with no key asyncapi may have been meant as a contract, or returns "".

@@ -34,7 +34,7 @@ type bundleInputs struct {
 
 func bundleInputAttributes() map[string]schema.Attribute {
 	return map[string]schema.Attribute{
-		"path": schema.StringAttribute{Optional: true, Validators: []validator.String{stringvalidator.ExactlyOneOf(path.MatchRoot("documents"))},
+		"path": schema.StringAttribute{Optional: true, Validators: []validator.String{stringvalidator.ExactlyOneOf(path.MatchRoot("path"), path.MatchRoot("documents"))},
 			MarkdownDescription: "A folder of contracts, or one contract's file. Give this or `documents`."},
 		"documents": schema.MapAttribute{Optional: true, Sensitive: true, ElementType: types.StringType, Validators: []validator.Map{mapvalidator.NoNullValues()},
 			MarkdownDescription: "In place of `path`: the text of each file, by name. `$ref`s resolve among them, and never on disk. State holds the text."},

@@ -29,7 +29,7 @@ locals {
 	const full, brief = "data.natscontract_bundle.full", "data.natscontract_bundle.brief"
 	runSteps(t,
 		failingPlan(documents+block("bundle", "both", `path = "."`), "Invalid Attribute Combination"),
-		failingPlan(`data "natscontract_bundle" "neither" {}`, "documents"),
+		failingPlan(`data "natscontract_bundle" "neither" {}`, "[path,documents]"),
 		failingPlan(documents+block("bundle", "wrong", `parameters = { subjects = "a" }`), "streams.json:1:33: [PARAMETER_VALUE]", "jsonencode"),
 		resource.TestStep{
 			Config: documents + block("bundle", "full", `parameters = { subjects = jsonencode(["orders.>"]) }`) +

@@ -109,8 +109,9 @@ func (d *configDataSource) undeclared(definitions *topology.Definitions, stream,
 			closest, least = candidate, distance
 		}
 	}
+	const selected = "With select, they hold only what those contracts declare and read."
 	if closest == "" {
-		return fmt.Sprintf("The definitions hold no %s at all.", d.kind)
+		return fmt.Sprintf("The definitions hold no %s at all. %s", d.kind, selected)
 	}
-	return fmt.Sprintf("The definitions hold no %s %s. The closest is %s. Use the name that it has on the server, not its key in the contract.", d.kind, wanted, closest)
+	return fmt.Sprintf("The definitions hold no %s %s. The closest is %s. Use the name that it has on the server, not its key in the contract. %s", d.kind, wanted, closest, selected)
 }

@@ -31,6 +31,9 @@ func (s *Set) Name() string {
 	return s.Dir
 }
 
+// Given reports whether the file was given as text.
+func (f *File) Given() bool { return f.given != nil }
+
 func (f *File) readGiven() {
 	switch text, ok := f.given[f.Name]; {
 	case !ok:
