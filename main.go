@@ -58,15 +58,18 @@ func buildVersion() string {
 // dropUnreadLogs keeps back the log lines that nobody asked for, since Terraform parses each before dropping it. Left alone
 // the SDK traces a line for each row, at a cost that grows with the square of their number, and an apply logs each write.
 func dropUnreadLogs() {
-	var asked string
+	asked := false
 	for _, name := range []string{"TF_LOG", "TF_LOG_PROVIDER", "TF_LOG_SDK"} {
-		level := strings.ToLower(os.Getenv(name))
-		if asked += level; level == "debug" || level == "trace" || level == "json" {
+		switch strings.ToLower(os.Getenv(name)) {
+		case "debug", "trace", "json":
 			return
+		case "":
+		default:
+			asked = true
 		}
 	}
 	levels := map[string]string{"TF_LOG_SDK": "info", "TF_LOG_SDK_FRAMEWORK": "info", "TF_LOG_SDK_PROTO": "info"}
-	if asked == "" {
+	if !asked {
 		levels["TF_LOG_PROVIDER_NATSCONTRACT"] = "warn"
 	}
 	for name, level := range levels {

@@ -50,7 +50,8 @@ func (s server) UpgradeResourceState(ctx context.Context, req *tfprotov6.Upgrade
 		}
 	}
 	// The two long strings go around the framework, which would parse each three times.
-	req.RawState.JSON = append(rest, '}')
+	rest = append(rest, '}')
+	req.RawState.JSON = rest
 	resp, err := s.ProviderServer.UpgradeResourceState(ctx, req)
 	if err == nil && resp.UpgradedState != nil {
 		*resp.UpgradedState, err = withTexts(ctx, resp.UpgradedState, map[string]string{"definitions": definitions, "declared": declared})
