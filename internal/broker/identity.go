@@ -45,6 +45,9 @@ func (c *Conn) Verify(ctx context.Context) (live.Target, error) {
 	target.MaxPayload = nc.MaxPayload()
 	local, _ := nc.ConnectedServerJetStream()
 	target.Remote = !local || target.APIPrefix != "" || target.Domain != nc.ConnectedDomain()
+	if err == nil {
+		target.HomeAccount = c.homeAccount(ctx, target)
+	}
 	if err == nil && c.Closed() { // A closed client describes no server, which would read as another target.
 		err = connectionLost()
 	}

@@ -124,10 +124,19 @@ func (x *exchange) onError(err error) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	for _, c := range x.waiting {
-		if subject == c.msg.Subject || subject == c.mapped {
+		if subject == c.msg.Subject || subject == c.mapped || withoutDomain(subject) == c.mapped {
 			c.settle(outcome{err: denied("publish", subject)})
 		}
 	}
+}
+
+// withoutDomain returns a JetStream request under the default prefix. A server with default_js_domain adds that domain
+// to a request before it checks it.
+func withoutDomain(subject string) string {
+	if tokens := strings.SplitN(subject, ".", 4); len(tokens) == 4 && tokens[0] == "$JS" && tokens[2] == "API" {
+		return defaultPrefix + tokens[3]
+	}
+	return subject
 }
 
 // inboxPattern covers the inbox of every connection with our prefix.

@@ -63,7 +63,7 @@ func Run(ctx context.Context, version string, args []string, stdout, stderr io.W
 }
 
 func commands() []command {
-	return []command{checkCommand(), lockCommand(), diffCommand(), inspectCommand(), exportCommand(), generateCommand()}
+	return []command{checkCommand(), lockCommand(), diffCommand(), inspectCommand(), deploymentCommand(), exportCommand(), generateCommand()}
 }
 
 func (p *program) run(ctx context.Context, commands []command, args []string) (code int) {

@@ -68,11 +68,20 @@ func completeContexts(*cobra.Command, []string, string) ([]cobra.Completion, cob
 
 // connect opens a connection that cannot write. The caller closes it.
 func (c *connection) connect(ctx context.Context) (*broker.Conn, error) {
+	settings, err := c.resolve()
+	if err != nil {
+		return nil, err
+	}
+	return broker.Connect(ctx, settings)
+}
+
+// resolve returns the settings that the flags and the environment give.
+func (c *connection) resolve() (broker.Settings, error) {
 	if c.timeout < 0 {
-		return nil, errors.New("--observation-timeout must be positive")
+		return broker.Settings{}, errors.New("--observation-timeout must be positive")
 	}
 	c.settings.SkipIdentity = !c.verifyIdentity
-	return broker.Connect(ctx, c.settings.WithEnvironment(os.Getenv))
+	return c.settings.WithEnvironment(os.Getenv), nil
 }
 
 // budget is the time for one pass over so many objects.

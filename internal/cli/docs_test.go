@@ -22,7 +22,7 @@ x-nats-contract:
 `
 
 // commandLine matches from the program's name to where the shell or the Markdown takes over, and a redirection.
-var commandLine = regexp.MustCompile("(?m)(?:^|[ `(])(?:terraform-provider-)?natscontract ((?:check|lock|diff|inspect|export|generate|completion [a-z]|--)[^`|>#)\\\\\n]*)(?:> (\\S+))?")
+var commandLine = regexp.MustCompile("(?m)(?:^|[ `(])(?:terraform-provider-)?natscontract ((?:check|lock|diff|inspect|deployment|export|generate|completion [a-z]|--)[^`|>#)\\\\\n]*)(?:> (\\S+))?")
 
 // wantEachCommandLineToWork runs the command lines of a text in order, in a folder that has what they mention.
 func wantEachCommandLineToWork(t *testing.T, text string) (count int) {
@@ -38,6 +38,11 @@ func wantEachCommandLineToWork(t *testing.T, text string) (count int) {
 	t.Setenv("NATS_URL", b.URL())
 	t.Setenv("XDG_CONFIG_HOME", dir)
 	write(t, "nats/context/prod.json", `{"url": "`+b.URL()+`"}`)
+	if strings.Contains(text, "--context system") {
+		system := testbroker.Start(t, testbroker.NoJetStream(), testbroker.Config("system_account: SYS, no_auth_user: sys, accounts {SYS {users: [{user: sys}]}}"))
+		t.Setenv("NATS_URL", "")
+		write(t, "nats/context/system.json", `{"url": "`+system.URL()+`"}`)
+	}
 	write(t, "space.yaml", checkedTemplate)
 	for _, name := range []string{"orders.yaml", "contracts/shop.asyncapi.yaml", "old/contracts/shop.asyncapi.yaml", "new/contracts/shop.asyncapi.yaml", "FOLDER/orders.yaml"} {
 		write(t, name, documentedContract)

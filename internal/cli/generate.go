@@ -29,23 +29,30 @@ Exit codes: 0 written, 1 error.`,
 		define: func(in *invocation) action {
 			var request generate.Request
 			inspection := in.flags.String("inspection", "", "overlay the catalog with the `FILE` that inspect --json printed")
-			in.completions["inspection"] = completeFiles
+			deployment := in.flags.String("deployment", "", "add to the catalog a page of the servers, from the `FILE` that deployment --json printed")
+			in.completions["inspection"], in.completions["deployment"] = completeFiles, completeFiles
 			in.flags.StringVar(&request.Package.Name, "package-name", "", "call the library `NAME` (default "+library.DefaultName+")")
 			in.flags.StringVar(&request.Package.Version, "package-version", "", "give the library this `VERSION` (default "+library.DefaultVersion+")")
 			options := in.compileFlags()
 			return func(_ context.Context, operands []string) (int, error) {
-				return runGenerate(in, operands, options, request, *inspection)
+				return runGenerate(in, operands, options, request, *inspection, *deployment)
 			}
 		},
 	}
 }
 
-func runGenerate(in *invocation, operands []string, options *contract.Options, request generate.Request, inspection string) (int, error) {
+func runGenerate(in *invocation, operands []string, options *contract.Options, request generate.Request, inspection, deployment string) (int, error) {
 	request.Target, options.AnyBinding = generate.Target(operands[0]), true
 	if inspection != "" {
 		var err error
 		if request.Inspection, err = os.ReadFile(inspection); err != nil {
 			return exitError, fmt.Errorf("reading the inspection: %w", err)
+		}
+	}
+	if deployment != "" {
+		var err error
+		if request.Deployment, err = os.ReadFile(deployment); err != nil {
+			return exitError, fmt.Errorf("reading the deployment: %w", err)
 		}
 	}
 	if err := request.Check(); err != nil {

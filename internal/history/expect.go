@@ -27,7 +27,12 @@ func (e Expect) Check(t live.Target) error {
 	if cmp.Or(t.AccountName, t.Account) != t.Account {
 		account += fmt.Sprintf(" (named %q; expect takes the public key, as names need not be unique)", t.AccountName)
 	}
-	differ("account", e.Account, t.Account, account)
+	if t.HomeAccount != "" && t.HomeAccount != t.Account {
+		account += fmt.Sprintf(", linked to account %q", t.HomeAccount)
+	}
+	if e.Account != t.HomeAccount {
+		differ("account", e.Account, t.Account, account)
+	}
 	differ("user", e.User, t.User, Describe("user", t.User))
 	differ("cluster", e.Cluster, t.Cluster, Describe("cluster", t.Cluster))
 	differ("domain", e.Domain, t.Domain, Describe("domain", t.Domain))

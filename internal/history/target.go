@@ -14,11 +14,13 @@ type Pin struct {
 	Account   string `json:"account,omitempty"`
 	Domain    string `json:"domain,omitempty"`
 	APIPrefix string `json:"api_prefix,omitempty"`
+	// HomeAccount is that of live.Target. Where either side lacks it, it decides nothing.
+	HomeAccount string `json:"home_account,omitempty"`
 }
 
 // PinOf returns the pin of a target.
 func PinOf(t live.Target) Pin {
-	return Pin{Account: t.Account, Domain: t.Domain, APIPrefix: t.APIPrefix}
+	return Pin{Account: t.Account, Domain: t.Domain, APIPrefix: t.APIPrefix, HomeAccount: t.HomeAccount}
 }
 
 // PinTo returns the pin that an apply to a target leaves. It keeps a known account when the target names none.
@@ -26,11 +28,12 @@ func (m Memory) PinTo(t live.Target) *Pin {
 	pin := PinOf(t)
 	if m.Target != nil {
 		pin.Account = cmp.Or(pin.Account, m.Target.Account)
+		pin.HomeAccount = cmp.Or(pin.HomeAccount, m.Target.HomeAccount)
 	}
 	return &pin
 }
 
-// Describe names the pinned target.
+// Describe names the pinned target. It leaves out the home account, so that learning it changes no plan.
 func (p Pin) Describe() string {
 	account := "an unidentified account"
 	if p.Account != "" {
@@ -46,9 +49,18 @@ func (p Pin) Describe() string {
 	}
 }
 
+// otherHome reports whether the streams are known to be in different accounts.
+func (p Pin) otherHome(other Pin) bool {
+	return p.HomeAccount != "" && other.HomeAccount != "" && p.HomeAccount != other.HomeAccount
+}
+
 // StillAt fails unless a connection leads where it did when it was opened.
 func StillAt(opened, now live.Target) error {
-	if PinOf(opened) != PinOf(now) {
+	before, after := PinOf(opened), PinOf(now)
+	if !before.otherHome(after) {
+		after.HomeAccount = before.HomeAccount
+	}
+	if before != after {
 		return fmt.Errorf("%w: the connection no longer leads to the account and domain that it was opened to", ErrWrongTarget)
 	}
 	return nil
@@ -74,8 +86,14 @@ func (m Memory) At(observation *live.Observation, expect Expect, anonymous bool)
 		}
 		otherAccount = otherAccount && !otherPlace
 	}
+	// Two leaves may use one name for different accounts of their hub, so that name cannot vouch for a move between them.
+	relinked := !otherAccount && !otherPlace && pinned.otherHome(reached)
 	switch {
-	case !otherAccount && !otherPlace:
+	case relinked && expect.Account != reached.HomeAccount:
+		return m, fmt.Errorf("%w: this topology's streams are in account %s, as their servers name it, but the provider now reaches account %[3]s there. "+
+			"Check the servers, and the credentials of the leaf link. To move on purpose, set the provider's expect.account to %[3]s; its history then starts afresh",
+			ErrWrongTarget, text.Quote(pinned.HomeAccount), text.Quote(reached.HomeAccount))
+	case !otherAccount && !otherPlace && !relinked:
 		return m, nil
 	case (!otherAccount || expect.Account != "") && (!otherPlace || expect.Domain != ""):
 		return Memory{}, nil

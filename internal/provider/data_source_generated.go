@@ -28,6 +28,7 @@ type generatedModel struct {
 	bundleInputs
 	Target         types.String `tfsdk:"target"`
 	Inspection     types.String `tfsdk:"inspection"`
+	Deployment     types.String `tfsdk:"deployment"`
 	PackageName    types.String `tfsdk:"package_name"`
 	PackageVersion types.String `tfsdk:"package_version"`
 	Digest         types.String `tfsdk:"digest"`
@@ -40,6 +41,7 @@ func (*generatedDataSource) Schema(_ context.Context, _ datasource.SchemaRequest
 		"target": schema.StringAttribute{Required: true, MarkdownDescription: "One of `" + strings.Join(generate.Targets(), "`, `") + "`.",
 			Validators: []validator.String{stringvalidator.OneOf(generate.Targets()...)}},
 		"inspection":      schema.StringAttribute{Optional: true, MarkdownDescription: "The `json` of a `natscontract_inspection`, for the catalog to overlay."},
+		"deployment":      schema.StringAttribute{Optional: true, MarkdownDescription: "The `json` of a `natscontract_deployment`, for a page of the catalog."},
 		"package_name":    schema.StringAttribute{Optional: true, MarkdownDescription: "Name of the library's package; `" + library.DefaultName + "` by default."},
 		"package_version": schema.StringAttribute{Optional: true, MarkdownDescription: "Version of the library's package; `" + library.DefaultVersion + "` by default."},
 		"digest":          schema.StringAttribute{Computed: true, MarkdownDescription: "The bundle's digest, which the files carry."},
@@ -65,6 +67,9 @@ func (d *generatedDataSource) Read(ctx context.Context, req datasource.ReadReque
 	}
 	if !model.Inspection.IsNull() {
 		request.Inspection = []byte(model.Inspection.ValueString())
+	}
+	if !model.Deployment.IsNull() {
+		request.Deployment = []byte(model.Deployment.ValueString())
 	}
 	output, err := generate.Generate(bundle, request)
 	if err != nil {

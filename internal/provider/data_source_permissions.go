@@ -35,6 +35,7 @@ const (
 	roleApplication = "application"
 	rolePlan        = "plan"
 	roleApply       = "apply"
+	roleDeployment  = "deployment"
 )
 
 type permissionsModel struct {
@@ -45,6 +46,7 @@ type permissionsModel struct {
 	Domain       types.String `tfsdk:"domain"`
 	APIPrefix    types.String `tfsdk:"api_prefix"`
 	InboxPrefix  types.String `tfsdk:"inbox_prefix"`
+	ViaLeaf      types.Bool   `tfsdk:"via_leaf"`
 	AccountWide  types.Bool   `tfsdk:"account_wide"`
 	Retire       types.Set    `tfsdk:"retire"`
 	ForceDestroy types.Bool   `tfsdk:"force_destroy"`
@@ -69,15 +71,17 @@ func (*permissionsDataSource) Schema(_ context.Context, _ datasource.SchemaReque
 	}
 	attributes := bundleInputAttributes()
 	maps.Copy(attributes, map[string]schema.Attribute{
-		"path": text("A folder of contracts, or one contract's file. Give this or `documents`, unless `account_wide` is set.",
+		"path": text("A folder of contracts, or one contract's file. Give this or `documents`, unless `account_wide` is set or the role is `deployment`.",
 			stringvalidator.ConflictsWith(path.MatchRoot("documents"))),
-		"role": text("`application` (the default) for the user of one contract's application; `plan` or `apply` for a user of this provider.",
-			stringvalidator.OneOf(roleApplication, rolePlan, roleApply)),
+		"role": text("`application` (the default) for the user of one contract's application; `plan` or `apply` for a user of this provider; "+
+			"`deployment` for the system-account user of `natscontract_deployment`.",
+			stringvalidator.OneOf(roleApplication, rolePlan, roleApply, roleDeployment)),
 		"contract":     text("For `application`: the id of its contract. Needed where several are selected."),
 		"publisher":    text("For `application`: this user's value for a parameter that a channel's `publisherIdentity` names. Needed to send on such a channel."),
 		"domain":       text("The JetStream domain that the user names. Requests are allowed both under it and under `$JS.API`, as the domain's own servers check the latter."),
 		"api_prefix":   text("The JetStream API prefix that the user names. Requests are allowed only under it."),
 		"inbox_prefix": text("The user's inbox prefix; `_INBOX` by default. Users that share one can read each other's replies and pulled messages."),
+		"via_leaf":     flag("For `plan` and `apply`: the user connects to a leaf node that has no JetStream, and names no `domain`. It may then ask about any stream of the account."),
 		"account_wide": flag("For `plan` and `apply`: cover every stream and consumer of the account, with short lists that do not depend on the contracts."),
 		"retire": schema.SetAttribute{
 			Optional: true, ElementType: types.StringType, Validators: []validator.Set{setvalidator.NoNullValues(), setvalidator.ValueStringsAre(validID{})},
@@ -106,16 +110,19 @@ func (d *permissionsDataSource) Read(ctx context.Context, req datasource.ReadReq
 		return
 	}
 	var bundle *contract.Bundle
-	if !model.AccountWide.ValueBool() {
+	if !model.AccountWide.ValueBool() && model.role() != roleDeployment {
 		options := contract.Options{AnyBinding: model.role() == roleApplication, SelectionOnly: model.role() != roleApplication}
 		if bundle = d.session.compileBundle(ctx, model.bundleInputs, options, diags); bundle == nil {
 			return
 		}
 	}
 	var granted permissions.Permissions
-	if model.role() == roleApplication {
+	switch model.role() {
+	case roleApplication:
 		granted = model.forApplication(bundle, diags)
-	} else {
+	case roleDeployment:
+		granted = permissions.Deployment(model.InboxPrefix.ValueString())
+	default:
 		granted = model.forRole(bundle)
 	}
 	if diags.HasError() {
@@ -144,17 +151,28 @@ func (m *permissionsModel) checkInputs(diags *diag.Diagnostics) {
 			}
 		}
 	}
-	if m.role() == roleApplication {
-		refuse("to an application. Set role to plan or apply, or remove it",
-			map[string]attr.Value{"account_wide": m.AccountWide, "retire": m.Retire, "force_destroy": m.ForceDestroy, "read_messages": m.ReadMessages})
-	} else {
-		refuse("to the "+m.role()+" role. Remove it; select chooses the contracts of a topology", map[string]attr.Value{"contract": m.Contract, "publisher": m.Publisher})
+	ofApplication := map[string]attr.Value{"contract": m.Contract, "publisher": m.Publisher}
+	ofTopology := map[string]attr.Value{
+		"account_wide": m.AccountWide, "via_leaf": m.ViaLeaf, "retire": m.Retire, "force_destroy": m.ForceDestroy, "read_messages": m.ReadMessages,
 	}
-	if m.AccountWide.ValueBool() {
-		refuse("with account_wide, which reads no contracts. Remove one of the two", map[string]attr.Value{
-			"path": m.Path, "documents": m.Documents, "lock_sha256": m.LockSHA256, "environment": m.Environment, "binding": m.Binding, "select": m.Select, "parameters": m.Parameters,
-		})
-	} else if m.Path.IsNull() && m.Documents.IsNull() {
+	ofContracts := map[string]attr.Value{
+		"path": m.Path, "documents": m.Documents, "lock_sha256": m.LockSHA256, "environment": m.Environment, "binding": m.Binding, "select": m.Select, "parameters": m.Parameters,
+	}
+	switch m.role() {
+	case roleApplication:
+		refuse("to an application. Set role to plan or apply, or remove it", ofTopology)
+	case roleDeployment:
+		for _, inputs := range []map[string]attr.Value{ofApplication, ofTopology, ofContracts, {"domain": m.Domain, "api_prefix": m.APIPrefix}} {
+			refuse("to the deployment role, which takes only inbox_prefix. Remove it", inputs)
+		}
+	default:
+		refuse("to the "+m.role()+" role. Remove it; select chooses the contracts of a topology", ofApplication)
+	}
+	switch {
+	case m.role() == roleDeployment:
+	case m.AccountWide.ValueBool():
+		refuse("with account_wide, which reads no contracts. Remove one of the two", ofContracts)
+	case m.Path.IsNull() && m.Documents.IsNull():
 		diags.AddAttributeError(path.Root("path"), "No contracts", "Set path to a folder of contracts, or to one contract's file; or set documents.")
 	}
 	if err := m.connection().Check(); err != nil {
@@ -185,6 +203,7 @@ func (m *permissionsModel) forApplication(bundle *contract.Bundle, diags *diag.D
 func (m *permissionsModel) forRole(bundle *contract.Bundle) permissions.Permissions {
 	role := permissions.Role{
 		Connection: m.connection(), Apply: m.role() == roleApply, ForceDestroy: m.ForceDestroy.ValueBool(), ReadMessages: m.ReadMessages.ValueBool(),
+		ViaLeaf: m.ViaLeaf.ValueBool(),
 	}
 	if bundle != nil {
 		role.Definitions = bundle.Definitions

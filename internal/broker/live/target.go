@@ -13,6 +13,9 @@ type Target struct {
 	Account, User string
 	// AccountName is the readable name of an operator-mode account, where the server gives one.
 	AccountName string
+	// HomeAccount is the account that holds the streams, as their servers name it. Across a leaf link that is the account
+	// which the link signed in to, whatever the leaf calls its own. It is empty where those servers did not say.
+	HomeAccount string
 	// Domain is the JetStream domain that answered, and APIPrefix the configured prefix, if any.
 	Domain, APIPrefix string
 	// Server, ServerVersion and Cluster describe the server that we are connected to.

@@ -31,6 +31,10 @@ func (p Publish) IsWrite() bool {
 	if p.Subject == "$SYS.REQ.USER.INFO" || api == "INFO" || api == "STREAM.NAMES" || api == "STREAM.LIST" {
 		return false
 	}
+	if rest, ok := strings.CutPrefix(p.Subject, "$SYS.REQ.SERVER."); ok {
+		_, endpoint, _ := strings.Cut(rest, ".")
+		return !slices.Contains([]string{"VARZ", "ROUTEZ", "GATEWAYZ", "LEAFZ", "JSZ", "ACCOUNTZ"}, endpoint)
+	}
 	reads := []string{"STREAM.INFO.", "STREAM.MSG.GET.", "DIRECT.GET.", "CONSUMER.NAMES.", "CONSUMER.LIST.", "CONSUMER.INFO."}
 	return !slices.ContainsFunc(reads, func(read string) bool { return strings.HasPrefix(api, read) })
 }

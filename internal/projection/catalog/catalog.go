@@ -17,8 +17,9 @@ import (
 //go:embed templates
 var templates embed.FS
 
-// Files returns the catalog by path. The inspection is the JSON of a report.Inspection, or nil.
-func Files(bundle *contract.Bundle, inspection []byte) (map[string]string, error) {
+// Files returns the catalog by path. The inspection is the JSON of a report.Inspection and the deployment that of a
+// deployment.Deployment; either may be nil.
+func Files(bundle *contract.Bundle, inspection, deployment []byte) (map[string]string, error) {
 	g := Build(bundle)
 	if inspection != nil {
 		in, err := decodeInspection(inspection)
@@ -30,6 +31,12 @@ func Files(bundle *contract.Bundle, inspection []byte) (map[string]string, error
 		}
 	}
 	s := newPageWriter(g, bundle)
+	if deployment != nil {
+		var err error
+		if s.Deployment, err = newDeploymentPage(deployment); err != nil {
+			return nil, err
+		}
+	}
 	layouts, err := template.New("").Funcs(template.FuncMap{
 		"text": markdown.Text, "code": markdown.Code, "codes": codes, "tally": tally, "legend": drawnRelations,
 		"ofKind": ofKind, "names": s.names, "link": s.link, "rules": s.rules, "step": s.step, "captures": s.captures, "milliseconds": milliseconds,
@@ -50,6 +57,9 @@ func Files(bundle *contract.Bundle, inspection []byte) (map[string]string, error
 	}
 	render("README.md", "overview.md.tmpl", s)
 	render("data-flow.md", "data-flow.md.tmpl", s)
+	if s.Deployment != nil {
+		render("deployment.md", "deployment.md.tmpl", s.Deployment)
+	}
 	for _, page := range s.messagePages {
 		render(page.path, "message.md.tmpl", page)
 	}

@@ -25,7 +25,7 @@ const regions = "testdata/regions"
 
 func files(t *testing.T, bundle *contract.Bundle, inspection []byte) map[string]string {
 	t.Helper()
-	made, err := catalog.Files(bundle, inspection)
+	made, err := catalog.Files(bundle, inspection, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -235,7 +235,7 @@ func TestOverlayRefusesWhatIsNoInspectionOfTheseContracts(t *testing.T) {
 		"": "cannot be read", "OBJECT VERDICT": "cannot be read", "{}": "lacks observed_at",
 		elsewhere.JSON(): `binding "moon"`, stale.JSON(): "other definitions",
 	} {
-		if _, err := catalog.Files(bundle, []byte(text)); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := catalog.Files(bundle, []byte(text), nil); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q gives %v, want %q", text, err, want)
 		}
 	}

@@ -50,13 +50,19 @@ type Observed struct {
 	Fields      []string        `json:"fields,omitempty"`
 }
 
-func decodeInspection(saved []byte) (*report.Inspection, error) {
+// decodeSaved reads the JSON that a command printed.
+func decodeSaved(saved []byte, into any) error {
 	// PowerShell saves a command's output with a byte order mark, or as UTF-16.
 	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), saved)
-	var in report.Inspection
-	if err == nil {
-		err = json.Unmarshal(text, &in)
+	if err != nil {
+		return err
 	}
+	return json.Unmarshal(text, into)
+}
+
+func decodeInspection(saved []byte) (*report.Inspection, error) {
+	var in report.Inspection
+	err := decodeSaved(saved, &in)
 	if err == nil && (in.ObservedAt.IsZero() || in.Rows == nil || in.Matching == nil) {
 		err = errors.New("it lacks observed_at, rows or matching")
 	}

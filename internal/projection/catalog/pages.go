@@ -11,6 +11,8 @@ import (
 type pageWriter struct {
 	*Graph
 	Bindings []*bindingSection
+	// Deployment is nil without an observation of the servers.
+	Deployment *deploymentPage
 
 	routes *routes
 	// slugs holds the name of each application's page and of its folder of messages.

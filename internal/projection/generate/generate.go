@@ -35,6 +35,8 @@ type Request struct {
 	Target Target
 	// Inspection is the JSON of an inspection for the catalog to overlay, or nil.
 	Inspection []byte
+	// Deployment is the JSON of an observation of the servers, for a page of the catalog, or nil.
+	Deployment []byte
 	// Package names a library.
 	Package library.Package
 }
@@ -46,6 +48,8 @@ func (r Request) Check() error {
 		return fmt.Errorf("there is no target %q; choose one of %s", r.Target, strings.Join(Targets(), ", "))
 	case r.Target != Catalog && r.Inspection != nil:
 		return errors.New("only a catalog shows an inspection; leave it out")
+	case r.Target != Catalog && r.Deployment != nil:
+		return errors.New("only a catalog shows a deployment; leave it out")
 	case r.Target != Rust && r.Target != TypeScript && r.Package != library.Package{}:
 		return errors.New("only a library has a package name and version; leave them out")
 	default:
@@ -70,7 +74,7 @@ func Generate(bundle *contract.Bundle, request Request) (*Output, error) {
 	out := &Output{manifest: ".natscontract-" + string(request.Target) + ".json"}
 	switch request.Target {
 	case Catalog:
-		out.Files, err = catalog.Files(bundle, request.Inspection)
+		out.Files, err = catalog.Files(bundle, request.Inspection, request.Deployment)
 	case Rust:
 		out.Files, err = library.Files(library.Rust(), bundle, request.Package)
 	case TypeScript:

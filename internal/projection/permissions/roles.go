@@ -19,6 +19,9 @@ type Role struct {
 	ForceDestroy bool
 	// ReadMessages allows reading stored messages, which makes the loss under max_age and max_bytes exact.
 	ReadMessages bool
+	// ViaLeaf says that JetStream is across a leaf link although the connection names no domain. It is not assumed,
+	// since STREAM.INFO on another team's stream lists its subjects, and so a bucket's keys.
+	ViaLeaf bool
 }
 
 // Permissions returns what the role needs.
@@ -29,7 +32,7 @@ func (r Role) Permissions() Permissions {
 	g.api("STREAM.NAMES")
 	g.api("STREAM.LIST")
 	// A listing could cut the leaf link to another domain or account, so there each stream is asked for by name.
-	if r.Domain != "" || r.APIPrefix != "" {
+	if r.Domain != "" || r.APIPrefix != "" || r.ViaLeaf {
 		g.api("STREAM.INFO", "*")
 	}
 	if r.Definitions == nil {

@@ -204,3 +204,13 @@ func (c *checker) nowhere(name string) judgment {
 	}
 	return judgment{Missing, reason}
 }
+
+// Count returns the number of entries with a status.
+func (d *Deployment) Count(status Status) (n int) {
+	for _, e := range d.Entries {
+		if e.Status == status {
+			n++
+		}
+	}
+	return n
+}
