@@ -30,7 +30,7 @@ func Deployment(ctx context.Context, monitor *broker.Monitor, budget time.Durati
 	var own varz
 	switch err := monitor.Ask(budgeted, broker.Query{ServerID: monitor.ServerID(), Endpoint: broker.Varz}, &own); {
 	case errors.Is(err, broker.ErrNoAnswer):
-		return nil, fmt.Errorf("the server does not answer monitoring requests; connect as a user of the system account (%w)", broker.ErrNoAnswer)
+		return nil, errors.New("the server does not answer monitoring requests; connect as a user of the system account")
 	case err != nil:
 		return nil, fmt.Errorf("cannot ask the server about itself: %w", err)
 	}

@@ -95,7 +95,7 @@ func TestClusterLeavesAndPlacementAreObserved(t *testing.T) {
 				{Account: "A", AccountName: "A", Name: "S", Domain: "edge", Leader: leaf, Servers: []string{leaf}},
 				{Account: "A", AccountName: "A", Name: "S", Domain: "hub", Cluster: testbroker.ClusterName, Servers: members, Leader: hub.Must(t, "STREAM.INFO.S", nil).Get("cluster.leader").Str},
 			},
-			Unseen: []deployment.Gap{{Part: deployment.PartServer, Server: other, Cause: deployment.Unreached}},
+			Unseen: []deployment.Gap{{Part: deployment.PartServer, Cause: deployment.Unreached}, {Part: deployment.PartServer, Server: other, Cause: deployment.Unreached}},
 		}, func() deployment.Deployment {
 			d = survey(t, entry, systemUser)
 			return deployment.Deployment{Clusters: d.Clusters, LeafLinks: d.LeafLinks, Streams: d.Streams, Unseen: d.Unseen}

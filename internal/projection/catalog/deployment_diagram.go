@@ -57,7 +57,7 @@ func (p *deploymentPage) draw() Drawing {
 		drawing.Grouped = drawing.Grouped || s.grouped > 0 || crowded && len(s.servers) > 1
 	}
 	out.WriteString(links)
-	for _, class := range [][2]string{{"server", "application"}, {"frame", "subjects"}, {"unseen", "unknown"}} {
+	for _, class := range [][2]string{{"server", "application"}, {"unseen", "unknown"}} {
 		fmt.Fprintf(&out, "  classDef %s %s,color:#1f2328\n", class[0], classDefs[class[1]])
 	}
 	drawing.Diagrams = []string{out.String()}
@@ -146,8 +146,7 @@ func (m *siteMap) boxes(s *site, crowded bool) string {
 	for i, name := range s.servers {
 		out.WriteString("  " + box(fmt.Sprintf("%s_%d", s.id, i), []string{name}, name))
 	}
-	fmt.Fprintf(&out, "  end\n  class %s frame\n", s.id)
-	return out.String()
+	return out.String() + "  end\n"
 }
 
 // facts returns the lines of a box after its title.

@@ -19,8 +19,13 @@ func Assemble(at time.Time, reports []Report, gaps []Gap) *Deployment {
 		d.Servers, d.Accounts, d.Unseen = append(d.Servers, r.Server), append(d.Accounts, r.Accounts...), append(d.Unseen, r.Gaps...)
 	}
 	d.Unseen = append(d.Unseen, accountGaps(d.Accounts)...)
-	d.Unseen = sortedBy(d.Unseen, func(g Gap) []string { return []string{string(g.Part), g.Name, g.Server, g.Reason} })
 	d.Clusters, d.Gateways, d.LeafLinks, d.Streams = clusters(reports), gateways(reports), leafLinks(reports), streams(reports)
+	for _, l := range d.LeafLinks {
+		if !l.Connected {
+			d.Unseen = append(d.Unseen, Gap{Part: PartServer, Cause: Unreached, Reason: text.Word(l.Leaf) + " is not connected to its hub for account " + text.Word(l.LeafAccount)})
+		}
+	}
+	d.Unseen = sortedBy(d.Unseen, func(g Gap) []string { return []string{string(g.Part), g.Name, g.Server, g.Reason} })
 	return d
 }
 
