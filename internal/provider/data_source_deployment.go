@@ -54,7 +54,7 @@ func (*deploymentDataSource) Schema(_ context.Context, _ datasource.SchemaReques
 	str, flag, names := types.StringType, types.BoolType, types.ListType{ElemType: types.StringType}
 	resp.Schema = schema.Schema{
 		MarkdownDescription: "Observes the servers and their links, and checks that accounts have the exports and imports that the contracts need. " +
-			"It is read-only, needs a provider that connects as a user of the system account, and works in a `check` block. See [the guide](../guides/deployment.md).",
+			"It is read-only, and needs a provider that connects as a user of the system account. See [the guide](../guides/deployment.md).",
 		Attributes: map[string]schema.Attribute{
 			"accounts":     schema.MapAttribute{Optional: true, ElementType: accountType, MarkdownDescription: "The `accounts` of a `natscontract_accounts`. In operator mode each needs its `public_key`."},
 			"observed_at":  line("When the observation began, in RFC 3339."),

@@ -7,12 +7,12 @@ data "natscontract_accounts" "estate" {
   path = "${path.module}/contracts"
 }
 
-check "accounts" {
-  data "natscontract_deployment" "estate" {
-    provider = natscontract.system
-    accounts = data.natscontract_accounts.estate.accounts
-  }
+data "natscontract_deployment" "estate" {
+  provider = natscontract.system
+  accounts = data.natscontract_accounts.estate.accounts
+}
 
+check "accounts" {
   assert {
     condition     = data.natscontract_deployment.estate.all_present
     error_message = data.natscontract_deployment.estate.summary
