@@ -8,6 +8,7 @@ import (
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/contract"
 	"github.com/natscontract/terraform-provider-natscontract/internal/contract/finding"
+	"github.com/natscontract/terraform-provider-natscontract/internal/projection/accounts"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
 )
 
@@ -57,7 +58,7 @@ Exit codes: 0 valid, 1 not valid.`,
 
 func runCheck(in *invocation, operands []string, options *contract.Options, output *formatChoice) (int, error) {
 	options.Path = operands[0]
-	result := newCheckResult(contract.Check(*options))
+	result := newCheckResult(contract.CheckWith(*options, accounts.Check))
 	var err error
 	switch {
 	case output.is(formatJSON):

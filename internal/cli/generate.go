@@ -13,7 +13,7 @@ import (
 )
 
 func generateCommand() command {
-	targets := words([]generate.Target{generate.Catalog, generate.Rust, generate.TypeScript})
+	targets := words([]generate.Target{generate.Catalog, generate.Rust, generate.TypeScript, generate.Accounts})
 	return command{
 		name: "generate",
 		operands: []operand{
@@ -25,7 +25,7 @@ func generateCommand() command {
 		details: `The files go into the folder OUT. A later run replaces or removes only those that it wrote and nobody has edited.
 
 Exit codes: 0 written, 1 error.`,
-		examples: []string{"generate catalog contracts catalog", "generate rust contracts crates/subjects --package-name acme-subjects"},
+		examples: []string{"generate catalog contracts catalog", "generate rust contracts crates/subjects --package-name acme-subjects", "generate accounts contracts accounts"},
 		define: func(in *invocation) action {
 			var request generate.Request
 			inspection := in.flags.String("inspection", "", "overlay the catalog with the `FILE` that inspect --json printed")
@@ -33,6 +33,7 @@ Exit codes: 0 written, 1 error.`,
 			in.completions["inspection"], in.completions["deployment"] = completeFiles, completeFiles
 			in.flags.StringVar(&request.Package.Name, "package-name", "", "call the library `NAME` (default "+library.DefaultName+")")
 			in.flags.StringVar(&request.Package.Version, "package-version", "", "give the library this `VERSION` (default "+library.DefaultVersion+")")
+			in.flags.StringToStringVar(&request.PublicKeys, "public-key", nil, "give an account its key in operator mode, as `NAME=KEY`; may be repeated")
 			options := in.compileFlags()
 			return func(_ context.Context, operands []string) (int, error) {
 				return runGenerate(in, operands, options, request, *inspection, *deployment)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/contract/finding"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
+	"github.com/natscontract/terraform-provider-natscontract/internal/topology/account"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology/flow"
 )
 
@@ -38,15 +39,28 @@ func (f Files) Environments() []string { return f.loader.environments() }
 // also compiles each one that the contracts define. It takes a filter that matches nothing for a typo, where
 // Compile leaves that to the planner.
 func Check(options Options) (*Bundle, Findings) {
+	return CheckWith(options, func(*Bundle) Findings { return nil })
+}
+
+// CheckWith is Check with one more rule, which is run on each environment that compiles.
+func CheckWith(options Options, rule func(*Bundle) Findings) (*Bundle, Findings) {
 	options.AnyBinding, options.checking = true, true
 	l := load(options)
-	bundle, findings := l.compile(options)
-	if options.Environment != "" {
+	compile := func() (*Bundle, Findings) {
+		bundle, findings := l.compile(options)
+		if bundle != nil {
+			findings.Add(rule(bundle)...)
+		}
 		return bundle, findings
 	}
+	bundle, findings := compile()
+	var others []string
+	if options.Environment == "" {
+		others = l.environments()
+	}
 	options.Binding = "" // An environment may have another.
-	for _, options.Environment = range l.environments() {
-		_, more := l.compile(options)
+	for _, options.Environment = range others {
+		_, more := compile()
 		for _, f := range more {
 			if !findings.Has(f.Code, f.Position) {
 				findings.Add(finding.New(f.Code, f.Position, "In the environment %s: %s", options.Environment, f.Problem).WithFix("%s", f.Fix).As(f.Severity))
@@ -85,6 +99,15 @@ type compiler struct {
 	substituted map[finding.Position]string
 	// bindings holds those that the bundle's contracts name.
 	bindings []string
+	// deployed is the binding that selection is narrowed to, or nil for any.
+	deployed    *string
+	places      map[string]account.Place
+	crossings   []*Crossing
+	deployments map[string]*deployment
+	// estate returns the flow between the streams of all bindings.
+	estate func() *flow.Estate
+	// acknowledgers holds those of each binding that has been asked about.
+	acknowledgers map[string]*acknowledgers
 	// whole is nil unless the loader holds only a part of the bundle.
 	whole *survey
 	// sharedEntries holds profile entries by the definition of their channel.
@@ -121,8 +144,9 @@ type unit struct {
 	objectList   []*object
 	adapters     map[string]*Adapter
 	interactions map[string]*Interaction
-	// streams returns the flow between the streams of the contract's binding.
-	streams func() *flow.Graph
+	usedStores   []usedStore
+	// wanted is Selected before a binding is chosen.
+	wanted bool
 }
 
 func (l *loader) compile(options Options) (*Bundle, Findings) {
@@ -134,7 +158,7 @@ func (l *loader) compile(options Options) (*Bundle, Findings) {
 
 func (l *loader) newCompiler(options Options) *compiler {
 	return &compiler{
-		notTokens: map[string]bool{}, substituted: map[finding.Position]string{},
+		places: map[string]account.Place{}, acknowledgers: map[string]*acknowledgers{}, notTokens: map[string]bool{}, substituted: map[finding.Position]string{},
 		loader: l, options: options, byID: map[string]*unit{}, unitOf: map[*source]*unit{},
 		used: map[string]bool{}, sharedEntries: map[*node]profileEntry{}, messages: map[*node][]*Message{}, fingerprints: map[*node]string{},
 	}
@@ -152,8 +176,11 @@ func (c *compiler) run() (*Bundle, Findings) {
 	}
 	c.checkEnvironment()
 	binding, chosen := c.chooseBinding()
+	c.readPlaces()
 	// Contracts refer to each other, so each step runs on all of them before the next starts.
-	c.each(c.readImports, c.readTokenTypes, c.shareProfileEntries, c.readServers, c.readChannels, c.readOperations, c.readStreams, c.readConsumers)
+	c.each(c.readImports, c.readTokenTypes, c.shareProfileEntries, c.readServers, c.readChannels, c.readOperations, c.readStreams)
+	c.each(c.readUsedStores, c.resolveOrigins, c.readConsumers)
+	c.checkSelect(binding)
 	bundle.Deployments = c.deploy()
 	c.each(c.readTransports, c.readAdapters, c.readInteractions, c.readPipelines, c.readWorkflows)
 	c.checkChannelOverlaps(c.readLinks())
@@ -169,6 +196,7 @@ func (c *compiler) run() (*Bundle, Findings) {
 		return nil, findings
 	}
 	c.releaseUnselected()
+	bundle.Places, bundle.Crossings = c.places, c.crossings
 	if chosen {
 		bundle.Definitions = bundle.Deployment(binding)
 	}

@@ -13,15 +13,51 @@ import (
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology/flow"
 )
 
+// deployment is the topology of one binding while it is being built.
+type deployment struct {
+	*topology.Definitions
+	objects []*object
+	entries map[topology.ID][]*object
+	// sources holds the entry that each definition comes from.
+	sources map[*topology.Object]*object
+}
+
 // deploy gathers the objects of each binding into one topology, and checks it.
 func (c *compiler) deploy() []*topology.Definitions {
-	byBinding := map[string][]*unit{}
+	byBinding := map[string]*deployment{}
 	for _, u := range c.units {
-		byBinding[u.Binding] = append(byBinding[u.Binding], u)
+		if byBinding[u.Binding] == nil {
+			byBinding[u.Binding] = &deployment{Definitions: &topology.Definitions{Binding: u.Binding}}
+		}
+		if d := byBinding[u.Binding]; d.MinimumServer.Before(u.MinimumServer) {
+			d.MinimumServer = u.MinimumServer
+		}
+	}
+	for _, u := range c.units {
+		for _, o := range u.objectList {
+			byBinding[o.Binding].objects = append(byBinding[o.Binding].objects, o)
+		}
 	}
 	var all []*topology.Definitions
 	for _, binding := range slices.Sorted(maps.Keys(byBinding)) {
-		all = append(all, c.deployBinding(binding, byBinding[binding]))
+		c.gather(byBinding[binding])
+		all = append(all, byBinding[binding].Definitions)
+	}
+	c.deployments, c.estate = byBinding, sync.OnceValue(func() *flow.Estate { return flow.NewEstate(all) })
+	c.each(c.describeRemoteOrigins, c.crossUsedStores)
+	for _, d := range all {
+		for _, p := range d.Check() {
+			c.reportProblem(byBinding[d.Binding].sources[p.Object], p.Problem, byBinding[d.Binding].sources[p.Other])
+		}
+	}
+	// These follow origins into other bindings, so they wait until all are known to be valid.
+	for _, d := range all {
+		c.checkCopies(d, byBinding[d.Binding].sources)
+		for _, o := range byBinding[d.Binding].objects {
+			c.checkListedChannels(o)
+			c.checkOriginsAreNames(o, byBinding[d.Binding].entries)
+			c.checkReferencedOrigins(o)
+		}
 	}
 	return all
 }
@@ -34,46 +70,25 @@ func serverID(id topology.ID) topology.ID {
 	return id
 }
 
-func (c *compiler) deployBinding(binding string, units []*unit) *topology.Definitions {
-	d := &topology.Definitions{Binding: binding}
-	entries := map[topology.ID][]*object{}
+func (c *compiler) gather(d *deployment) {
+	d.entries = make(map[topology.ID][]*object, len(d.objects))
 	var order []topology.ID
-	for _, u := range units {
-		if d.MinimumServer.Before(u.MinimumServer) {
-			d.MinimumServer = u.MinimumServer
+	for _, o := range d.objects {
+		id := serverID(o.ID)
+		if d.entries[id] == nil {
+			order = append(order, id)
 		}
-		for _, o := range u.objectList {
-			id := serverID(o.ID)
-			if entries[id] == nil {
-				order = append(order, id)
-			}
-			entries[id] = append(entries[id], o)
-		}
+		d.entries[id] = append(d.entries[id], o)
 	}
-	sources := make(map[*topology.Object]*object, len(order))
+	d.sources = make(map[*topology.Object]*object, len(order))
 	for _, id := range order {
-		main := c.reconcile(entries[id])
-		d.Objects, sources[main.Definition] = append(d.Objects, main.Definition), main
+		main := c.reconcile(d.entries[id])
+		d.Objects, d.sources[main.Definition] = append(d.Objects, main.Definition), main
 		if minimum := main.unit.MinimumServer; minimum != d.MinimumServer {
 			c.reportProblems(main, topology.CheckVersion(main.own.Config, minimum))
 		}
 	}
 	d.Sort()
-	for _, p := range d.Check() {
-		c.reportProblem(sources[p.Object], p.Problem, sources[p.Other])
-	}
-	c.checkCopies(d, sources)
-	streams := sync.OnceValue(func() *flow.Graph { return flow.Declared(d) })
-	for _, u := range units {
-		u.streams = streams
-	}
-	for _, u := range units {
-		for _, o := range u.objectList {
-			c.checkListedChannels(o)
-			c.checkOriginsAreNames(o, entries)
-		}
-	}
-	return d
 }
 
 // reconcile gives the entries for one object the same Definition, and returns the entry that it comes from:
@@ -227,7 +242,7 @@ func deepest(n, fallback *node, path []string) (at, value *node) {
 func (c *compiler) releaseUnselected() {
 	for _, u := range c.units {
 		for _, o := range u.objectList {
-			if !u.Selected && o.Definition == o.own {
+			if !o.Selected && o.Definition == o.own {
 				o.own.Authority, o.own.CreatedBy, o.own.Seeds, o.own.Schema = topology.External, "", nil, nil
 			}
 		}

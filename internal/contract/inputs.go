@@ -55,7 +55,7 @@ func (c *compiler) bind(o *object, n *node) string {
 // leaveUnbound reports a parameter with no value only in a selected contract, because a template for tenants may
 // share the folder.
 func (c *compiler) leaveUnbound(o *object, problem *finding.Finding) {
-	if o.unit.Selected {
+	if o.Selected {
 		c.log.Add(problem)
 	} else {
 		o.unbound = problem
@@ -156,13 +156,19 @@ func (c *compiler) chooseBinding() (binding string, chosen bool) {
 			c.reportInput(finding.BindingAmbiguous, "The contracts are deployed to several bindings.").WithFix("Choose one of %s as the binding.", strings.Join(candidates, ", "))
 		}
 	}
-	if !c.options.AnyBinding || c.options.Binding != "" {
-		for _, u := range c.units {
-			u.Selected = u.Selected && (!chosen || u.Binding == binding || u.Binding == "")
-		}
+	if chosen && (!c.options.AnyBinding || c.options.Binding != "") {
+		c.deployed = &binding
 	}
-	c.checkSelect(binding)
+	for _, u := range c.units {
+		u.wanted = u.Selected
+		u.Selected = c.selects(u, u.Binding)
+	}
 	return binding, chosen
+}
+
+// selects reports whether what a contract has in a binding is selected. Its consumers are in the bindings of their streams.
+func (c *compiler) selects(u *unit, binding string) bool {
+	return u.wanted && (c.deployed == nil || binding == *c.deployed || binding == "")
 }
 
 // contractIDs yields those of the whole bundle.
@@ -178,7 +184,7 @@ func (c *compiler) checkSelect(binding string) {
 		switch u := c.byID[id]; {
 		case u == nil && !c.partial():
 			c.reportInput(finding.SelectUnknown, "There is no contract %q to select.", id).WithFix("%s", finding.Suggest(id, slices.Sorted(c.contractIDs()), ""))
-		case u != nil && !u.Selected:
+		case u != nil && !u.Selected && !slices.ContainsFunc(u.objectList, func(o *object) bool { return o.Selected }):
 			c.reportInput(finding.SelectUnknown, "The contract %q has the binding %s, not %s.", id, u.Binding, binding).WithFix("Select it with that binding.")
 		}
 	}

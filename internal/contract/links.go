@@ -6,6 +6,7 @@ import (
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/contract/document"
 	"github.com/natscontract/terraform-provider-natscontract/internal/contract/finding"
+	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology/subject"
 )
 
@@ -103,10 +104,19 @@ func (c *compiler) readLinks() map[[2]*channel]bool {
 
 func (c *compiler) checkLink(u *unit, at *node, send, receive *operation) {
 	from, to := send.channel, receive.channel
+	var as topology.Transform
+	arriving, renames := from.Family, at.Get("as") != nil
+	if renames && !from.broken {
+		as, arriving = c.readAs(at.Get("as"), send, receive)
+	}
 	switch c.log.Add(from.unresolved, to.unresolved); {
-	case from.broken || to.broken:
+	case from.broken || to.broken, renames && arriving == nil:
 	case (from.OtherProtocol != "" || to.OtherProtocol != "") && from.Address == to.Address:
-	case from.Family != nil && to.Family != nil && (from.Family.Equal(*to.Family) || u.Profile == V1 && to.isWildcardListener() && to.Family.Contains(*from.Family)):
+	case arriving != nil && to.Family != nil && (arriving.Equal(*to.Family) || u.Profile == V1 && to.isWildcardListener() && to.Family.Contains(*arriving)):
+		c.crossLink(at, send, receive, as, arriving)
+	case renames:
+		c.report(finding.LinkLanguage, at, "What %q sends arrives as %q and %q receives on %q, which are not the same subjects.", send.Key, arriving, receive.Key, to.Address).
+			WithFix("Give the receiving channel that address and equal domains, or correct as.")
 	default:
 		c.report(finding.LinkLanguage, at, "%q sends on %q and %q receives on %q, which are not the same subjects.", send.Key, from.Address, receive.Key, to.Address).
 			WithFix("Give both channels one address and equal domains, or share one through $ref.")

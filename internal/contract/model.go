@@ -10,6 +10,7 @@ import (
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/contract/finding"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
+	"github.com/natscontract/terraform-provider-natscontract/internal/topology/account"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology/subject"
 )
 
@@ -57,6 +58,24 @@ type Bundle struct {
 	Deployments []*topology.Definitions
 	// Definitions is the chosen one of Deployments; with Options.Select, only the part that the selection needs.
 	Definitions *topology.Definitions
+	// Places holds the account and domain of each binding, and Crossings what leads from one to another.
+	Places    map[string]account.Place
+	Crossings []*Crossing
+}
+
+// Route returns the way from one binding to what another has.
+func (b *Bundle) Route(importer, exporter string) account.Route {
+	return account.Route{Importer: b.Places[importer], Exporter: b.Places[exporter]}
+}
+
+// InboxPrefix returns the inbox prefix that a contract's application needs for the stores of other accounts, or nothing.
+func (b *Bundle) InboxPrefix(c *Contract) string {
+	for _, o := range c.Objects {
+		if prefix := b.Route(c.Binding, o.Binding).InboxPrefix(); prefix != "" && (o.Access == Read || o.Access == Write) {
+			return prefix
+		}
+	}
+	return ""
 }
 
 // Contract returns the contract with an id, or nil.
@@ -219,8 +238,9 @@ type Operation struct {
 	Messages []*Message
 	API      API
 	// Stream is the stream or store that acknowledges a JetStream send, or holds the Consumer of a JetStream
-	// receive. Both are zero where they do not apply, and otherwise in the Definitions of the contract's binding.
+	// receive. Both are zero where they do not apply, and otherwise in the Definitions of StreamBinding.
 	Stream, Consumer topology.ID
+	StreamBinding    string
 	// Queue is the queue group of the nats operation binding.
 	Queue string
 	// Reply is set on a send that expects an answer and on a receive that gives one.
@@ -260,11 +280,15 @@ type Object struct {
 	Key      string
 	Position finding.Position
 	ID       topology.ID
+	// Binding is the contract's, or that of a consumer's stream or of a store that the entry only uses.
+	Binding string
+	// Selected is the contract's Selected, judged by this Binding.
+	Selected bool
 	// Authority is what this entry says, whichever contracts are selected.
 	Authority topology.Authority
 	// CreatedBy is what this entry says too, and empty where it is silent.
 	CreatedBy topology.Creator
-	// Definition is the object in the Definitions of the contract's binding.
+	// Definition is the object in the Definitions of its Binding.
 	Definition *topology.Object
 	// Channels holds those that the entry lists.
 	Channels []*Channel

@@ -45,6 +45,9 @@ type object struct {
 	// stream is a consumer's.
 	stream   *object
 	channels []listedChannel
+	// references holds the origins that are given by reference, and bucket the options that a bucket's are written into.
+	references []*originReference
+	bucket     *topology.Bucket
 	// bad names the config's fields that have a mistake, and incomplete is set if the entry has any.
 	bad        []string
 	incomplete bool
@@ -102,7 +105,7 @@ func newRecord(kind topology.Kind) any {
 }
 
 func (c *compiler) readObject(u *unit, s section, key, entry *node) *object {
-	if u.invalid[entry] && (u.Profile == Draft || entry.Kind() != document.Map || entry.Ref() != nil) {
+	if u.invalid[entry] && (u.Profile == Draft || entry.Kind() != document.Map || entry.Ref() != nil) || entry.Get("from") != nil {
 		return nil
 	}
 	before := c.log.Errors()
@@ -110,6 +113,7 @@ func (c *compiler) readObject(u *unit, s section, key, entry *node) *object {
 		Contract: u.Contract, Key: key.Text(), Position: key.Position(), Authority: topology.ByContract,
 		CreatedBy: topology.Creator(entry.Get("createdBy").Text()),
 	}}
+	c.findBinding(o, s)
 	if entry.Get("authority").Text() == string(topology.External) {
 		o.Authority = topology.External
 	}
@@ -143,6 +147,22 @@ func (c *compiler) readObject(u *unit, s section, key, entry *node) *object {
 	return o
 }
 
+// findBinding settles where an object is, which for a consumer is where its stream is.
+func (c *compiler) findBinding(o *object, s section) {
+	o.Binding = o.unit.Binding
+	if s.kind == topology.KindConsumer {
+		o.stream = c.findObject(o.unit, o.entry.Get("stream"), topology.KindStream)
+	}
+	if o.stream != nil {
+		o.Binding = o.stream.Binding
+	}
+	o.Selected = c.selects(o.unit, o.Binding)
+	if o.CreatedBy == topology.ByApplication && o.Binding != o.unit.Binding {
+		c.report(finding.ProfileStructure, o.entry.Key("createdBy"), "The application cannot create a consumer in %s.", c.places[o.Binding]).
+			WithFix("Remove createdBy: the topology of the binding %q creates it.", o.Binding)
+	}
+}
+
 // findConfig sets the object's config, and returns the reader for it.
 func (c *compiler) findConfig(o *object, s section) (native.Reader, bool) {
 	u := o.unit
@@ -166,6 +186,9 @@ func (c *compiler) findConfig(o *object, s section) (native.Reader, bool) {
 	}
 	if u.Profile == V1 {
 		c.substituteConfig(o, s)
+	}
+	if reader.Origin == native.Written && (s.kind == topology.KindStream || s.kind == topology.KindBucket) {
+		o.config, o.references = withoutReferences(o.config)
 	}
 	return reader, true
 }
@@ -232,7 +255,7 @@ func (c *compiler) lowerConsumer(o *object, s section, reader native.Reader) {
 	if consumer.AckPolicy == "" && reader.Origin != native.Saved {
 		consumer.AckPolicy, o.own.Declared = topology.AckExplicit, o.stated|s.table.Set("ack_policy")
 	}
-	if o.stream = c.findObject(o.unit, o.entry.Get("stream"), topology.KindStream); o.stream != nil {
+	if o.stream != nil {
 		o.ID, o.unbound = topology.ConsumerID(o.stream.ID.Stream(), consumer.DurableName), cmp.Or(o.unbound, o.stream.unbound)
 	}
 }
@@ -246,13 +269,15 @@ func (c *compiler) findObject(u *unit, reference *node, kind topology.Kind) *obj
 	if holder == nil {
 		return nil
 	}
-	if holder.Binding != u.Binding {
-		c.report(finding.StreamReference, reference, "The contract %q has the binding %q, and this one %q.", holder.ID, holder.Binding, u.Binding).
-			WithFix("Reach a stream in another account or domain through a mirror or source.")
+	return c.usable(u, c.entryOf(holder, key, kind), reference)
+}
+
+// usable returns the object, which may be nil, if a contract can refer to it.
+func (c *compiler) usable(u *unit, o *object, reference *node) *object {
+	if o == nil || !c.checkReachable(u.Binding, o.Binding, reference) {
 		return nil
 	}
-	o := c.entryOf(holder, key, kind)
-	if o != nil && o.unbound != nil && u.Selected {
+	if o.unbound != nil && (u.Selected || c.selects(u, o.Binding)) {
 		c.log.Add(o.unbound)
 		return nil
 	}

@@ -87,6 +87,7 @@ func (c *compiler) checkDefaults(s section, config *node) {
 		}
 		return nil
 	})
+	config, _ = withoutReferences(config)
 	native.Reader{Log: &c.log, Bind: func(n *node) string { return c.bindOpen(n.Text()) }}.Read(s.table, config, newRecord(s.kind))
 }
 
@@ -97,7 +98,7 @@ func (c *compiler) substituteConfig(o *object, s section) {
 	}
 	o.config = native.Substitute(s.table, o.config, func(n *node, f *topology.Field, kind document.Kind) *node {
 		p, ok := c.readValueParameter(n)
-		if ok && !o.unit.Selected && !c.given(p) && !s.identifies(f) {
+		if ok && !o.Selected && !c.given(p) && !s.identifies(f) {
 			o.varying = o.varying.With(f)
 			return p.fallback
 		}
@@ -126,7 +127,7 @@ func (c *compiler) substituteSeed(o *object, value, schema *node) *node {
 	switch {
 	case !ok:
 		return nil
-	case !o.unit.Selected && !c.given(p) && p.fallback == nil:
+	case !o.Selected && !c.given(p) && p.fallback == nil:
 		o.seedsVary = true
 		return nil
 	}

@@ -26,14 +26,10 @@ func (c *compiler) checkRequests() {
 		stream  *object
 		channel string
 	}
-	byBinding, reported := map[string]*acknowledgers{}, map[capture]bool{}
+	reported := map[capture]bool{}
 	// Both ends of a request make one finding, which is the error if there is one.
 	for _, op := range append(declared, implied...) {
-		binding := op.unit.Binding
-		if byBinding[binding] == nil {
-			byBinding[binding] = c.acknowledgersIn(binding)
-		}
-		streams := byBinding[binding]
+		streams := c.acknowledgersIn(op.unit.Binding)
 		for _, i := range streams.index.Overlapping(op.Channel.Family.Filter()) {
 			if found := (capture{streams.owners[i], op.channel.subjectsKey()}); !reported[found] && op.Channel.Family.OverlapsFilter(streams.subjects[i]) {
 				reported[found] = true
@@ -61,16 +57,17 @@ type acknowledgers struct {
 }
 
 func (c *compiler) acknowledgersIn(binding string) *acknowledgers {
+	if known := c.acknowledgers[binding]; known != nil {
+		return known
+	}
 	a := &acknowledgers{}
-	for _, u := range c.units {
-		for _, o := range u.objectList {
-			stream := o.Definition.Stream()
-			if u.Binding == binding && stream != nil && o.Definition == o.own && !stream.NoAck && o.knows("subjects", "no_ack") && o.wellFormed(stream.Captured()) {
-				a.subjects, a.owners = append(a.subjects, stream.Captured()...), append(a.owners, slices.Repeat([]*object{o}, len(stream.Captured()))...)
-			}
+	for _, o := range c.deployments[binding].objects {
+		stream := o.Definition.Stream()
+		if stream != nil && o.Definition == o.own && !stream.NoAck && o.knows("subjects", "no_ack") && o.wellFormed(stream.Captured()) {
+			a.subjects, a.owners = append(a.subjects, stream.Captured()...), append(a.owners, slices.Repeat([]*object{o}, len(stream.Captured()))...)
 		}
 	}
-	a.index = subject.NewIndex(a.subjects)
+	a.index, c.acknowledgers[binding] = subject.NewIndex(a.subjects), a
 	return a
 }
 

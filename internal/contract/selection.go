@@ -73,7 +73,7 @@ func selectedDefinitions(bundle *Bundle) *topology.Definitions {
 	kept := map[*topology.Object]bool{}
 	for _, c := range bundle.Contracts {
 		for _, entry := range c.Objects {
-			if c.Selected {
+			if entry.Selected && entry.Binding == all.Binding {
 				kept[entry.Definition] = true
 				for _, name := range streamsNeededBy(entry) {
 					kept[all.Backing(name)] = true

@@ -28,6 +28,7 @@ func (c *compiler) lowerStore(o *object, s section, reader native.Reader) {
 	} else {
 		options := topology.NewStoreOptions(s.kind)
 		given := o.read(reader, s.table, s.nameField, o.key, options)
+		o.bucket, _ = options.(*topology.Bucket)
 		var problems []topology.Problem
 		o.own.Config, o.own.Declared, problems = topology.Lower(options, given)
 		o.ID, o.stated = options.ID(), topology.StreamFields(s.kind, given)

@@ -14,7 +14,7 @@ func (c *compiler) storedBy(o *object) []string {
 	case len(stream.Origins()) == 0 || c.log.Errors() > 0:
 		o.stored = stream.Stored()
 	default:
-		o.stored = o.unit.streams().Stored(stream.Name)
+		o.stored = c.estate().StoredIn(o.Binding, stream.Name)
 	}
 	return o.stored
 }
@@ -24,7 +24,7 @@ func (c *compiler) checkCopies(d *topology.Definitions, entries map[*topology.Ob
 	if c.log.Errors() > 0 {
 		return
 	}
-	for _, p := range flow.CheckCopies(d) {
+	for _, p := range flow.CheckCopies(d, c.estate) {
 		c.reportUnstored(entries[p.Object], c.locate(entries[p.Object], p.Problem, nil), finding.Warning)
 	}
 }

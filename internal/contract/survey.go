@@ -8,6 +8,7 @@ import (
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/contract/document"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
+	"github.com/natscontract/terraform-provider-natscontract/internal/topology/account"
 )
 
 // survey is what a selection needs to know of the whole bundle. It is the same for every selection.
@@ -17,6 +18,7 @@ type survey struct {
 	// bindings holds those that contracts name, and used the parameters.
 	bindings []string
 	used     map[string]bool
+	places   map[string]account.Place
 	byID     map[string][]*document.File
 	// namedIDs holds the contracts that each one names, and neededFiles those that it needs without naming them.
 	namedIDs    map[*document.File][]string
@@ -35,7 +37,7 @@ func (l *loader) newSurvey(options Options) *survey {
 	c := l.newCompiler(options)
 	_, findings := c.run()
 	s := &survey{
-		loader: l, findings: findings, bindings: c.bindings, used: c.used,
+		loader: l, findings: findings, bindings: c.bindings, used: c.used, places: c.places,
 		byID: map[string][]*document.File{}, namedIDs: map[*document.File][]string{}, neededFiles: map[*document.File][]*document.File{},
 	}
 	type place struct {
@@ -46,7 +48,7 @@ func (l *loader) newSurvey(options Options) *survey {
 	for _, u := range c.units {
 		s.byID[u.ID], s.namedIDs[u.file] = append(s.byID[u.ID], u.file), u.namedIDs
 		for _, o := range u.objectList {
-			if at := (place{u.Binding, serverID(o.ID)}); o.Authority == topology.ByContract {
+			if at := (place{o.Binding, serverID(o.ID)}); o.Authority == topology.ByContract {
 				owners[at] = append(owners[at], u.file)
 			}
 		}
@@ -54,9 +56,9 @@ func (l *loader) newSurvey(options Options) *survey {
 	for _, u := range c.units {
 		var needed []*document.File
 		for _, o := range u.objectList {
-			needed = append(needed, owners[place{u.Binding, serverID(o.ID)}]...)
+			needed = append(needed, owners[place{o.Binding, serverID(o.ID)}]...)
 			for _, name := range streamsNeededBy(o.Object) {
-				needed = append(needed, owners[place{u.Binding, topology.StreamID(name)}]...)
+				needed = append(needed, owners[place{o.Binding, topology.StreamID(name)}]...)
 			}
 		}
 		for _, ch := range u.channelList {

@@ -43,6 +43,7 @@ func (c *compiler) readTransport(op *operation, entry *node) bool {
 		}
 		op.API, op.Stream = JetStream, op.stream.ID
 		c.checkAcknowledged(op, reference)
+		c.crossTransport(op, PublishCrossing, op.stream, reference)
 	}
 	if reference := entry.Get("subscribe", "consumer"); reference != nil {
 		consumer := c.findObject(op.unit, reference, topology.KindConsumer)
@@ -51,6 +52,7 @@ func (c *compiler) readTransport(op *operation, entry *node) bool {
 		}
 		op.API, op.stream, op.Stream, op.Consumer = JetStream, consumer.stream, consumer.stream.ID, consumer.ID
 		c.checkDelivers(consumer, op.channel, reference)
+		c.crossTransport(op, ConsumeCrossing, consumer, reference)
 	}
 	return true
 }

@@ -48,7 +48,7 @@ func (*generatedDataSource) Schema(_ context.Context, _ datasource.SchemaRequest
 		"files":           schema.MapAttribute{Computed: true, ElementType: types.StringType, MarkdownDescription: "Each file's content, by relative path."},
 	})
 	resp.Schema = schema.Schema{Attributes: attributes,
-		MarkdownDescription: "Returns the files of a catalog, a subject library or an xRegistry document, exactly as the `generate` command writes them. It opens no connection and writes nothing."}
+		MarkdownDescription: "Returns the files of a catalog, a subject library, an xRegistry document or accounts, exactly as the `generate` command writes them. It opens no connection and writes nothing."}
 }
 
 func (d *generatedDataSource) Read(ctx context.Context, req datasource.ReadRequest, resp *datasource.ReadResponse) {

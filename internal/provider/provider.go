@@ -39,7 +39,7 @@ func (*natsProvider) Resources(context.Context) []func() resource.Resource {
 func (*natsProvider) DataSources(context.Context) []func() datasource.DataSource {
 	return []func() datasource.DataSource{
 		newBundleDataSource, newStreamDataSource, newConsumerDataSource,
-		newInspectionDataSource, newPermissionsDataSource, newGeneratedDataSource, newDeploymentDataSource,
+		newInspectionDataSource, newPermissionsDataSource, newGeneratedDataSource, newAccountsDataSource, newDeploymentDataSource,
 	}
 }
 

@@ -66,6 +66,7 @@ type storedObject struct {
 	Invariants []Invariant     `json:"invariants,omitempty"`
 	Seeds      []Seed          `json:"seeds,omitempty"`
 	Schema     json.RawMessage `json:"schema,omitempty"`
+	Remote     []RemoteOrigin  `json:"remote_origins,omitempty"`
 }
 
 // Encode returns the opaque string that carries the definitions through Terraform.
@@ -76,7 +77,7 @@ func (d *Definitions) Encode() string {
 		stored.Objects[i] = storedObject{
 			ID: o.ID.String(), External: o.Authority == External, Contract: o.Contract, CreatedBy: o.CreatedBy, Config: o.spelled(Normal(o.Config)),
 			Declared: table.Join(o.Declared), Ignore: table.Join(o.Ignore),
-			Invariants: slices.Sorted(slices.Values(o.Invariants)), Schema: o.Schema,
+			Invariants: slices.Sorted(slices.Values(o.Invariants)), Schema: o.Schema, Remote: o.RemoteOrigins,
 			Seeds: slices.SortedFunc(slices.Values(o.Seeds), func(a, b Seed) int { return cmp.Compare(a.Key, b.Key) }),
 		}
 	}
@@ -149,6 +150,8 @@ func decodeObject(stored gjson.Result) (*Object, error) {
 			err = json.Unmarshal([]byte(value.Raw), &o.Invariants)
 		case "seeds":
 			err = json.Unmarshal([]byte(value.Raw), &o.Seeds)
+		case "remote_origins":
+			err = json.Unmarshal([]byte(value.Raw), &o.RemoteOrigins)
 		case "schema":
 			o.Schema = json.RawMessage(value.Raw)
 		}

@@ -65,6 +65,8 @@ type Object struct {
 	// Seeds and Schema, a JSON Schema for the seeded values, belong to buckets.
 	Seeds  []Seed
 	Schema json.RawMessage
+	// RemoteOrigins describes those origins in other bindings that the contract names by reference.
+	RemoteOrigins []RemoteOrigin
 }
 
 // Seed is the wanted content of one key. Set and Fill are each a JSON object of fields, or a JSON

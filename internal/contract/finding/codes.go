@@ -64,6 +64,7 @@ var (
 	EnvironmentUnknown = inputs.code("ENVIRONMENT_UNKNOWN") // No contract defines the environment. A warning where only some of those with environments do.
 	BindingUnknown     = inputs.code("BINDING_UNKNOWN")     // No contract is deployed to the binding.
 	BindingAmbiguous   = inputs.code("BINDING_AMBIGUOUS")   // The bundle has several bindings and none is chosen, or a contract with objects names none of them.
+	BindingPlace       = inputs.code("BINDING_PLACE")       // Two contracts give one binding different accounts, or different domains.
 	SelectUnknown      = inputs.code("SELECT_UNKNOWN")      // `select` names no contract of the chosen binding.
 	ParameterValue     = inputs.code("PARAMETER_VALUE")     // A parameter's value is not one plain token where `{name}` needs one, is outside its domain, or is not the JSON that a `$parameter` needs.
 	ParameterUnbound   = inputs.code("PARAMETER_UNBOUND")   // A name or subject holds a `{parameter}` that has no value, or a `$parameter` has neither a value nor a default.
@@ -89,9 +90,9 @@ var (
 	OperationReference        = model.code("OPERATION_REFERENCE")         // A profile entry has no AsyncAPI operation.
 	DirectionMismatch         = model.code("DIRECTION_MISMATCH")          // An operation sends where it should receive, or the reverse.
 	RPCReply                  = model.code("RPC_REPLY")                   // `requestReply` and the operation's `reply` disagree.
-	StreamReference           = model.code("STREAM_REFERENCE")            // A stream is not declared.
+	StreamReference           = model.code("STREAM_REFERENCE")            // A stream is not declared, or is in a binding that cannot be reached.
 	ConsumerReference         = model.code("CONSUMER_REFERENCE")          // A consumer is not declared.
-	StoreReference            = model.code("STORE_REFERENCE")             // An environment names a bucket or object store that is not declared.
+	StoreReference            = model.code("STORE_REFERENCE")             // An environment or `from` names a bucket or object store that is not declared.
 	ArtifactHash              = model.code("ARTIFACT_HASH")               // An artifact has changed since its digest was written.
 	NativeStream              = model.code("NATIVE_STREAM")               // An artifact is not a stream config that the profile accepts.
 	NativeConsumer            = model.code("NATIVE_CONSUMER")             // An artifact is not a consumer config that the profile accepts.
@@ -131,7 +132,15 @@ var (
 	LinkDirection          = links.code("LINK_DIRECTION")           // A link does not run from a sending to a receiving operation.
 	LinkLanguage           = links.code("LINK_LANGUAGE")            // Linked channels do not have the same subjects.
 	LinkMessage            = links.code("LINK_MESSAGE")             // A linked sender has a payload that the receiver does not declare.
+	LinkMapping            = links.code("LINK_MAPPING")             // A link's `as` is no new name for the sender's subjects, or no import can carry the link or its reply.
 	UnlinkedChannelOverlap = links.code("UNLINKED_CHANNEL_OVERLAP") // Channels of two contracts share subjects without being linked or, in `natscontract/v1`, equal.
+)
+
+// Between accounts.
+var (
+	AccountCycle   = links.code("ACCOUNT_CYCLE")   // Accounts would import a subject from each other in a way that the server takes for a cycle.
+	AccountOverlap = links.code("ACCOUNT_OVERLAP") // Two exports or imports overlap so that a server refuses them, or a message arrives twice or at the wrong consumer.
+	AccountSubject = links.code("ACCOUNT_SUBJECT") // A subject cannot be imported, or exporting it would also expose the account's JetStream API or inboxes.
 )
 
 // Streams, consumers and stores.
@@ -140,6 +149,7 @@ var (
 	ExternalMismatch = objects.code("EXTERNAL_MISMATCH")              // Two descriptions of one object disagree.
 	StreamCapture    = objects.code("STREAM_CAPTURE")                 // A stream does not capture every subject of a channel that it stores or acknowledges.
 	ConsumerChannel  = objects.code("CONSUMER_CHANNEL")               // A consumer delivers no subject of a channel that is read through it. If it has no filter, this may be a [warning](contracts.md#draining-a-subject).
+	OriginFilter     = objects.code("ORIGIN_FILTER")                  // Warning: a mirror or source names its origin by reference, and has a filter that matches nothing stored there.
 	RequestCaptured  = objects.code("REQUEST_CAPTURED")               // A stream captures a Core request, and its acknowledgment is taken for the reply. A warning unless the operation has `requestReply`.
 	ServerVersion    = objects.code(Code(topology.CodeServerVersion)) // `minimumServerVersion` is below 2.11.0, or below what a field needs.
 	TooManyFindings  = objects.code("TOO_MANY_FINDINGS")              // The list of findings was cut short.

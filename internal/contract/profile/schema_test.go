@@ -165,7 +165,13 @@ func (w schemaWriter) fieldType(t *topology.Type) object {
 	case topology.Map:
 		return mapping(object{}, w.value(&topology.Type{Form: topology.Text}))
 	case topology.Record:
-		return w.table(t.Table)
+		record := w.table(t.Table)
+		if t.Table.Field("external") != nil {
+			properties := record["properties"].(object)
+			properties["contract"] = object{"type": "string", "description": "With stream, in place of name and external: the contract that declares the origin, in any binding."}
+			properties["stream"] = object{"type": "string", "description": "Key of the origin in that contract, or in this one."}
+		}
+		return record
 	default:
 		return object{"type": []string{"string", "number", "boolean", "null"}}
 	}

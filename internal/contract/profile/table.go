@@ -46,10 +46,7 @@ func (d tableBuilder) profile() *shape {
 		required("version", d.either(oneOf(DraftVersion), oneOf(Version1)), "Version of the profile."),
 		d.requiredInDraft("deployment", d.deployment(), "Where the contract's objects live."),
 		optional("imports", dictOf(d.importEntry(), 0), "Other contracts, by alias."),
-		optional("links", listOf(record(
-			required("send", d.reference("operation"), "The sending operation."),
-			required("receive", d.reference("operation"), "The receiving operation."),
-		), 0), "Operations that talk to each other. Their subjects and payloads must agree."),
+		optional("links", listOf(d.link(), 0), "Operations that talk to each other. Their subjects and payloads must agree."),
 		d.requiredInDraft("tokenTypes", dictOf(d.tokenType(), least), "Named domains for the parameters of addresses."),
 		d.requiredInDraft("channels", dictOf(d.channel(), least), "NATS details of the document's channels, by the same keys."),
 		d.requiredInDraft("operations", dictOf(d.operation(), least), "NATS details of the document's operations, by the same keys."),
@@ -78,10 +75,30 @@ func (d tableBuilder) profile() *shape {
 	)
 }
 
+func (d tableBuilder) link() *shape {
+	s := record(
+		required("send", d.reference("operation"), "The sending operation."),
+		required("receive", d.reference("operation"), "The receiving operation."),
+	)
+	if d.v1 {
+		s.and(optional("as", text(), "The address that the receiver's account knows the sender's subjects by, with the sender's parameters."))
+	}
+	return s
+}
+
 func (d tableBuilder) deployment() *shape {
-	return record(
+	s := record(
 		d.requiredInDraft("binding", text(), "Name of the system, account and domain. Contracts with one binding share a topology."),
 		d.requiredInDraft("minimumServerVersion", matching(`^[0-9]+\.[0-9]+\.[0-9]+$`, "a version such as 2.11.0"), "Oldest server to support. Newer fields are refused."),
+	)
+	if !d.v1 {
+		return s
+	}
+	// Both become tokens of subjects.
+	name := matching(`^[^\x00-\x20\x7f.*>{}$]{1,128}$`, "a name of up to 128 characters, with no whitespace and none of . * > { } $")
+	return s.and(
+		optional("account", name, "The binding's NATS account. What crosses to another account gets exports and imports."),
+		optional("domain", name, "The binding's JetStream domain."),
 	)
 }
 
@@ -247,7 +264,9 @@ func allRequired(shapes map[string]*shape, table *topology.Table) *shape {
 
 func (d tableBuilder) store(table *topology.Table) *shape {
 	return d.object(config(table)).and(invariants(),
-		optional("access", oneOf("none", "read", "write"), "What the application does with the contents; write by default, and read where external."))
+		optional("access", oneOf("none", "read", "write"), "What the application does with the contents; write by default, and read where external."),
+		optional("from", d.reference("stream"), "Another contract's store, in any binding, that the application uses. Only access may stand beside it."),
+	).where(when("from").forbid("authority", "config", "artifact", "ignore", "createdBy", "invariants", "seeds", "schema"))
 }
 
 func (d tableBuilder) bucket() *shape {

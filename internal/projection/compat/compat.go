@@ -86,7 +86,7 @@ func owners(bundle *contract.Bundle, binding string) map[topology.ID]string {
 	marks := map[topology.ID]string{}
 	for _, c := range bundle.Contracts {
 		for _, o := range c.Objects {
-			if c.Binding == binding && o.Authority == topology.ByContract {
+			if o.Binding == binding && o.Authority == topology.ByContract {
 				marks[o.ID] = c.ID
 			}
 		}

@@ -18,13 +18,14 @@ type comparison struct {
 	// operations holds the old ones that have subjects, in the order of index.
 	operations []*contract.Operation
 	index      *subject.Index
+	elsewhere  map[*contract.Channel][]string
 	schemas    schemaCache
 	contract   string
 	changes    []report.ContractChange
 }
 
 func newComparison(old *contract.Bundle) *comparison {
-	c := &comparison{schemas: newSchemaCache()}
+	c := &comparison{schemas: newSchemaCache(), elsewhere: usersElsewhere(old)}
 	var filters []string
 	for _, of := range old.Contracts {
 		for _, o := range of.Operations {
@@ -76,9 +77,14 @@ func compareContracts(old, next *contract.Bundle, replanned map[string]bool) []r
 		case b == nil:
 			c.add(report.Broken, contractRemoved, "", "version %s", text.Quote(a.Version))
 		default:
+			if was, is := old.Places[a.Binding], next.Places[b.Binding]; was.Account != "" && was.Account != is.Account || was.Domain != "" && was.Domain != is.Domain {
+				c.add(report.Broken, placeChanged, "deployment", "from %s to %s; what it stored does not move", was, is)
+			}
 			c.compareContract(a, b, replanned[a.ID])
 		}
 	}
+	c.compareRemoteReaders(old, next)
+	c.compareLinks(old, next)
 	return c.changes
 }
 
@@ -137,7 +143,7 @@ func (c *comparison) linked(channel *contract.Channel) string {
 	if channel.Family == nil {
 		return ""
 	}
-	var ids []string
+	ids := slices.Clone(c.elsewhere[channel])
 	for _, i := range c.index.Overlapping(channel.Family.Filter()) {
 		if o := c.operations[i]; o.Contract.ID != c.contract && o.Contract.Binding == channel.Contract.Binding && o.Channel.Family.Overlaps(*channel.Family) {
 			ids = append(ids, o.Contract.ID)

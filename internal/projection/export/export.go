@@ -11,6 +11,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
 	"unicode"
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/broker/live"
@@ -224,7 +225,7 @@ func (e *exporter) ignoreRefusedFields() {
 		byObject[&owned] = en
 	}
 	definitions.Sort()
-	for _, p := range append(definitions.Check(), flow.CheckCopies(definitions)...) {
+	for _, p := range append(definitions.Check(), flow.CheckCopies(definitions, sync.OnceValue(func() *flow.Estate { return flow.NewEstate([]*topology.Definitions{definitions}) }))...) {
 		switch en := byObject[p.Object]; {
 		case p.Severity == topology.Refused:
 			e.problems = append(e.problems, printable(p.Object.ID)+": no contract can describe it, because "+p.Cause)

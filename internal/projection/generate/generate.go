@@ -1,4 +1,4 @@
-// Package generate makes the files of a catalog, a subject library or an xRegistry document, and writes them to a
+// Package generate makes the files of a catalog, a subject library, an xRegistry document or accounts, and writes them to a
 // folder without touching anything that it did not write.
 package generate
 
@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/contract"
+	"github.com/natscontract/terraform-provider-natscontract/internal/projection/accounts"
 	"github.com/natscontract/terraform-provider-natscontract/internal/projection/catalog"
 	"github.com/natscontract/terraform-provider-natscontract/internal/projection/generate/library"
 	"github.com/natscontract/terraform-provider-natscontract/internal/projection/xregistry"
@@ -23,11 +24,12 @@ const (
 	Rust       Target = "rust"
 	TypeScript Target = "typescript"
 	XRegistry  Target = "xregistry"
+	Accounts   Target = "accounts"
 )
 
 // Targets returns the name of every target.
 func Targets() []string {
-	return []string{string(Catalog), string(Rust), string(TypeScript), string(XRegistry)}
+	return []string{string(Catalog), string(Rust), string(TypeScript), string(XRegistry), string(Accounts)}
 }
 
 // Request says what to generate.
@@ -39,6 +41,8 @@ type Request struct {
 	Deployment []byte
 	// Package names a library.
 	Package library.Package
+	// PublicKeys holds those of the accounts, by name.
+	PublicKeys map[string]string
 }
 
 // Check says what is wrong with the request, whatever the bundle.
@@ -52,6 +56,8 @@ func (r Request) Check() error {
 		return errors.New("only a catalog shows a deployment; leave it out")
 	case r.Target != Rust && r.Target != TypeScript && r.Package != library.Package{}:
 		return errors.New("only a library has a package name and version; leave them out")
+	case r.Target != Accounts && len(r.PublicKeys) > 0:
+		return errors.New("only accounts have public keys; leave them out")
 	default:
 		return nil
 	}
@@ -81,10 +87,29 @@ func Generate(bundle *contract.Bundle, request Request) (*Output, error) {
 		out.Files, err = library.Files(library.TypeScript(), bundle, request.Package)
 	case XRegistry:
 		out.Files, err = xregistry.Files(bundle)
+	case Accounts:
+		out.Files, err = accountFiles(bundle, request.PublicKeys)
 	}
 	if err != nil {
 		return nil, err
 	}
 	out.Files[out.manifest] = newManifest(out.Files).encode()
 	return out, nil
+}
+
+func accountFiles(bundle *contract.Bundle, publicKeys map[string]string) (map[string]string, error) {
+	if bundle.Partial {
+		return nil, errors.New("an account's exports follow from every contract, and some have mistakes; correct those first")
+	}
+	derived, findings := accounts.Derive(bundle)
+	switch {
+	case findings.Failed():
+		return nil, fmt.Errorf("no server would accept these accounts:\n%s", strings.TrimSpace(findings.String()))
+	case len(derived) == 0:
+		return nil, errors.New("no contract names an account; add deployment.account")
+	}
+	if err := accounts.SetPublicKeys(derived, publicKeys); err != nil {
+		return nil, err
+	}
+	return accounts.Files(derived)
 }

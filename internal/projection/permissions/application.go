@@ -1,6 +1,7 @@
 package permissions
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strings"
@@ -26,6 +27,11 @@ func (a Application) Permissions() (Permissions, error) {
 	if hidden := a.Contract.Unresolved; hidden != nil {
 		return Permissions{}, fmt.Errorf("not all of the application's operations are known: %s", hidden)
 	}
+	if needed := a.Bundle.InboxPrefix(a.Contract); needed != "" {
+		if a.InboxPrefix = cmp.Or(a.InboxPrefix, needed); !strings.HasPrefix(a.InboxPrefix+".", needed+".") {
+			return Permissions{}, fmt.Errorf("a store of another account delivers only under %s; make inbox_prefix that, or %s.NAME", needed, needed)
+		}
+	}
 	g := applicationGrants{newGrants(a.Connection), a, newChannelIndex(a.Bundle, a.Contract.Binding)}
 	for _, o := range a.Contract.Operations {
 		grant := g.receive
@@ -41,7 +47,7 @@ func (a Application) Permissions() (Permissions, error) {
 	}
 	for _, o := range a.Contract.Objects {
 		if o.Access == contract.Read || o.Access == contract.Write {
-			g.store(o)
+			g.in(o.Binding).store(o)
 		}
 		if o.CreatedBy == topology.ByApplication {
 			g.create(o.Definition)
@@ -54,6 +60,14 @@ type applicationGrants struct {
 	*grants
 	app      Application
 	channels channelIndex
+}
+
+// in returns grants that add to the same lists, under the API prefix that reaches a binding.
+func (g applicationGrants) in(binding string) applicationGrants {
+	if route := g.app.Bundle.Route(g.app.Contract.Binding, binding); route.Remote() {
+		g.grants = &grants{Connection: Connection{APIPrefix: route.APIPrefix(), InboxPrefix: g.InboxPrefix}, publish: g.publish, subscribe: g.subscribe}
+	}
+	return g
 }
 
 func (g applicationGrants) send(o *contract.Operation) error {
@@ -89,7 +103,7 @@ func (g applicationGrants) receive(o *contract.Operation) error {
 	}
 	switch {
 	case o.API == contract.JetStream:
-		return g.consume(o.Consumer)
+		return g.in(o.StreamBinding).consume(o)
 	case o.Channel.Address == "":
 		g.inbox()
 		return nil
@@ -187,8 +201,9 @@ func (g applicationGrants) narrowest(channel *contract.Channel, family subject.F
 }
 
 // consume allows reading through one existing consumer.
-func (g applicationGrants) consume(id topology.ID) error {
-	declared := g.app.Bundle.Deployment(g.app.Contract.Binding).Object(id)
+func (g applicationGrants) consume(o *contract.Operation) error {
+	id := o.Consumer
+	declared := g.app.Bundle.Deployment(o.StreamBinding).Object(id)
 	if declared == nil {
 		return errors.New("it reads from JetStream and names no consumer; declare one")
 	}

@@ -117,7 +117,7 @@ func (o omissions) addObject(entry *contract.Object) {
 	for _, seed := range entry.Definition.Seeds {
 		settings = append(settings, seed.Key)
 	}
-	o.add(kind, descriptor.InBinding(entry.Contract.Binding, entry.ID.String()), settings...)
+	o.add(kind, descriptor.InBinding(entry.Binding, entry.ID.String()), settings...)
 }
 
 func (o omissions) addChannel(channel *contract.Channel) {

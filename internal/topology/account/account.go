@@ -24,34 +24,34 @@ const (
 // Account is the exports and imports of one account.
 type Account struct {
 	// Name is the account's name in the contracts, and in a server's configuration.
-	Name string
+	Name string `json:"-"`
 	// PublicKey names the account in operator mode. It is empty where none was given.
-	PublicKey string
-	Exports   []Export
-	Imports   []Import
+	PublicKey string   `json:"public_key,omitempty"`
+	Exports   []Export `json:"exports"`
+	Imports   []Import `json:"imports"`
 }
 
 // Export offers subjects to the accounts that it lists, and to no other.
 type Export struct {
-	Subject      string
-	Type         Type
-	ResponseType ResponseType
+	Subject      string       `json:"subject"`
+	Type         Type         `json:"type"`
+	ResponseType ResponseType `json:"response_type,omitempty"`
 	// Accounts holds the names of the importers. In operator mode each needs an activation token.
-	Accounts []string
+	Accounts []string `json:"accounts"`
 	// Reason says what in the contracts needs the export.
-	Reason string
+	Reason string `json:"reason"`
 }
 
 // Import takes subjects that another account exports.
 type Import struct {
 	// Account is the name of the exporter.
-	Account string
+	Account string `json:"account"`
 	// Subject is the subject in the exporter's account.
-	Subject string
+	Subject string `json:"subject"`
 	// LocalSubject is the subject in the importer's account, or empty where that is Subject. It may hold $1, $2 and so
 	// on, which stand for the wildcards of Subject.
-	LocalSubject string
-	Type         Type
+	LocalSubject string `json:"local_subject,omitempty"`
+	Type         Type   `json:"type"`
 	// Reason says what in the contracts needs the import.
-	Reason string
+	Reason string `json:"reason"`
 }

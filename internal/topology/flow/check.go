@@ -2,22 +2,9 @@ package flow
 
 import "github.com/natscontract/terraform-provider-natscontract/internal/topology"
 
-// Declared returns the graph of a topology. It leaves out the streams whose subjects another owner sets, so that as
-// origins they may hold any.
-func Declared(d *topology.Definitions) *Graph {
-	var streams []*topology.Stream
-	unknown := topology.StreamTable.Set(topology.StoringFields...)
-	for _, o := range d.Objects {
-		if s := o.Stream(); s != nil && o.Ignore&unknown == 0 {
-			streams = append(streams, s)
-		}
-	}
-	return New(streams)
-}
-
 // CheckCopies returns what Definitions.Check cannot see from one stream alone: each consumer's filter that its stream
 // could store, but that no origin brings.
-func CheckCopies(d *topology.Definitions) (found []topology.ObjectProblem) {
+func CheckCopies(d *topology.Definitions, estate func() *Estate) (found []topology.ObjectProblem) {
 	copies := map[string]*topology.Stream{}
 	for _, o := range d.Objects {
 		if s := o.Stream(); s != nil && len(s.Origins()) > 0 {
@@ -27,14 +14,14 @@ func CheckCopies(d *topology.Definitions) (found []topology.ObjectProblem) {
 	if len(copies) == 0 {
 		return nil
 	}
-	g, stored := Declared(d), map[string][]string{}
+	stored := map[string][]string{}
 	for _, o := range d.Objects {
 		consumer, stream := o.Consumer(), copies[o.ID.Parent]
 		if consumer == nil || stream == nil || topology.CheckFilters(consumer, stream.Name, stream.Stored()) != nil {
 			continue
 		}
 		if stored[stream.Name] == nil {
-			stored[stream.Name] = g.Stored(stream.Name)
+			stored[stream.Name] = estate().StoredIn(d.Binding, stream.Name)
 		}
 		for _, p := range topology.CheckFilters(consumer, stream.Name, stored[stream.Name]) {
 			if !p.Excused(o) {

@@ -29,10 +29,18 @@ type Graph struct {
 // New returns the graph of some streams. An origin that is not among them has no edge.
 func New(streams []*topology.Stream) *Graph {
 	g := &Graph{streams: map[string]*topology.Stream{}, out: map[string][]Edge{}}
+	for _, s := range streams {
+		g.streams[s.Name] = s
+	}
+	g.connect(streams)
+	return g
+}
+
+// connect adds the edges that lead to some streams of the graph, which share one space of subjects.
+func (g *Graph) connect(streams []*topology.Stream) {
 	var captured []string
 	var capturers []*topology.Stream
 	for _, s := range streams {
-		g.streams[s.Name] = s
 		for _, filter := range s.Captured() {
 			captured, capturers = append(captured, filter), append(capturers, s)
 		}
@@ -57,7 +65,6 @@ func New(streams []*topology.Stream) *Graph {
 			}
 		}
 	}
-	return g
 }
 
 func (g *Graph) add(e Edge) { g.out[e.From.Name] = append(g.out[e.From.Name], e) }

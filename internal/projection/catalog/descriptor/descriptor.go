@@ -19,6 +19,9 @@ type Contract struct {
 	Title       string `json:"title,omitempty"`
 	Description string `json:"description,omitempty"`
 	Binding     string `json:"binding,omitempty" doc:"The deployment that the contract's subjects and streams belong to."`
+	Account     string `json:"account,omitempty"`
+	Domain      string `json:"domain,omitempty" doc:"The JetStream domain of its own streams."`
+	InboxPrefix string `json:"inboxPrefix,omitempty" doc:"What the connection's inbox prefix must be, or lie under, to watch a store of another account."`
 }
 
 // Identity is what every descriptor begins with.
@@ -51,6 +54,7 @@ type Operation struct {
 	Confirmation string   `json:"confirmation,omitempty" doc:"What a send waits for: none or stream-ack."`
 	Stream       string   `json:"stream,omitempty" doc:"The name of the stream that acknowledges a send, or holds the consumer."`
 	Consumer     string   `json:"consumer,omitempty" doc:"The name of the durable consumer that a receive reads through."`
+	APIPrefix    string   `json:"apiPrefix,omitempty" doc:"The JetStream API prefix that reaches a consumer in another account or domain."`
 	AckPolicy    string   `json:"ackPolicy,omitempty" doc:"How the receiver acknowledges to that consumer."`
 	QueueGroup   string   `json:"queueGroup,omitempty"`
 	Reply        *Reply   `json:"reply,omitempty" doc:"The application's answer, which is no acknowledgment."`
@@ -111,14 +115,17 @@ type Step struct {
 type Describer struct {
 	Contract *Contract
 
-	definitions *topology.Definitions
+	bundle *contract.Bundle
 }
 
 // For returns the describer of a contract of the bundle.
 func For(bundle *contract.Bundle, c *contract.Contract) Describer {
 	return Describer{
-		Contract:    &Contract{ID: c.ID, Version: c.Version, Digest: c.Digest, File: c.File, Title: c.Title, Description: c.Description, Binding: c.Binding},
-		definitions: bundle.Deployment(c.Binding),
+		Contract: &Contract{
+			ID: c.ID, Version: c.Version, Digest: c.Digest, File: c.File, Title: c.Title, Description: c.Description,
+			Binding: c.Binding, Account: bundle.Places[c.Binding].Account, Domain: bundle.Places[c.Binding].Domain, InboxPrefix: bundle.InboxPrefix(c),
+		},
+		bundle: bundle,
 	}
 }
 
@@ -144,7 +151,8 @@ func (d Describer) Operation(o *contract.Operation) *Operation {
 		described.Confirmation, described.Stream = "stream-ack", o.Stream.Stream()
 	case o.API == contract.JetStream:
 		described.Stream, described.Consumer = o.Consumer.Parent, o.Consumer.Name
-		described.AckPolicy = topology.Baseline(d.definitions.Object(o.Consumer).Consumer(), topology.Context{}).AckPolicy
+		described.APIPrefix = d.bundle.Route(o.Contract.Binding, o.StreamBinding).APIPrefix()
+		described.AckPolicy = topology.Baseline(d.bundle.Deployment(o.StreamBinding).Object(o.Consumer).Consumer(), topology.Context{}).AckPolicy
 	case o.Action == contract.Send:
 		described.Confirmation = "none"
 	}
