@@ -135,7 +135,7 @@ var mistakes = map[string]mistake{
 
 	"stream key":         {code: finding.StreamReference, says: `Did you mean "orders"?`, files: only("streams: {orders: }\nconsumers: {c: {stream: ‸ORDERS}}")},
 	"contract id":        {code: finding.ReferenceNotFound, says: "imports", files: only("consumers: {c: {stream: {contract: ‸other, stream: s}}}")},
-	"other binding":      {code: finding.StreamReference, says: "mirror", options: contract.Options{Binding: "edge"}, files: pair("deployment: {binding: hub}\nstreams: {s: }", "deployment: {binding: edge}\nconsumers: {c: {stream: ‸{contract: a, stream: s}}}")},
+	"other binding":      {code: finding.StreamReference, says: "deployment.account", options: contract.Options{Binding: "edge"}, files: pair("deployment: {binding: hub}\nstreams: {s: }", "deployment: {binding: edge}\nconsumers: {c: {stream: ‸{contract: a, stream: s}}}")},
 	"two owners":         {code: finding.OwnerConflict, says: "already owned by a", files: pair("streams: {s: }", "streams: {‸t: {config: {name: s}}}")},
 	"two kinds":          {code: finding.OwnerConflict, says: "one kind", files: only("streams: {KV_b: }\nbuckets: {‸b: }")},
 	"externals differ":   {code: finding.ExternalMismatch, says: "in history", files: pair("buckets: {b: {authority: external, config: {history: 2}}}", "buckets: {‸b: {authority: external, config: {history: 3, ttl: 1h}}}")},

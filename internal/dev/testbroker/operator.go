@@ -21,9 +21,10 @@ type Operator struct {
 type Account struct {
 	PublicKey string
 
-	t     T
-	key   nkeys.KeyPair
-	token string
+	t      T
+	key    nkeys.KeyPair
+	claims *jwt.AccountClaims
+	token  string
 }
 
 // User is a user that an Account signed.
@@ -54,12 +55,26 @@ func (o *Operator) Account(name string, edits ...func(*jwt.AccountClaims)) *Acco
 	claims := jwt.NewAccountClaims(a.PublicKey)
 	claims.Name = name
 	claims.Limits.JetStreamLimits = jwt.JetStreamLimits{MemoryStorage: -1, DiskStorage: -1, Streams: -1, Consumer: -1}
-	for _, edit := range edits {
-		edit(claims)
-	}
-	a.token = must(claims.Encode(o.key))(o.t)
-	o.accounts = append(o.accounts, a)
+	a.claims, o.accounts = claims, append(o.accounts, a)
+	o.Edit(a, edits...)
 	return a
+}
+
+// Edit changes an account's claims, for those that name an account which was added after it.
+func (o *Operator) Edit(a *Account, edits ...func(*jwt.AccountClaims)) {
+	o.t.Helper()
+	for _, edit := range edits {
+		edit(a.claims)
+	}
+	a.token = must(a.claims.Encode(o.key))(o.t)
+}
+
+// Activation returns the token with which another account may import from this one.
+func (a *Account) Activation(importer *Account, imported *jwt.Import) string {
+	a.t.Helper()
+	claims := jwt.NewActivationClaims(importer.PublicKey)
+	claims.ImportSubject, claims.ImportType = imported.Subject, imported.Type
+	return must(claims.Encode(a.key))(a.t)
 }
 
 // User issues a user. It has every permission unless an edit says otherwise.

@@ -53,20 +53,20 @@ func (n *needs) api(purpose string, tokens ...string) *need {
 	return added
 }
 
-// NewerFormat ends the purpose of an entry that only a server with that feature flag uses.
-const NewerFormat = " under js_ack_fc_v2"
+// newerFormat ends the purpose of an entry that only a server with that feature flag uses.
+const newerFormat = " under js_ack_fc_v2"
 
 // flowControl adds both of the server's formats; the newer adds a domain and an account hash.
 func (n *needs) flowControl(stream, consumer string) {
 	n.add(account.Service, "$JS.FC."+stream+"."+consumer+".*", "flow control")
-	n.add(account.Service, "$JS.FC.*.*."+stream+"."+consumer+".*", "flow control"+NewerFormat)
+	n.add(account.Service, "$JS.FC.*.*."+stream+"."+consumer+".*", "flow control"+newerFormat)
 }
 
 // acknowledgments spells out the number of tokens. With >, one format would overlap the other format of every other
 // consumer, and two accounts that read from each other would form a cycle.
 func (n *needs) acknowledgments(stream, consumer string) {
 	n.add(account.Service, "$JS.ACK."+stream+"."+consumer+".*.*.*.*.*", "acknowledgments")
-	n.add(account.Service, "$JS.ACK.*.*."+stream+"."+consumer+".*.*.*.*.>", "acknowledgments"+NewerFormat)
+	n.add(account.Service, "$JS.ACK.*.*."+stream+"."+consumer+".*.*.*.*.>", "acknowledgments"+newerFormat)
 }
 
 // mostFilters bounds the entries that one channel's enums are spelled out in.
@@ -207,8 +207,8 @@ func (n *needs) store() {
 	}
 }
 
-// Describe says what a crossing is, as a clause.
-func Describe(x *contract.Crossing) string {
+// describe says what a crossing is, as a clause.
+func describe(x *contract.Crossing) string {
 	who := x.Contract.ID
 	switch x.Kind {
 	case contract.EventCrossing:
@@ -228,7 +228,7 @@ func Describe(x *contract.Crossing) string {
 
 func (n *need) reason() string {
 	if n.purpose == "" {
-		return Describe(n.Crossing)
+		return describe(n.Crossing)
 	}
-	return Describe(n.Crossing) + ": " + n.purpose
+	return describe(n.Crossing) + ": " + n.purpose
 }

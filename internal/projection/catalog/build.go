@@ -12,21 +12,33 @@ import (
 type builder struct {
 	*Graph
 	bundle *contract.Bundle
+	places map[string]string
 	// messages holds the details of the current contract's messages, which its channels share.
 	messages map[messageKey]*Message
 }
 
 // Build returns the graph of every contract in a bundle, whichever are selected.
 func Build(bundle *contract.Bundle) *Graph {
-	b := &builder{Graph: &Graph{Digest: bundle.Digest, byID: map[string]*Node{}}, bundle: bundle}
+	b := &builder{Graph: &Graph{Digest: bundle.Digest, byID: map[string]*Node{}}, bundle: bundle, places: map[string]string{}}
+	for binding, place := range bundle.Places {
+		b.places[binding] = place.String()
+	}
 	for _, c := range bundle.Contracts {
 		b.addContract(c)
 	}
 	for _, c := range bundle.Contracts {
 		b.relateContract(c)
 	}
-	for _, binding := range ofKind(b.Nodes, KindBinding) {
-		b.addTraffic(binding.Binding)
+	bindings, spaces := ofKind(b.Nodes, KindBinding), map[string]*subjectSpace{}
+	for _, n := range bindings {
+		spaces[n.Binding] = b.newSubjectSpace(n.Binding)
+	}
+	b.addImports(spaces)
+	for _, n := range bindings {
+		spaces[n.Binding].addTraffic()
+	}
+	for _, n := range b.Nodes {
+		n.place = b.places[n.Binding]
 	}
 	return b.Graph
 }
@@ -34,7 +46,8 @@ func Build(bundle *contract.Bundle) *Graph {
 func applicationID(contractID string) string { return descriptor.ID("application", contractID) }
 
 func (b *builder) binding(name string) *Node {
-	return b.add(&Node{ID: descriptor.ID("binding", name), Kind: KindBinding, Name: name, Binding: name})
+	place := b.bundle.Places[name]
+	return b.add(&Node{ID: descriptor.ID("binding", name), Kind: KindBinding, Name: name, Binding: name, Account: place.Account, Domain: place.Domain})
 }
 
 func (b *builder) object(binding string, id topology.ID) *Node {
@@ -89,7 +102,7 @@ func (b *builder) addContract(c *contract.Contract) {
 }
 
 func (b *builder) addObject(app *Node, entry *contract.Object) {
-	binding := entry.Contract.Binding
+	binding := entry.Binding
 	n := b.object(binding, entry.ID)
 	if n == nil {
 		n = b.addDefinition(binding, entry.Definition)

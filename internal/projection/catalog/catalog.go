@@ -60,6 +60,9 @@ func Files(bundle *contract.Bundle, inspection, deployment []byte) (map[string]s
 	if s.Deployment != nil {
 		render("deployment.md", "deployment.md.tmpl", s.Deployment)
 	}
+	if s.Accounts != nil {
+		render("accounts.md", "accounts.md.tmpl", s.Accounts)
+	}
 	for _, page := range s.messagePages {
 		render(page.path, "message.md.tmpl", page)
 	}

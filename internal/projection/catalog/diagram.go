@@ -2,8 +2,11 @@ package catalog
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
+
+	"github.com/natscontract/terraform-provider-natscontract/internal/report/markdown"
 )
 
 // These limits keep a diagram readable at the width of a page.
@@ -170,7 +173,7 @@ func (v *view) mermaid(components []*component) string {
 	var out strings.Builder
 	out.WriteString("flowchart LR\n")
 	var classes orderedSet[string]
-	count := 0
+	count, within := 0, map[string][]string{}
 	for _, p := range components {
 		names := map[*box]string{}
 		for _, b := range p.boxes.items {
@@ -178,6 +181,9 @@ func (v *view) mermaid(components []*component) string {
 			names[b] = fmt.Sprintf("n%d", count)
 			style, class := styleOf(b.nodes[0]), classOf(b)
 			classes.add(class)
+			if place := b.nodes[0].place; !slices.ContainsFunc(b.nodes, func(n *Node) bool { return n.place != place }) {
+				within[place] = append(within[place], names[b])
+			}
 			fmt.Fprintf(&out, "  %s%s\"%s\"%s:::%s\n", names[b], style.open, v.boxLabel(b), style.close, class)
 		}
 		for i, a := range p.arrows {
@@ -197,8 +203,20 @@ func (v *view) mermaid(components []*component) string {
 			fmt.Fprintf(&out, "  %s %s %s\n", names[a.from], stroke, names[a.to])
 		}
 	}
+	drawBoundaries(&out, within)
 	for _, class := range classes.items {
 		fmt.Fprintf(&out, "  classDef %s %s,color:#1f2328\n", class, classDefs[class])
 	}
 	return out.String()
+}
+
+// drawBoundaries frames the boxes of each account and domain, if there are several.
+func drawBoundaries(out *strings.Builder, within map[string][]string) {
+	if len(within) < 2 {
+		return
+	}
+	for i, place := range slices.Sorted(maps.Keys(within)) {
+		fmt.Fprintf(out, "  subgraph p%d[\"%s\"]\n    %s\n  end\n", i, markdown.Label(place), strings.Join(within[place], "\n    "))
+		fmt.Fprintf(out, "  style p%d fill:#f6f8fa,stroke:#57606a,color:#1f2328\n", i)
+	}
 }

@@ -42,6 +42,9 @@ type Node struct {
 	Kind    Kind   `json:"kind"`
 	Name    string `json:"name"`
 	Binding string `json:"binding,omitempty"`
+	// Account and Domain are those of a binding.
+	Account string `json:"account,omitempty"`
+	Domain  string `json:"domain,omitempty"`
 	// Sources holds the entries that declare it.
 	Sources []Source `json:"sources,omitempty"`
 
@@ -62,6 +65,7 @@ type Node struct {
 	// Owner is the application that performs an operation or owns an object, or nil.
 	Owner   *Node `json:"-"`
 	in, out []*Edge
+	place   string
 }
 
 // Source is an entry of a contract. The contract's application has its version and digest.

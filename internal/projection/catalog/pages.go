@@ -13,6 +13,7 @@ type pageWriter struct {
 	Bindings []*bindingSection
 	// Deployment is nil without an observation of the servers.
 	Deployment *deploymentPage
+	Accounts *accountsPage
 
 	routes *routes
 	// slugs holds the name of each application's page and of its folder of messages.
@@ -47,6 +48,7 @@ func newPageWriter(g *Graph, bundle *contract.Bundle) *pageWriter {
 		s.slugs[g.Node(applicationID(bundle.Contracts[i].ID))] = slug
 	}
 	s.addMessagePages(bundle)
+	s.Accounts = newAccountsPage(g, bundle)
 	for _, binding := range ofKind(g.Nodes, KindBinding) {
 		s.Bindings = append(s.Bindings, s.section(binding))
 	}
@@ -58,7 +60,7 @@ func (s *pageWriter) section(binding *Node) *bindingSection {
 	var flows []*Flow
 	upstream, downstream := map[*Node][]*Node{}, map[*Node][]*Node{}
 	for _, flow := range s.routes.flows {
-		if flow.From.Binding == binding.Name {
+		if flow.From.Binding == binding.Name || flow.To.Binding == binding.Name {
 			flows = append(flows, flow)
 			upstream[flow.To], downstream[flow.From] = append(upstream[flow.To], flow.From), append(downstream[flow.From], flow.To)
 		}

@@ -23,6 +23,8 @@ const (
 	Mirror           Relation = "mirror"
 	Sourcing         Relation = "source"
 	Republish        Relation = "republish"
+	Import           Relation = "import"
+	LeafLink         Relation = "leaf-link"
 	Reads            Relation = "reads"
 	Writes           Relation = "writes"
 	OtherSend        Relation = "other-send"
@@ -76,6 +78,8 @@ var relations = []relationRow{
 	{Mirror, messageArrow, "mirror", "A stream is a copy of one origin, with its sequence numbers."},
 	{Sourcing, messageArrow, "source", "A stream copies messages from an origin, among others."},
 	{Republish, messageArrow, "republish", "A stream publishes what it stores on other subjects, with no confirmation."},
+	{Import, messageArrow, "import", "Messages pass to another account by an export and an import, which may rename their subjects."},
+	{LeafLink, messageArrow, "leaf link", "Messages pass to the same account in another domain."},
 	{Reads, storeArrow, "read", "An application reads a store."},
 	{Writes, storeArrow, "read and write", "An application reads and writes a store."},
 	{OtherSend, messageArrow, "send", "An operation sends with the protocol that is named, not with NATS."},

@@ -104,7 +104,8 @@ func (w *walk) follow(n *Node, subjects []subject.Family, path []*Edge) {
 		subjects = flow.StoreFamilies(stream, subjects)
 	}
 	for _, e := range w.outEdgesOf(n, subjects) {
-		if slices.Contains(path, e) {
+		// An account does not export again what it has imported.
+		if slices.Contains(path, e) || e.Relation == Import && len(path) > 0 && path[len(path)-1].Relation == Import {
 			continue
 		}
 		if passing := w.unfollowed(e, passingAlong(e, subjects)); passing != nil {

@@ -14,7 +14,8 @@ import (
 // subjects share a node, whatever they call their parameters.
 type subjectSpace struct {
 	*builder
-	binding string
+	binding    string
+	operations []*contract.Operation
 	// byID holds the nodes that would have one id, by their domains.
 	byID  map[string]map[string]*Node
 	nodes []*Node

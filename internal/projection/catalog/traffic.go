@@ -11,18 +11,21 @@ import (
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology/subject"
 )
 
-// addTraffic adds the ways that messages take within one binding. None leads into another: the same
-// subject there is a different one.
-func (b *builder) addTraffic(binding string) {
+func (b *builder) newSubjectSpace(binding string) *subjectSpace {
 	s := &subjectSpace{builder: b, binding: binding, byID: map[string]map[string]*Node{}}
-	var operations []*contract.Operation
 	for _, c := range b.bundle.Contracts {
 		if c.Binding == binding {
 			s.addChannels(c)
-			operations = append(operations, c.Operations...)
+			s.operations = append(s.operations, c.Operations...)
 		}
 	}
-	objects := b.binding(binding).From(DeployedIn)
+	return s
+}
+
+// addTraffic adds the ways that messages take within the binding, and into it by a reference. The same subject in
+// another binding is a different one.
+func (s *subjectSpace) addTraffic() {
+	objects := s.builder.binding(s.binding).From(DeployedIn)
 	for _, n := range objects {
 		if stream := n.Stream(); stream != nil {
 			s.addCopies(n, stream)
@@ -41,10 +44,10 @@ func (b *builder) addTraffic(binding string) {
 	}
 	for _, filter := range ofKind(s.nodes, KindFilter) {
 		for _, family := range families.overlapping(filter.Subjects.family) {
-			b.connect(family, Match, filter)
+			s.connect(family, Match, filter)
 		}
 	}
-	for _, o := range operations {
+	for _, o := range s.operations {
 		s.addOperation(o, families)
 	}
 }
@@ -104,11 +107,13 @@ func (s *subjectSpace) addCopies(n *Node, stream *topology.Stream) {
 		relation = Mirror
 	}
 	for _, origin := range stream.Origins() {
-		e := s.connect(s.origin(origin), relation, n)
+		e := s.connect(s.origin(n, origin), relation, n)
 		if selects := origin.Selects(); len(selects) > 1 || selects[0] != (topology.Transform{}) {
 			e.Selects = selects
 		}
-		if origin.External != nil && origin.External.API != "" {
+		if n.Object.definition.RemoteOrigin(origin) != nil {
+			e.Detail = "from " + s.places[e.From.Binding]
+		} else if origin.External != nil && origin.External.API != "" {
 			e.Detail = describeAPIPrefix(origin.External.API)
 		}
 	}
@@ -123,7 +128,10 @@ func (s *subjectSpace) addCopies(n *Node, stream *topology.Stream) {
 }
 
 // origin returns the stream that a copy reads. One behind an API prefix is never the local one of that name.
-func (s *subjectSpace) origin(source topology.Source) *Node {
+func (s *subjectSpace) origin(copied *Node, source topology.Source) *Node {
+	if remote := copied.Object.definition.RemoteOrigin(source); remote != nil {
+		return s.object(remote.Binding, s.bundle.Deployment(remote.Binding).Backing(remote.Name).ID)
+	}
 	if source.External != nil && source.External.API != "" {
 		id := descriptor.InBinding(s.binding, descriptor.ID(string(KindRemoteStream), source.External.API, source.Name))
 		return s.add(&Node{ID: id, Kind: KindRemoteStream, Name: source.Name, Binding: s.binding})
@@ -181,11 +189,11 @@ func (s *subjectSpace) addOperation(o *contract.Operation, families familyIndex)
 		s.connect(address, OtherReceive, n).Detail = protocol
 	case o.Action == contract.Send && o.API == contract.JetStream:
 		s.connect(n, JetStreamPublish, address)
-		s.connect(s.object(s.binding, o.Stream), StreamAck, n)
+		s.connect(s.object(o.StreamBinding, o.Stream), StreamAck, n)
 	case o.Action == contract.Send:
 		s.connect(n, CorePublish, address)
 	case o.API == contract.JetStream:
-		consumer := s.object(s.binding, o.Consumer)
+		consumer := s.object(o.StreamBinding, o.Consumer)
 		s.connect(consumer, Deliver, n)
 		if n.Operation.AckPolicy != topology.AckNone {
 			s.connect(n, ConsumerAck, consumer)

@@ -9,7 +9,7 @@ import (
 func lineOf(e *Edge) line {
 	row := e.Relation.row()
 	l := line{from: e.From, to: e.To, label: row.Label, answer: row.arrowKind == answerArrow}
-	if e.Detail != "" && e.Relation != Push {
+	if e.Detail != "" && e.Relation != Push && e.From.Binding == e.To.Binding {
 		l.label += ", " + e.Detail
 	}
 	return l
@@ -76,7 +76,7 @@ func applicationView(app *Node, travelled []*Edge) Drawing {
 			side = "sends "
 		}
 		if standIns[n] == nil {
-			standIns[n] = &Node{ID: side + other.ID, Kind: KindApplication, Name: other.Name}
+			standIns[n] = &Node{ID: side + other.ID, Kind: KindApplication, Name: other.Name, place: other.place}
 			v.peers[standIns[n]] = n
 		}
 		return standIns[n]

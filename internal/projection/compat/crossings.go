@@ -2,7 +2,6 @@ package compat
 
 import (
 	"reflect"
-	"strings"
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/contract"
 	"github.com/natscontract/terraform-provider-natscontract/internal/report"
@@ -39,8 +38,12 @@ func (c *comparison) compareRemoteReaders(old, next *contract.Bundle) {
 
 // compareLinks names the operations that lose a link to another account, and with it their import.
 func (c *comparison) compareLinks(old, next *contract.Bundle) {
-	key := func(x *contract.Crossing) string {
-		return strings.Join([]string{string(x.Kind), x.Contract.ID, x.Operation.Key, x.Peer.Contract.ID, x.Peer.Key}, "\x00")
+	key := func(x *contract.Crossing) [5]string {
+		return [5]string{string(x.Kind), x.Importer.Account, x.Exporter.Account, x.Channel.Family.Filter(), x.As.Dest}
+	}
+	imported := map[[5]string]bool{}
+	for _, x := range importedLinks(next) {
+		imported[key(x)] = true
 	}
 	remaining := map[[2]string]bool{}
 	for _, of := range next.Contracts {
@@ -48,10 +51,10 @@ func (c *comparison) compareLinks(old, next *contract.Bundle) {
 			remaining[[2]string{of.ID, o.Key}] = true
 		}
 	}
-	for a, b := range paired(importedLinks(old), importedLinks(next), key) {
-		if b == nil && remaining[[2]string{a.Contract.ID, a.Operation.Key}] && (a.Contract.Selected || a.Peer.Contract.Selected) {
-			c.contract = a.Contract.ID
-			c.add(report.Broken, importRemoved, "operations/"+a.Operation.Key, "%s no longer imports %s from %s, in %s", a.Importer, a.Channel.Address, a.Peer.Contract.ID, a.Exporter)
+	for _, x := range importedLinks(old) {
+		if user := [2]string{x.Contract.ID, x.Operation.Key}; !imported[key(x)] && remaining[user] && (x.Contract.Selected || x.Peer.Contract.Selected) {
+			c.contract, remaining[user] = x.Contract.ID, false
+			c.add(report.Broken, importRemoved, "operations/"+x.Operation.Key, "%s no longer imports %s from %s", x.Importer, x.Channel.Address, x.Peer.Contract.ID)
 		}
 	}
 }

@@ -225,7 +225,8 @@ func (e *exporter) ignoreRefusedFields() {
 		byObject[&owned] = en
 	}
 	definitions.Sort()
-	for _, p := range append(definitions.Check(), flow.CheckCopies(definitions, sync.OnceValue(func() *flow.Estate { return flow.NewEstate([]*topology.Definitions{definitions}) }))...) {
+	estate := sync.OnceValue(func() *flow.Estate { return flow.NewEstate([]*topology.Definitions{definitions}) })
+	for _, p := range append(definitions.Check(), flow.CheckCopies(definitions, estate)...) {
 		switch en := byObject[p.Object]; {
 		case p.Severity == topology.Refused:
 			e.problems = append(e.problems, printable(p.Object.ID)+": no contract can describe it, because "+p.Cause)
