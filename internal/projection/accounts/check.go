@@ -2,6 +2,7 @@ package accounts
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/contract"
@@ -26,10 +27,27 @@ func (d *derivation) checkSubject(n *need) bool {
 	if n.purpose != "" {
 		return true
 	}
+	if n.kind == account.Service && !onlySwaps(n.local) {
+		d.log.Report(finding.AccountSubject, n.Position, "A server would deliver the request %s with its tokens in the wrong order.", n.Channel.Address).
+			WithFix("In as, keep the parameters in their order, or swap them in pairs.")
+		return false
+	}
 	for _, filter := range []string{n.subject, unnumbered(n.local)} {
 		if subject.Overlap(filter, "$JS.API.>") || subject.Contains(filter, "_INBOX.*") {
 			d.log.Report(finding.AccountSubject, n.Position, "%s cannot cross between accounts, since it also matches JetStream requests or inboxes.", filter).
 				WithFix("Start the address with a literal token, or with a parameter that has an enum.")
+			return false
+		}
+	}
+	return true
+}
+
+// onlySwaps reports whether a subject's reordering of wildcards undoes itself. To reverse a service import, the server
+// applies the same reordering again.
+func onlySwaps(local string) bool {
+	order := slices.DeleteFunc(strings.Split(local, "."), func(token string) bool { return !isNumbered(token) })
+	for i, token := range order {
+		if position, _ := strconv.Atoi(token[1:]); order[position-1] != "$"+strconv.Itoa(i+1) {
 			return false
 		}
 	}

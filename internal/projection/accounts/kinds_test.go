@@ -30,7 +30,7 @@ func kinds() []kind {
 		{name: "EVENT", carry: carryEvents, origin: operation("event", "send", "EVENT.{a}.{b}"), user: join(operation("event", "receive", "theirs.{y}.{x}"),
 			parts{"links": {"- {send: {contract: origin, operation: event}, receive: event, as: 'theirs.{b}.{a}'}"}})},
 		{name: "REQUEST", carry: carryRequests, origin: operation("request", "receive+reply", "asked.{z}.{x}.{y}"), user: join(operation("request", "send+reply", "REQUEST.{a}.{b}.{c}"),
-			parts{"links": {"- {send: request, receive: {contract: origin, operation: request}, as: 'asked.{c}.{a}.{b}'}"}})},
+			parts{"links": {"- {send: request, receive: {contract: origin, operation: request}, as: 'asked.{c}.{b}.{a}'}"}})},
 		{name: "PUBLISH", carry: carryPublishes, origin: parts{"streams": {"PUBLISH: {config: {subjects: [PUBLISH.>]}}"}},
 			user: join(operation("publish", "send", "PUBLISH.a.{id}"), parts{"transports": {"publish: {publish: {stream: {contract: origin, stream: PUBLISH}}}"}})},
 		consumed("PULL", "max_ack_pending: 50", carryPulls),
@@ -182,7 +182,7 @@ func carryEvents(c *carrier, _ string) error {
 }
 
 func carryRequests(c *carrier, _ string) error {
-	arrives := "asked.3.1.2"
+	arrives := "asked.3.2.1"
 	if !c.bundle.Route("user", "origin").CrossesAccounts() {
 		arrives = "REQUEST.1.2.3"
 	}

@@ -165,9 +165,7 @@ func TestServersWithNothingButTheOutputCarryEveryKind(t *testing.T) {
 		derived := derive(t, bundle)
 		s, messages := l.start(t, m, bundle, derived), map[bool]int{true: twentyMB, false: fiveMB}[whole]
 		for _, k := range supportedKinds() {
-			if err := s.carry(t, k, messages, time.Minute); err != nil {
-				t.Errorf("%s: %v", k.name, err)
-			}
+			t.Run(k.name, func(t *testing.T) { succeeds(t, s.carry(t, k, messages, time.Minute)) })
 		}
 		if lacking := s.lacking(t, s.hub, derived); len(lacking) > 0 {
 			t.Errorf("not found present: %+v", lacking)
