@@ -100,8 +100,10 @@ type compiler struct {
 	// bindings holds those that the bundle's contracts name.
 	bindings []string
 	// deployed is the binding that selection is narrowed to, or nil for any.
-	deployed    *string
-	places      map[string]account.Place
+	deployed *string
+	places   map[string]account.Place
+	// misplaced holds the bindings whose account or domain has a mistake.
+	misplaced   map[string]bool
 	crossings   []*Crossing
 	deployments map[string]*deployment
 	// estate returns the flow between the streams of all bindings.
@@ -158,7 +160,8 @@ func (l *loader) compile(options Options) (*Bundle, Findings) {
 
 func (l *loader) newCompiler(options Options) *compiler {
 	return &compiler{
-		places: map[string]account.Place{}, acknowledgers: map[string]*acknowledgers{}, notTokens: map[string]bool{}, substituted: map[finding.Position]string{},
+		places: map[string]account.Place{}, misplaced: map[string]bool{}, acknowledgers: map[string]*acknowledgers{},
+		notTokens: map[string]bool{}, substituted: map[finding.Position]string{},
 		loader: l, options: options, byID: map[string]*unit{}, unitOf: map[*source]*unit{},
 		used: map[string]bool{}, sharedEntries: map[*node]profileEntry{}, messages: map[*node][]*Message{}, fingerprints: map[*node]string{},
 	}

@@ -166,7 +166,9 @@ var mistakes = map[string]mistake{
 	"value outside enum": {code: finding.ParameterValue, says: "eu", files: channels("channels: {c: {address: ‸'a.{x}', parameters: {x: {enum: [eu]}}}}", ""), options: given("x", "us")},
 }
 
-func TestEachMistakeGivesOneFindingWithItsPlaceAndFix(t *testing.T) {
+func TestEachMistakeGivesOneFindingWithItsPlaceAndFix(t *testing.T) { wantEachMistake(t, mistakes) }
+
+func wantEachMistake(t *testing.T, mistakes map[string]mistake) {
 	documented := readFile(t, findingsGuide)
 	for name, m := range mistakes {
 		t.Run(name, func(t *testing.T) {

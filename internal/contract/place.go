@@ -13,10 +13,13 @@ func (c *compiler) readPlaces() {
 	for _, u := range c.units {
 		for _, key := range []string{"account", "domain"} {
 			switch written, earlier := u.deployment(key), named[[2]string{u.Binding, key}]; {
-			case written == nil || u.invalid[written]:
+			case written == nil:
+			case u.invalid[written]:
+				c.misplaced[u.Binding] = true
 			case earlier == nil:
 				named[[2]string{u.Binding, key}] = written
 			case earlier.Text() != written.Text():
+				c.misplaced[u.Binding] = true
 				c.report(finding.BindingPlace, written, "The %s is %q here, and %q for the same binding at %s.", key, written.Text(), earlier.Text(), earlier.Position()).
 					WithFix("Make the two agree, or give each contract a deployment.binding of its own.")
 			}
@@ -42,6 +45,9 @@ func (c *compiler) route(importer, exporter string) account.Route {
 // checkAccountsNamed reports whether both ends of a route name an account, or neither does.
 func (c *compiler) checkAccountsNamed(r account.Route, code finding.Code, at *node) bool {
 	silent, other := r.Importer, r.Exporter
+	if c.misplaced[silent.Binding] || c.misplaced[other.Binding] {
+		return false
+	}
 	if silent.Account != "" {
 		silent, other = other, silent
 	}

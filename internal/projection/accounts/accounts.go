@@ -17,6 +17,29 @@ import (
 
 // Derive returns every account that the contracts name, in the order of their names. It returns none if a finding is an error.
 func Derive(bundle *contract.Bundle) ([]account.Account, contract.Findings) {
+	d := newDerivation(bundle)
+	for _, h := range d.sorted {
+		d.check(h)
+	}
+	if d.checkAcknowledgments(bundle); d.log.Errors() > 0 {
+		return nil, d.log.List()
+	}
+	return d.list(), d.log.List()
+}
+
+// Check returns the findings of Derive.
+func Check(bundle *contract.Bundle) contract.Findings {
+	_, findings := Derive(bundle)
+	return findings
+}
+
+type derivation struct {
+	accounts map[string]*holdings
+	sorted   []*holdings
+	log      finding.Log
+}
+
+func newDerivation(bundle *contract.Bundle) *derivation {
 	d := &derivation{accounts: map[string]*holdings{}}
 	for _, place := range bundle.Places {
 		if place.Account != "" {
@@ -28,33 +51,19 @@ func Derive(bundle *contract.Bundle) ([]account.Account, contract.Findings) {
 			d.addNeeds(x)
 		}
 	}
-	names := slices.Sorted(maps.Keys(d.accounts))
-	for _, name := range names {
+	for _, name := range slices.Sorted(maps.Keys(d.accounts)) {
 		d.accounts[name].merge()
+		d.sorted = append(d.sorted, d.accounts[name])
 	}
-	for _, name := range names {
-		d.check(d.accounts[name])
-	}
-	d.checkAcknowledgments(bundle)
-	if d.log.Errors() > 0 {
-		return nil, d.log.List()
-	}
-	accounts := make([]account.Account, len(names))
-	for i, name := range names {
-		accounts[i] = d.accounts[name].account()
-	}
-	return accounts, d.log.List()
+	return d
 }
 
-// Check returns the findings of Derive.
-func Check(bundle *contract.Bundle) contract.Findings {
-	_, findings := Derive(bundle)
-	return findings
-}
-
-type derivation struct {
-	accounts map[string]*holdings
-	log      finding.Log
+func (d *derivation) list() []account.Account {
+	accounts := make([]account.Account, len(d.sorted))
+	for i, h := range d.sorted {
+		accounts[i] = h.account()
+	}
+	return accounts
 }
 
 // holdings is one account while it is being derived.

@@ -213,7 +213,7 @@ func (a authority) lacking(t *testing.T, b *testbroker.Broker, wanted []account.
 	monitor, err := broker.ConnectMonitor(t.Context(), broker.Settings{Servers: []string{b.URL()}, Auth: a.system})
 	succeeds(t, err)
 	defer monitor.Close()
-	seen, err := observe.Deployment(t.Context(), monitor, time.Minute, wanted)
+	seen, err := observe.Deployment(t.Context(), monitor, 10*time.Second, wanted)
 	succeeds(t, err)
 	return slices.DeleteFunc(seen.Entries, func(e deployment.Entry) bool { return e.Status == deployment.Present })
 }

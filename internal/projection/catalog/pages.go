@@ -13,7 +13,7 @@ type pageWriter struct {
 	Bindings []*bindingSection
 	// Deployment is nil without an observation of the servers.
 	Deployment *deploymentPage
-	Accounts *accountsPage
+	Accounts   *accountsPage
 
 	routes *routes
 	// slugs holds the name of each application's page and of its folder of messages.
