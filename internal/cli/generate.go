@@ -34,6 +34,7 @@ Exit codes: 0 written, 1 error.`,
 			in.flags.StringVar(&request.Package.Name, "package-name", "", "call the library `NAME` (default "+library.DefaultName+")")
 			in.flags.StringVar(&request.Package.Version, "package-version", "", "give the library this `VERSION` (default "+library.DefaultVersion+")")
 			in.flags.StringToStringVar(&request.PublicKeys, "public-key", nil, "give an account its key in operator mode, as `NAME=KEY`; may be repeated")
+			in.flags.Lookup("public-key").DefValue = ""
 			options := in.compileFlags()
 			return func(_ context.Context, operands []string) (int, error) {
 				return runGenerate(in, operands, options, request, *inspection, *deployment)

@@ -25,7 +25,7 @@ import (
 )
 
 // whole is set to run every mode, layout and entry at full size.
-var whole = os.Getenv("NATSCONTRACT_ACCOUNTS") == "all"
+var whole = os.Getenv("NATSCONTRACT_TEST_ACCOUNTS") == "all"
 
 // parts holds the entries of a contract, by section. The profile's operations are under transports.
 type parts map[string][]string

@@ -31,7 +31,11 @@ func Build(bundle *contract.Bundle) *Graph {
 	}
 	bindings, spaces := ofKind(b.Nodes, KindBinding), map[string]*subjectSpace{}
 	for _, n := range bindings {
-		spaces[n.Binding] = b.newSubjectSpace(n.Binding)
+		spaces[n.Binding] = &subjectSpace{builder: b, binding: n.Binding, byID: map[string]map[string]*Node{}}
+	}
+	for _, c := range bundle.Contracts {
+		addChannels(c, spaces)
+		spaces[c.Binding].operations = append(spaces[c.Binding].operations, c.Operations...)
 	}
 	b.addImports(spaces)
 	for _, n := range bindings {

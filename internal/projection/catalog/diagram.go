@@ -197,6 +197,9 @@ func (v *view) mermaid(components []*component) string {
 			case opposite >= 0:
 				continue
 			}
+			if a.from.nodes[0].place != a.to.nodes[0].place { // A longer arrow leaves room for the titles of the frames.
+				stroke = strings.NewReplacer("--", "---", ".", "..").Replace(stroke)
+			}
 			if label != "" {
 				stroke += `|"` + label + `"|`
 			}

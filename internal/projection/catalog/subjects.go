@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"strings"
@@ -42,16 +43,24 @@ func (s *subjectSpace) node(kind Kind, family subject.Family) *Node {
 }
 
 // addChannels gives each channel of a contract its family or, where it only receives through a wildcard, its filter.
-func (s *subjectSpace) addChannels(c *contract.Contract) {
+// A channel that is only read through a consumer in another binding has its subjects there.
+func addChannels(c *contract.Contract, spaces map[string]*subjectSpace) {
+	bindings := map[*contract.Channel]string{}
 	received, sent := map[*contract.Channel]bool{}, map[*contract.Channel]bool{}
 	for _, o := range c.Operations {
 		received[o.Channel] = received[o.Channel] || o.Action == contract.Receive
 		sent[o.Channel] = sent[o.Channel] || o.Action == contract.Send
+		if o.Action == contract.Send || o.API != contract.JetStream {
+			bindings[o.Channel] = c.Binding
+		} else if _, placed := bindings[o.Channel]; !placed {
+			bindings[o.Channel] = o.StreamBinding
+		}
 	}
 	for _, channel := range c.Channels {
 		if channel.Family == nil {
 			continue
 		}
+		s := spaces[cmp.Or(bindings[channel], c.Binding)]
 		kind, declared := KindFamily, s.Node(descriptor.ChannelID(channel))
 		if channel.Family.HasWildcard() && received[channel] && !sent[channel] {
 			kind = KindFilter

@@ -11,17 +11,6 @@ import (
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology/subject"
 )
 
-func (b *builder) newSubjectSpace(binding string) *subjectSpace {
-	s := &subjectSpace{builder: b, binding: binding, byID: map[string]map[string]*Node{}}
-	for _, c := range b.bundle.Contracts {
-		if c.Binding == binding {
-			s.addChannels(c)
-			s.operations = append(s.operations, c.Operations...)
-		}
-	}
-	return s
-}
-
 // addTraffic adds the ways that messages take within the binding, and into it by a reference. The same subject in
 // another binding is a different one.
 func (s *subjectSpace) addTraffic() {
