@@ -269,6 +269,16 @@ func TestPublicKeysAreAllValidOrAbsent(t *testing.T) {
 	}
 }
 
+func TestAStoresReaderKeepsToTheImportedInboxes(t *testing.T) {
+	bundle := compile(t, newEstate().uses("b", "a", "K", "read").documents())
+	for prefix, want := range map[string]string{"": "[_INBOX_B.>]", "_INBOX_B.app": "[_INBOX_B.app.>]", "_INBOX_BB": "[]", "_INBOX": "[]"} {
+		granted, err := permissions.Application{Connection: permissions.Connection{InboxPrefix: prefix}, Bundle: bundle, Contract: bundle.Contract("b")}.Permissions()
+		if fmt.Sprint(granted.Subscribe) != want || (err != nil) != (want == "[]") {
+			t.Errorf("%q gives %v and %v", prefix, granted.Subscribe, err)
+		}
+	}
+}
+
 // BenchmarkDerive times a compiled bundle's way to every file, and BenchmarkCompileAndDerive that from the contracts' text.
 func BenchmarkDerive(b *testing.B) {
 	benchmark(b, func(_ map[string]string, bundle *contract.Bundle) *contract.Bundle { return bundle })

@@ -102,11 +102,8 @@ func accountFiles(bundle *contract.Bundle, publicKeys map[string]string) (map[st
 		return nil, errors.New("an account's exports follow from every contract, and some have mistakes; correct those first")
 	}
 	derived, findings := accounts.Derive(bundle)
-	switch {
-	case findings.Failed():
+	if findings.Failed() {
 		return nil, fmt.Errorf("no server would accept these accounts:\n%s", strings.TrimSpace(findings.String()))
-	case len(derived) == 0:
-		return nil, errors.New("no contract names an account; add deployment.account")
 	}
 	if err := accounts.SetPublicKeys(derived, publicKeys); err != nil {
 		return nil, err
