@@ -10,6 +10,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/dev/testbroker"
+	"github.com/natscontract/terraform-provider-natscontract/internal/dev/tfcli/tftest"
 )
 
 const systemLogin = "user = \"sys\"\npassword = \"hunter2\""
@@ -76,4 +77,22 @@ data "natscontract_generated" "catalog" {
   deployment = data.natscontract_deployment.estate.json
 }`, s.Path("contracts")))})
 	s.wantNoWrites()
+}
+
+func TestDeploymentExampleChecksTheDerivedAccounts(t *testing.T) {
+	t.Parallel()
+	w := tftest.New(t)
+	w.Copy(".", "../../examples/data-sources/natscontract_deployment")
+	w.Copy("contracts", "../../examples/accounts/contracts")
+	w.Setenv("XDG_CONFIG_HOME", w.Dir)
+	applyAgainst := func(accounts string) tftest.Result {
+		b := testbroker.Start(t, testbroker.NoJetStream(), testbroker.Config("system_account: SYS, no_auth_user: sys, accounts {SYS {users: [{user: sys}]}\n"+accounts+"}"))
+		w.Write("nats/context/system.json", fmt.Sprintf(`{"url": %q}`, b.URL()))
+		return w.Apply()
+	}
+	w.Write("outputs.tf", `output "config" { value = join("\n", [for name, a in data.natscontract_accounts.estate.accounts : "${name} {\n${a.config}}"]) }`)
+	applyAgainst("ORDERS {}, BILLING {}").WantText("Check block assertion failed", "missing: service export of")
+	var derived string
+	w.Output("config", &derived)
+	applyAgainst(derived).WantNoText("Check block assertion failed")
 }
