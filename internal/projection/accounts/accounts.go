@@ -71,6 +71,8 @@ type holdings struct {
 	name             string
 	takes, gives     []*need
 	imports, exports map[account.Type]*entries
+	// importsFrom holds the imports of each type and exporter apart, since thousands of exporters may share a subject.
+	importsFrom []*entries
 }
 
 var types = []account.Type{account.Stream, account.Service}
@@ -113,11 +115,14 @@ func (h *holdings) merge() {
 		h.exports[kind] = newEntries(least(h.gives, kind, func(n *need) [2]string { return [2]string{n.subject} }, func(_, _ *entry) bool { return true }))
 		byExporter := map[string][]*need{}
 		for _, n := range h.takes {
-			byExporter[n.Exporter.Account] = append(byExporter[n.Exporter.Account], n)
+			if n.kind == kind {
+				byExporter[n.Exporter.Account] = append(byExporter[n.Exporter.Account], n)
+			}
 		}
 		var imports []*entry
 		for _, exporter := range slices.Sorted(maps.Keys(byExporter)) {
-			imports = append(imports, least(byExporter[exporter], kind, func(n *need) [2]string { return [2]string{n.subject, n.local} }, renamesAlike)...)
+			from := least(byExporter[exporter], kind, func(n *need) [2]string { return [2]string{n.subject, n.local} }, renamesAlike)
+			imports, h.importsFrom = append(imports, from...), append(h.importsFrom, newEntries(from))
 		}
 		h.imports[kind] = newEntries(imports)
 	}
@@ -149,6 +154,9 @@ func least(needs []*need, kind account.Type, key func(*need) [2]string, standsIn
 			byKey[key(n)], distinct = e, append(distinct, e)
 		}
 		e.serves = append(e.serves, n)
+	}
+	if len(distinct) < 2 {
+		return distinct
 	}
 	slices.SortFunc(distinct, func(a, b *entry) int { return cmp.Or(cmp.Compare(a.subject, b.subject), cmp.Compare(a.local, b.local)) })
 	index := newEntries(distinct).bySubject

@@ -288,16 +288,31 @@ func BenchmarkCompileAndDerive(b *testing.B) {
 	benchmark(b, func(documents map[string]string, _ *contract.Bundle) *contract.Bundle { return compile(b, documents) })
 }
 
+// shapes holds ways to give some accounts ten crossings each.
+var shapes = map[string]func(size int) *estate{
+	"random": func(size int) *estate { return generate(rand.New(rand.NewPCG(1, 0)), size, 10*size, 5*size) },
+	"into one": func(size int) *estate {
+		e := newEstate().add("hub")
+		for i := range 10 * size {
+			spoke, name := fmt.Sprint("c", i/10), fmt.Sprint("S", i%10)
+			e.stream(spoke, name).contracts["hub"].add(parts{"streams": {fmt.Sprintf("%s: {config: {mirror: {contract: %s, stream: %s}}}", e.key(), spoke, name)}})
+		}
+		return e
+	},
+}
+
 func benchmark(b *testing.B, prepare func(map[string]string, *contract.Bundle) *contract.Bundle) {
-	for _, size := range []int{200, 2000} {
-		b.Run(fmt.Sprint(size, " accounts"), func(b *testing.B) {
-			documents := generate(rand.New(rand.NewPCG(1, 0)), size, 10*size, 5*size).documents()
-			bundle := compile(b, documents)
-			for b.Loop() {
-				_, err := accounts.Files(derive(b, prepare(documents, bundle)))
-				succeeds(b, err)
-			}
-			b.ReportMetric(float64(len(bundle.Crossings)), "crossings")
-		})
+	for name, shape := range shapes {
+		for _, size := range []int{200, 2000} {
+			b.Run(fmt.Sprint(name, " ", size), func(b *testing.B) {
+				documents := shape(size).documents()
+				bundle := compile(b, documents)
+				for b.Loop() {
+					_, err := accounts.Files(derive(b, prepare(documents, bundle)))
+					succeeds(b, err)
+				}
+				b.ReportMetric(float64(len(bundle.Crossings)), "crossings")
+			})
+		}
 	}
 }

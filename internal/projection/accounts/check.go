@@ -57,11 +57,13 @@ func onlySwaps(local string) bool {
 func (d *derivation) check(h *holdings) {
 	for _, kind := range types {
 		d.checkExports(h, h.exports[kind])
-		for i, e := range h.imports[kind].list {
+	}
+	for _, imports := range h.importsFrom {
+		for i, e := range imports.list {
 			if d.log.Full() {
 				return
 			}
-			d.checkImport(h, i, e)
+			d.checkImport(h, imports, i)
 			d.checkCycle(h, e)
 		}
 	}
@@ -88,17 +90,16 @@ func (d *derivation) checkExports(h *holdings, exports *entries) {
 }
 
 // checkImport compares an import with the earlier ones from its exporter, and with what that takes in from it.
-func (d *derivation) checkImport(h *holdings, position int, e *entry) {
-	imports := h.imports[e.kind]
+func (d *derivation) checkImport(h *holdings, imports *entries, position int) {
+	e := imports.list[position]
 	clash := func(other *entry, effect, fix string) {
 		d.log.Report(finding.AccountOverlap, e.Position, "The account %s would import %s from %s as %s, beside %s as %s for %s. %s.",
 			h.name, e.subject, e.Exporter.Account, e.local, other.subject, other.local, other.Position, effect).WithFix("%s.", fix)
 	}
-	// Many accounts may export one subject, so the exporter's side is not what the index is asked for.
 	for _, i := range imports.byLocal.Overlapping(e.localFilter) {
 		other := imports.list[i]
 		switch {
-		case i >= position || other.Exporter.Account != e.Exporter.Account || e.api && other.api:
+		case i >= position || e.api && other.api:
 		case e.kind == account.Service || subject.Overlap(e.subject, other.subject):
 			clash(other, "A message that matches both would arrive twice", "Keep their subjects apart, or add a link whose channel covers both under one name")
 		}
@@ -107,7 +108,7 @@ func (d *derivation) checkImport(h *holdings, position int, e *entry) {
 		return
 	}
 	if position > 0 {
-		if other := imports.list[position-1]; other.Exporter.Account == e.Exporter.Account && other.subject == e.subject && !subject.Overlap(other.localFilter, e.localFilter) {
+		if other := imports.list[position-1]; other.subject == e.subject && !subject.Overlap(other.localFilter, e.localFilter) {
 			clash(other, "A server takes a subject under one name only", "Give both links the same as")
 		}
 	}

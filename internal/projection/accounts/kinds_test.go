@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -186,8 +187,13 @@ func carryRequests(c *carrier, _ string) error {
 	if !c.bundle.Route("user", "origin").CrossesAccounts() {
 		arrives = "REQUEST.1.2.3"
 	}
-	sub, err := c.origin.Conn.Subscribe(arrives, func(m *nats.Msg) { _ = m.Respond(m.Data) })
-	if err != nil {
+	var asked atomic.Int64
+	_, err := c.origin.Conn.Subscribe(arrives, func(m *nats.Msg) {
+		asked.Add(int64(len(m.Data) / len(payload)))
+		_ = m.Respond(m.Data)
+	})
+	// Across a leaf link, a request that comes before the subscription just goes unanswered.
+	if err := errors.Join(err, c.origin.Conn.Flush()); err != nil {
 		return err
 	}
 	ask := func(int) error {
@@ -197,13 +203,13 @@ func carryRequests(c *carrier, _ string) error {
 		}
 		return intact(reply.Data)
 	}
-	if err := c.routed(func() error { return ask(0) }); err != nil {
+	if err := c.routed(func() error {
+		_, err := c.app.Request("REQUEST.1.2.3", nil, time.Second)
+		return err
+	}); err != nil {
 		return err
 	}
-	return errors.Join(c.times(ask), c.reaches("requests", c.messages+1, func() (int, error) {
-		count, err := sub.Delivered()
-		return int(count), err
-	}))
+	return errors.Join(c.times(ask), c.reaches("requests", c.messages, func() (int, error) { return int(asked.Load()), nil }))
 }
 
 func (c *carrier) stored(js jetstream.JetStream, name string) func() (int, error) {

@@ -23,7 +23,8 @@ func TestAccountsAreDrawnWithTheirCrossingsAndEachStreamOnce(t *testing.T) {
 	}
 	page := made["accounts.md"]
 	wantText(t, page, `subgraph p0["account BILLING, domain hub"]`, "`orders.cancelled.{order}` as `refunds.due.{order}`", "`$JS.ACCOUNT.ORDERS.shop.API`")
-	if rows := strings.Count(page[strings.Index(page, "| From |"):], "\n") - 2; rows != 5 {
+	_, table, _ := strings.Cut(page, "| From |")
+	if rows := strings.Count(table, "\n") - 2; rows != 5 {
 		t.Errorf("there are %d crossings in:\n%s", rows, page)
 	}
 	wantText(t, made["applications/billing.md"], `|"import"|`)
