@@ -11,7 +11,6 @@ type RemoteOrigin struct {
 	Binding string `json:"binding"`
 	// Retention is empty, and the fields after it say nothing, where the origin's contract leaves any of them to another owner.
 	Retention   string `json:"retention,omitempty"`
-	MaxMsgSize  int64  `json:"max_msg_size,omitempty"`
 	AllowRollup bool   `json:"allow_rollup_hdrs,omitempty"`
 	// IsCopy is set where the origin has origins of its own.
 	IsCopy bool `json:"is_copy,omitempty"`
@@ -20,9 +19,9 @@ type RemoteOrigin struct {
 // NewRemoteOrigin describes a declared stream or store of a binding, which is reached through an API prefix.
 func NewRemoteOrigin(origin *Object, binding, api string) RemoteOrigin {
 	described := RemoteOrigin{Name: origin.ID.Stream(), API: api, Binding: binding}
-	if origin.Ignore&SetOf(OfStream.Retention, OfStream.MaxMsgSize, OfStream.AllowRollup, OfStream.Mirror, OfStream.Sources) == 0 {
+	if origin.Ignore&SetOf(OfStream.Retention, OfStream.AllowRollup, OfStream.Mirror, OfStream.Sources) == 0 {
 		s := Baseline(origin.Stream(), Context{})
-		described.Retention, described.MaxMsgSize, described.AllowRollup, described.IsCopy = s.Retention, max(s.MaxMsgSize, 0), s.AllowRollup, len(s.Origins()) > 0
+		described.Retention, described.AllowRollup, described.IsCopy = s.Retention, s.AllowRollup, len(s.Origins()) > 0
 	}
 	return described
 }

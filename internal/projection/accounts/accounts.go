@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/contract"
 	"github.com/natscontract/terraform-provider-natscontract/internal/contract/finding"
@@ -78,7 +77,7 @@ type holdings struct {
 var types = []account.Type{account.Stream, account.Service}
 
 func (d *derivation) addNeeds(x *contract.Crossing) {
-	of := &needs{Crossing: x}
+	of := &needs{Crossing: x, described: text.Printable(describe(x))}
 	needsOf[x.Kind](of)
 	importer, exporter := d.accounts[x.Importer.Account], d.accounts[x.Exporter.Account]
 	for _, n := range of.list {
@@ -150,7 +149,10 @@ func least(needs []*need, kind account.Type, key func(*need) [2]string, standsIn
 		}
 		e := byKey[key(n)]
 		if e == nil {
-			e = &entry{need: n, localFilter: unnumbered(n.local)}
+			e = &entry{need: n, localFilter: n.local}
+			if n.As.Dest != "" {
+				e.localFilter = unnumbered(n.local)
+			}
 			byKey[key(n)], distinct = e, append(distinct, e)
 		}
 		e.serves = append(e.serves, n)
@@ -212,12 +214,8 @@ func (e *entry) reasons() string {
 	const most = 3
 	reasons := make([]string, len(e.serves))
 	for i, n := range e.serves {
-		reasons[i] = n.reason()
+		reasons[i] = n.reason
 	}
 	slices.Sort(reasons)
-	joined := text.Shorten(slices.Compact(reasons), most, "; ")
-	if strings.ContainsFunc(joined, func(r rune) bool { return r < ' ' || r > '~' }) {
-		return text.Printable(joined)
-	}
-	return joined
+	return text.Shorten(slices.Compact(reasons), most, "; ")
 }

@@ -17,8 +17,8 @@ type need struct {
 	// subject is the exporter's filter and local the importer's, which has $1, $2 and so on if it reorders the wildcards.
 	subject, local string
 	streamed       bool
-	// purpose says what the entry does for the crossing.
-	purpose string
+	// purpose says what the entry does for the crossing, and is empty for a channel. reason adds which crossing that is.
+	purpose, reason string
 	// api is set on a request to the JetStream API.
 	api bool
 }
@@ -26,7 +26,8 @@ type need struct {
 // needs collects those of one crossing.
 type needs struct {
 	*contract.Crossing
-	list []*need
+	described string
+	list      []*need
 }
 
 var needsOf = map[contract.CrossingKind]func(*needs){
@@ -39,7 +40,10 @@ var needsOf = map[contract.CrossingKind]func(*needs){
 }
 
 func (n *needs) add(kind account.Type, subject, purpose string) *need {
-	added := &need{Crossing: n.Crossing, kind: kind, subject: subject, local: subject, purpose: purpose}
+	added := &need{Crossing: n.Crossing, kind: kind, subject: subject, local: subject, purpose: purpose, reason: n.described}
+	if purpose != "" {
+		added.reason += ": " + purpose
+	}
 	n.list = append(n.list, added)
 	return added
 }
@@ -102,7 +106,7 @@ func numbered(filter string) string {
 
 func isNumbered(token string) bool {
 	position, ok := strings.CutPrefix(token, "$")
-	if !ok {
+	if !ok || position == "" || position[0] > '9' { // $JS is in most subjects, and a failed Atoi allocates.
 		return false
 	}
 	_, err := strconv.Atoi(position)
@@ -224,11 +228,4 @@ func describe(x *contract.Crossing) string {
 	default:
 		return who + " reads through " + x.Target.ID.String()
 	}
-}
-
-func (n *need) reason() string {
-	if n.purpose == "" {
-		return describe(n.Crossing)
-	}
-	return describe(n.Crossing) + ": " + n.purpose
 }
