@@ -124,9 +124,22 @@ streams:
 consumers:
   fed: {stream: all, config: {filter_subject: kept.x}}
   starved: {stream: all, config: {filter_subject: dropped.x}}`)})
-	wantCodes(t, findings, finding.OriginFilter, finding.Code(topology.CodeFilterStream))
+	wantCodes(t, findings, finding.OriginUnfed, finding.Code(topology.CodeFilterStream))
 	if text := findings.String(); !strings.Contains(text, "stream/part") || !strings.Contains(text, "consumer/all/starved") {
 		t.Errorf("got:\n%s", text)
+	}
+}
+
+func TestACopyThatItsOriginShutsOutNeedsADeclaredConsumer(t *testing.T) {
+	const origin = inA + "streams: {s: {config: {consumer_limits: {max_ack_pending: 5}}}}\nconsumers: {c: {stream: s, config: {ack_policy: flow_control, deliver_subject: d}}}\n"
+	documents := func(way string) files {
+		return pair(origin, inB+"streams: {t: {config: {mirror: {contract: a, stream: s"+way+"}}}}")
+	}
+	_, findings := contract.Check(contract.Options{Documents: documents("")})
+	wantCodes(t, findings, finding.OriginUnfed)
+	bundle := compile(t, contract.Options{Binding: "b", Documents: documents(", consumer: {name: c, deliver_subject: d}")})
+	if remote := object(t, bundle, "stream/t").RemoteOrigins; fmt.Sprint(remote[0].Consumers) != "[c]" {
+		t.Errorf("the definitions say %+v", remote)
 	}
 }
 

@@ -135,6 +135,12 @@ func (c *compiler) describeRemoteOrigins(u *unit) {
 			if o.Definition.RemoteOrigin(source) == nil {
 				o.Definition.RemoteOrigins = append(o.Definition.RemoteOrigins, topology.NewRemoteOrigin(r.origin.Definition, r.origin.Binding, route.APIPrefix()))
 			}
+			if remote := o.Definition.RemoteOrigin(source); source.Consumer != nil {
+				declared := c.deployments[r.origin.Binding].Object(topology.ConsumerID(source.Name, source.Consumer.Name))
+				if declared != nil && declared.Consumer().AckPolicy == topology.AckFlowControl {
+					remote.Consumers = append(remote.Consumers, declared.ID.Name)
+				}
+			}
 			c.cross(&Crossing{Kind: CopyCrossing, Route: route, Contract: u.Contract, Entry: o.Object, Target: r.origin.Definition, Source: source}, r.at)
 		}
 	}
@@ -155,9 +161,15 @@ func (c *compiler) checkReferencedOrigins(o *object) {
 			c.report(finding.Code(topology.CodeOriginCycle), r.at, "What %s copies from %s comes back there, and is copied again without end.", o.ID, r.origin.ID).
 				WithFix("Give each source on the way round a filter_subject that leaves out what the others bring.")
 		}
-		for _, t := range r.in(o.own.Stream()).Selects() {
+		source := r.in(o.own.Stream())
+		// The planner refuses this where it can see the origin.
+		if source.External != nil && source.Consumer == nil && origin.ConsumerLimits.MaxAckPending > 0 && cmp.Or(origin.Retention, topology.RetentionLimits) == topology.RetentionLimits {
+			c.log.Add(finding.New(finding.OriginUnfed, r.at.Position(), "%s can never connect to %s, at %s: a copy's consumer cannot take its consumer_limits.max_ack_pending.", o.ID, r.origin.ID, r.origin.Position).
+				WithFix("Have the origin drop that limit, or copy through a declared consumer.").As(finding.Warning))
+		}
+		for _, t := range source.Selects() {
 			if in, _ := t.Filters(); t.Src != "" && !subject.OverlapsAny(stored, in) {
-				c.log.Add(finding.New(finding.OriginFilter, r.at.Position(), "%s copies %s from %s, at %s, which stores only %s.", o.ID, in, r.origin.ID, r.origin.Position, listed(stored)).
+				c.log.Add(finding.New(finding.OriginUnfed, r.at.Position(), "%s copies %s from %s, at %s, which stores only %s.", o.ID, in, r.origin.ID, r.origin.Position, listed(stored)).
 					WithFix("Correct the filter, or have the origin store the subject.").As(finding.Warning))
 			}
 		}

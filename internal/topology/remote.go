@@ -14,6 +14,8 @@ type RemoteOrigin struct {
 	AllowRollup bool   `json:"allow_rollup_hdrs,omitempty"`
 	// IsCopy is set where the origin has origins of its own.
 	IsCopy bool `json:"is_copy,omitempty"`
+	// Consumers names those that the copy reads through, if they are declared for that: with ack_policy: flow_control.
+	Consumers []string `json:"consumers,omitempty"`
 }
 
 // NewRemoteOrigin describes a declared stream or store of a binding, which is reached through an API prefix.

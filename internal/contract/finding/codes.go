@@ -149,7 +149,7 @@ var (
 	ExternalMismatch = objects.code("EXTERNAL_MISMATCH")              // Two descriptions of one object disagree.
 	StreamCapture    = objects.code("STREAM_CAPTURE")                 // A stream does not capture every subject of a channel that it stores or acknowledges.
 	ConsumerChannel  = objects.code("CONSUMER_CHANNEL")               // A consumer delivers no subject of a channel that is read through it. If it has no filter, this may be a [warning](contracts.md#draining-a-subject).
-	OriginFilter     = objects.code("ORIGIN_FILTER")                  // Warning: a mirror or source names its origin by reference, and has a filter that matches nothing stored there.
+	OriginUnfed      = objects.code("ORIGIN_UNFED")                   // Warning: a mirror or source names its origin by reference, and gets nothing from it, or nothing for one of its filters.
 	RequestCaptured  = objects.code("REQUEST_CAPTURED")               // A stream captures a Core request, and its acknowledgment is taken for the reply. A warning unless the operation has `requestReply`.
 	ServerVersion    = objects.code(Code(topology.CodeServerVersion)) // `minimumServerVersion` is below 2.11.0, or below what a field needs.
 	TooManyFindings  = objects.code("TOO_MANY_FINDINGS")              // The list of findings was cut short.
