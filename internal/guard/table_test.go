@@ -23,6 +23,13 @@ const (
 	onConsumer      = "consumer/A/c guard-required "
 )
 
+// declared describes the origin that far names.
+func declared(retention string) string {
+	return "remote: [{name: X, api: $JS.hub.API, binding: hub, retention: " + retention + "}]"
+}
+
+func farWith(setting string) string { return strings.Replace(far, "X,", "X, "+setting+",", 1) }
+
 var cases = []plantest.Case{
 	{Old: "A{}", Retire: "stream/A", Want: onStream + "stream-deleted"},
 	{Old: "A{}", Retire: "stream/A", Edit: plantest.Remade, Want: onStream + "stream-deleted remade-deleted"},
@@ -121,6 +128,26 @@ var cases = []plantest.Case{
 	{Foreign: "stream/M: {mirror: {name: A}}", New: "A{}", Want: "stream/A create"},
 	{Foreign: "A{}; c{}", New: "stream/S: {sources: [{name: A, consumer: {name: c, deliver_subject: out}}]}", Want: "stream/S guard-required consumer-rewound"},
 	{New: "A{sources: [" + far + "]}", Want: onStream + "remote-origin-added"},
+	{New: "A{sources: [" + far + "], " + declared("limits") + "}", Want: "stream/A create"},
+	{New: "A{sources: [" + far + "], " + declared("interest") + "}", Want: "stream/A create"},
+	{New: "A{sources: [" + far + "], " + declared("workqueue") + "}", Want: onStream + "remote-origin-added"},
+	{New: "A{sources: [" + far + "], " + declared("''") + "}", Want: onStream + "remote-origin-added"},
+	{New: "A{sources: [{name: X, external: {api: $JS.other.API}}], " + declared("limits") + "}", Want: onStream + "remote-origin-added"},
+	{New: "A{sources: [" + far + "], max_msg_size: 9999, " + declared("limits") + "}", Want: onStream + "remote-copy-misses"},
+	{New: "stream/A: {mirror: " + far + ", retention: interest, " + declared("limits") + "}", Want: onStream + "remote-copy-misses"},
+	{New: "stream/A: {mirror: " + far + ", discard: new, max_msgs: 1, " + declared("limits") + "}", Want: onStream + "remote-copy-misses"},
+	{New: "A{sources: [" + farWith("consumer: {name: c, deliver_subject: d}") + "], " + declared("limits") + "}", Want: onStream + "remote-copy-misses"},
+	{New: "A{sources: [" + farWith("consumer: {name: c, deliver_subject: d}") + "], " + declared("limits, consumers: [c]") + "}", Want: "stream/A create"},
+	{New: "A{sources: [" + far + "], duplicate_window: 1m, " + declared("limits") + "}", Want: onStream + "remote-history-deduplicated"},
+	{New: "stream/A: {mirror: " + far + ", " + declared("limits, allow_rollup_hdrs: true") + "}", Edit: plantest.OldServer,
+		Want: onStream + "remote-copy-misses remote-history-deduplicated"},
+	{Old: "A{sources: [{name: L}]}; stream/L: {}", New: "A{sources: [{name: L}, " + far + "], " + declared("limits") + "}; stream/L: {}", Want: "stream/A update"},
+	{Old: "A{sources: [{name: L}]}; stream/L: {}", New: "A{sources: [{name: L}, " + far + "], " + declared("limits, is_copy: true") + "}; stream/L: {}",
+		Want: onStream + "remote-copy-misses"},
+	{Old: "A{sources: [{name: L}]}; stream/L: {}", New: "A{sources: [{name: L}, " + farWith("opt_start_time: '2026-01-01T00:00:00Z'") + "], " + declared("limits") + "}; stream/L: {}",
+		Want: onStream + "remote-copy-misses"},
+	{Old: "A{sources: [" + far + "]}", New: "A{sources: [" + farWith("filter_subject: x") + "], " + declared("limits") + "}",
+		Want: onStream + "source-dropped remote-copy-misses remote-origin-dropped"},
 	{Old: "A{sources: [" + far + "]}", Retire: "stream/A", Want: onStream + "stream-deleted remote-origin-dropped"},
 
 	{Old: "A{}", New: "A{subject_transform: {src: a.>, dest: b.>}}", Want: onStream + "subjects-renamed"},

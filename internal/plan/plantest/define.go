@@ -30,6 +30,7 @@ type declaration struct {
 	Invariants []topology.Invariant
 	Seeds      map[string]topology.Seed
 	Schema     json.RawMessage
+	Remote     []topology.RemoteOrigin
 }
 
 // Define reads YAML that maps ids to declarations. Unlike a contract, it lets a test declare what the compiler would refuse.
@@ -59,6 +60,7 @@ func declare(t testing.TB, id topology.ID, native string) *topology.Object {
 	extra := declaration{Contract: Ours}
 	must(t, json.Unmarshal([]byte(native), &extra))
 	o := &topology.Object{ID: id, Authority: topology.ByContract, Contract: extra.Contract, Invariants: extra.Invariants, Schema: extra.Schema, CreatedBy: extra.CreatedBy}
+	o.RemoteOrigins = extra.Remote
 	if extra.External {
 		o.Authority = topology.External
 	}
@@ -73,7 +75,7 @@ func declare(t testing.TB, id topology.ID, native string) *topology.Object {
 			present |= decoded.Present
 		}
 		for key := range gjson.Parse(native).Map() {
-			if record.Table().Field(key) == nil && !slices.Contains(strings.Fields("contract createdBy external ignore invariants seeds schema"), key) {
+			if record.Table().Field(key) == nil && !slices.Contains(strings.Fields("contract createdBy external ignore invariants remote seeds schema"), key) {
 				t.Fatalf("%s has no field %s", id, key)
 			}
 		}
