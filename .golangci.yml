@@ -130,6 +130,10 @@ linters:
             - pkg: github.com/natscontract/terraform-provider-natscontract/internal/provider
               desc: only the provider, main.go and the tooling know Terraform
         test-tooling:
+          list-mode: lax
+          allow:
+            # The snapshot format, which needs only the standard library.
+            - github.com/nats-io/nats-server/v2/server/archive$
           files:
             - "$all"
             - "!$test"
@@ -150,9 +154,10 @@ linters:
             - "!$test"
             - "!**/internal/**/*test/*.go"
             - "!**/internal/apply/**"
+            - "!**/internal/migrate/*.go"
           deny:
             - pkg: github.com/natscontract/terraform-provider-natscontract/internal/broker/write
-              desc: only apply holds the writer
+              desc: only apply and migrate hold the writer
         apply:
           files:
             - "$all"
@@ -204,6 +209,7 @@ linters:
             - "**/internal/plan/verdict/**"
             - "**/internal/guard/*.go"
             - "**/internal/history/**"
+            - "**/internal/migrate/procedure/**"
             - "**/internal/report/**"
             - "**/internal/contract/**"
             - "**/internal/projection/**"
@@ -234,6 +240,7 @@ linters:
             - "**/internal/plan/verdict/**"
             - "**/internal/guard/*.go"
             - "**/internal/history/**"
+            - "**/internal/migrate/procedure/**"
             - "**/internal/report/**"
             - "!$test"
             - "!**/internal/**/*test/*.go"

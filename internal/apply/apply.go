@@ -4,6 +4,7 @@ package apply
 import (
 	"context"
 	"errors"
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -16,6 +17,8 @@ import (
 	"github.com/natscontract/terraform-provider-natscontract/internal/guard"
 	"github.com/natscontract/terraform-provider-natscontract/internal/guard/count"
 	"github.com/natscontract/terraform-provider-natscontract/internal/history"
+	"github.com/natscontract/terraform-provider-natscontract/internal/migrate"
+	"github.com/natscontract/terraform-provider-natscontract/internal/migrate/procedure"
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan"
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan/preview"
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan/reason"
@@ -36,6 +39,7 @@ type Options struct {
 	CopyWait time.Duration
 	// WriteTimeout is how long to wait for the answer to a write before looking whether it happened; zero for 30 seconds.
 	WriteTimeout time.Duration
+	Migration    migrate.Options
 	// Progress, if set, is told of each finished row. It is called from several goroutines.
 	Progress func(id topology.ID, action topology.Action, done, total int)
 }
@@ -58,14 +62,14 @@ func Run(ctx context.Context, conn *broker.Conn, request plan.Request, reviewed 
 	outcome := &plan.Outcome{
 		Plan: p, Losses: counter.All(ctx),
 		Written: map[topology.ID]plan.Written{}, Begun: map[topology.ID]*live.Object{}, Failed: map[topology.ID]reason.Reason{},
-		NotFlowing: map[topology.ID][]live.CopyHealth{},
+		NotFlowing: map[topology.ID][]live.CopyHealth{}, Migrated: map[topology.ID]procedure.Result{},
 	}
 	addUnwritable(outcome, conn, target)
 	if outcome.Decision = guard.Decide(reviewed, p.Review(), outcome.Losses, request.Approvals); !outcome.Proceeds() {
 		return outcome, nil
 	}
 	r := &run{
-		reader: conn.Reader(), writer: write.New(conn, outcome.Decision), counter: counter, options: options,
+		conn: conn, reader: conn.Reader(), writer: write.New(conn, outcome.Decision), counter: counter, options: options,
 		budget: options.Budget(request), total: len(p.Writing()), outcome: outcome,
 	}
 	for _, wave := range p.Waves {
@@ -74,8 +78,13 @@ func Run(ctx context.Context, conn *broker.Conn, request plan.Request, reviewed 
 	if len(outcome.Failed) > 0 {
 		r.returnSubjects(ctx)
 	}
+	if slices.ContainsFunc(slices.Collect(maps.Values(outcome.Migrated)), func(m procedure.Result) bool { return m.Ending == procedure.Finished }) {
+		r.readAfter(ctx)
+	}
 	var copying []plan.Step
-	for _, row := range p.Where(func(row *plan.Row) bool { return options.CopyWait > 0 && row.Writes() && len(row.AddedOrigins()) > 0 }) {
+	for _, row := range p.Where(func(row *plan.Row) bool {
+		return options.CopyWait > 0 && row.Verdict.Writes() && len(row.AddedOrigins()) > 0
+	}) {
 		copying = append(copying, plan.Step{Row: row})
 	}
 	r.each(copying, func(step plan.Step) error { return r.awaitCopies(ctx, step.Row) })
@@ -89,6 +98,9 @@ func addUnwritable(o *plan.Outcome, conn *broker.Conn, target live.Target) {
 		obstacle := reason.ReadOnly
 		if !conn.ReadOnly() {
 			subject, denied := write.Denied(conn, target.Publish, write.Request{ID: step.Row.ID, Action: step.Action})
+			if step.Action == topology.Migrate {
+				subject, denied = write.DeniedOf(target.Publish, step.Row.Needs())
+			}
 			if obstacle = reason.WriteDenied.With(subject); !denied {
 				continue
 			}
@@ -100,12 +112,15 @@ func addUnwritable(o *plan.Outcome, conn *broker.Conn, target live.Target) {
 }
 
 type run struct {
+	conn    *broker.Conn
 	reader  *broker.Reader
 	writer  *write.Writer
 	counter *count.Counter
 	options Options
 	budget  time.Duration
 	total   int
+
+	migrating sync.Mutex
 
 	mu      sync.Mutex
 	outcome *plan.Outcome
@@ -167,6 +182,6 @@ func (r *run) done(step plan.Step, written plan.Written) {
 		done = len(o.Written)
 	})
 	if r.options.Progress != nil && !step.Partial && !repeated {
-		r.options.Progress(step.Row.ID, step.Row.Action, done, r.total)
+		r.options.Progress(step.Row.ID, step.Row.Reviewed().Action, done, r.total)
 	}
 }

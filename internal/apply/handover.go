@@ -69,7 +69,7 @@ func (r *run) giveBack(ctx context.Context, releaser *plan.Row, taken, untaken [
 	step := releaser.Returning(current, taken, untaken)
 	if returned = topology.Diff(step.Have, step.Want) != 0; returned {
 		if _, err = r.sendConfig(ctx, step, current); err == nil {
-			_, err = r.readBack(ctx, step)
+			_, err = readBack(ctx, r.reader, step)
 		}
 	}
 	left := slices.ContainsFunc(untaken, func(s string) bool {

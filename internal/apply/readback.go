@@ -16,11 +16,11 @@ import (
 const settleTime = 10 * time.Second
 
 // readBack waits until a write is in effect. On a cluster the reply can come before that.
-func (r *run) readBack(ctx context.Context, step plan.Step) (seen *live.Object, err error) {
+func readBack(ctx context.Context, reader *broker.Reader, step plan.Step) (seen *live.Object, err error) {
 	giveUp := time.Now().Add(settleTime)
 	err = broker.Poll(ctx, func() (bool, error) {
 		var err error
-		seen, err = r.reader.Object(ctx, step.Row.ID)
+		seen, err = reader.Object(ctx, step.Row.ID)
 		absent, late := broker.ClassOf(err) == broker.Absent, time.Now().After(giveUp)
 		switch {
 		case step.Action == topology.Delete && absent:
@@ -51,5 +51,5 @@ func replicasReady(step plan.Step, cluster live.Cluster) bool {
 		replicas, moves = want.Replicas, step.Changed.Has(topology.OfStream.Replicas) || want.Placement != nil && step.Changed.Has(topology.OfStream.Placement)
 	}
 	// Any other write is in effect once the leader shows it, even with a replica down.
-	return !moves || (replicas == 0 || int64(cluster.Followers)+1 == replicas) && !cluster.Moving && cluster.Lagging == 0
+	return !moves || cluster.Healthy(replicas)
 }

@@ -278,7 +278,7 @@ func (s *largeSite) apply(b *testing.B, conn *broker.Conn, p *plan.Plan) {
 	outcome, err := apply.Run(b.Context(), conn, s.Request, p.Review(), s.options)
 	must(b, err)
 	if outcome.Proceeds() {
-		s.Memory = outcome.Plan.Applied(outcome.Written)
+		s.Memory = outcome.Memory()
 	}
 	if !outcome.Succeeded() {
 		b.Errorf("the apply failed: %s", report.Failure(outcome, report.AllValues))

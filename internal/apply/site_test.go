@@ -194,7 +194,7 @@ func (s *site) tryApply() (*plan.Outcome, error) {
 	s.tap.Reset()
 	outcome, err := apply.Run(s.Context(), conn, s.Request, reviewed, s.options)
 	if err == nil && outcome.Proceeds() {
-		s.remember(outcome.Plan.Applied(outcome.Written))
+		s.remember(outcome.Memory())
 	}
 	return outcome, err
 }

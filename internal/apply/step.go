@@ -12,6 +12,7 @@ import (
 	"github.com/natscontract/terraform-provider-natscontract/internal/broker/live"
 	"github.com/natscontract/terraform-provider-natscontract/internal/broker/write"
 	"github.com/natscontract/terraform-provider-natscontract/internal/guard"
+	"github.com/natscontract/terraform-provider-natscontract/internal/migrate/procedure"
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan"
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan/reason"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
@@ -19,6 +20,9 @@ import (
 
 // write carries out one step: count again, read again, send, read back.
 func (r *run) write(ctx context.Context, step plan.Step) error {
+	if step.Action == topology.Migrate {
+		return r.migrate(ctx, step)
+	}
 	for _, row := range step.Counted() {
 		if err := r.countAgain(ctx, row); err != nil {
 			return err
@@ -41,7 +45,7 @@ func (r *run) write(ctx context.Context, step plan.Step) error {
 	if sendErr != nil && !errors.Is(sendErr, broker.ErrMayHaveHappened) {
 		return sendErr
 	}
-	seen, err := r.readBack(ctx, step)
+	seen, err := readBack(ctx, r.reader, step)
 	switch {
 	case err == nil:
 		r.done(step, plan.Written{Object: seen})
@@ -78,15 +82,26 @@ func (r *run) readAgain(ctx context.Context, step plan.Step) (*live.Object, erro
 	if step.Action == topology.Create {
 		return known, nil
 	}
-	r.record(func(o *plan.Outcome) { known = cmp.Or(o.Written[step.Row.ID].Object, o.Begun[step.Row.ID], known) })
+	id, carried := step.Row.ID, false
+	if step.Row.Migration != nil {
+		id = step.Row.Migration.Former
+	}
+	r.record(func(o *plan.Outcome) {
+		known = cmp.Or(o.Written[step.Row.ID].Object, o.Begun[step.Row.ID], known)
+		carried = !id.IsStream() && o.Migrated[topology.IDOfStream(id.Parent)].Ending == procedure.Finished
+	})
 	// While a consumer follows its stream to new replicas, one of them can answer that it does not exist.
 	row, giveUp := step.Row, time.Now().Add(settleTime)
 	follows := row.ID.Kind == topology.KindConsumer && row.Old != nil && row.New != nil && row.Old.Replicas != row.New.Replicas
 	var current *live.Object
 	err := broker.Poll(ctx, func() (done bool, err error) {
-		current, err = r.reader.Object(ctx, row.ID)
+		current, err = r.reader.Object(ctx, id)
 		return !follows || broker.ClassOf(err) != broker.Absent || time.Now().After(giveUp), err
 	})
+	if err == nil && carried { // Its stream's migration has made it again.
+		again := *known
+		again.Created, known = current.Created, &again
+	}
 	if err == nil && step.Overtaken(known, current) {
 		err = reason.Overtaken
 	}
@@ -98,13 +113,12 @@ func (r *run) sendConfig(ctx context.Context, step plan.Step, current *live.Obje
 	if err != nil {
 		return nil, err
 	}
-	// After deleting an account's last stream the server removes its folder in the background, which can break a create.
-	const storeFailed, attempts = 10049, 4
+	const attempts = 4
 	attempt := 0
 	err = broker.Poll(ctx, func() (bool, error) {
 		reply, _, err = r.send(ctx, write.Request{ID: step.Row.ID, Action: step.Action, Body: body})
 		attempt++
-		return step.Action != topology.Create || broker.CodeOf(err) != storeFailed || attempt == attempts, err
+		return step.Action != topology.Create || broker.CodeOf(err) != broker.CodeStoreFailed || attempt == attempts, err
 	})
 	if errors.Is(err, broker.ErrConflict) && step.Row.Alters(topology.OfConsumer.DeliverSubject) {
 		err = reason.StillSubscribed

@@ -4,9 +4,12 @@ import "slices"
 
 // JetStream error codes that callers act on.
 const (
-	CodeConsumerNotFound = 10014
-	CodeMessageNotFound  = 10037
-	CodeStreamNotFound   = 10059
+	CodeConsumerNotFound  = 10014
+	CodeMessageNotFound   = 10037
+	CodeStreamNotFound    = 10059
+	CodeWrongLastSequence = 10071
+	// CodeStoreFailed can pass: after deleting an account's last stream the server removes its folder in the background, which can break a create.
+	CodeStoreFailed = 10049
 )
 
 // explanation stands in for the server's description of an error, which can quote stored values.
@@ -39,7 +42,7 @@ var explanations = []explanation{
 
 	{[]int{10058, 10130}, Policy, ErrConflict, "a stream of this name exists already, with another configuration"},
 	{[]int{10013, 10105, 10148}, Policy, ErrConflict, "a consumer of this name exists already with another configuration, or a subscriber is bound to it"},
-	{[]int{10071, 10164}, Policy, ErrConflict, "the key was written by someone else since it was read"},
+	{[]int{CodeWrongLastSequence, 10164}, Policy, ErrConflict, "the key was written by someone else since it was read"},
 	{[]int{10060, 10225}, Policy, ErrConflict, "the request reached another stream than the one that was read"},
 	{[]int{10065}, Policy, nil, "another stream already captures one of these subjects; remove it there first"},
 
@@ -61,7 +64,7 @@ var explanations = []explanation{
 	{[]int{10077}, Policy, nil, "the stream did not store the message; it may be full"},
 	{[]int{10109}, Policy, nil, "the stream is sealed"},
 	{[]int{10123}, Policy, nil, "placement and num_replicas cannot change together; apply one, then the other"},
-	{[]int{10049, 10050, 10051}, Policy, nil, "the server could not carry out the change to the stream; its log has the cause"},
+	{[]int{CodeStoreFailed, 10050, 10051}, Policy, nil, "the server could not carry out the change to the stream; its log has the cause"},
 	{[]int{10069}, Policy, nil, "the server could not update the stream; a consumer may exceed the new consumer_limits"},
 	{[]int{10104}, Policy, nil, "the server could not create the consumer's store; its log has the cause"},
 	{[]int{10165, 10166}, Policy, nil, "the stream does not accept this per-message TTL"},

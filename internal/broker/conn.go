@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -26,7 +27,8 @@ const (
 
 // Conn is a verified connection, safe for concurrent use. Once lost it stays lost; see Closed.
 type Conn struct {
-	settings Settings
+	// given are the settings as passed to Connect, and settings those in effect.
+	given, settings Settings
 	// user is whom the credentials name, if anyone.
 	user   string
 	prefix string
@@ -44,6 +46,7 @@ func connect(ctx context.Context, s Settings, monitor bool) (*Conn, error) {
 	if err := s.Validate(); err != nil {
 		return nil, err
 	}
+	given := s
 	s, err := s.withContext()
 	if err != nil {
 		return nil, err
@@ -52,7 +55,7 @@ func connect(ctx context.Context, s Settings, monitor bool) (*Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Conn{settings: s, prefix: s.prefix(), x: newExchange(), monitor: monitor}
+	c := &Conn{given: given, settings: s, prefix: s.prefix(), x: newExchange(), monitor: monitor}
 	options, err := c.options()
 	if err != nil {
 		return nil, err
@@ -118,6 +121,19 @@ func (c *Conn) ReadOnly() bool { return c.settings.ReadOnly }
 // Closed reports whether the connection is gone, so that only a new one can make progress.
 func (c *Conn) Closed() bool { return c.x.nc.IsClosed() }
 
+// Redial returns a new connection with the same settings, if that leads to the same target.
+func (c *Conn) Redial(ctx context.Context) (*Conn, error) {
+	again, err := Connect(ctx, c.given)
+	if err != nil {
+		return nil, err
+	}
+	if err := history.StillAt(c.target, again.target); err != nil {
+		again.Close()
+		return nil, err
+	}
+	return again, nil
+}
+
 // Close ends the connection.
 func (c *Conn) Close() { c.x.nc.Close() }
 
@@ -137,7 +153,7 @@ func (c *Conn) Send(ctx context.Context, request mutation.Request) ([]byte, erro
 		return nil, failure(Transient, "no stream takes messages on %s", call.msg.Subject)
 	}
 	reply, err := c.interpret(call, o)
-	if err == nil && !gjson.ValidBytes(reply) {
+	if err == nil && !gjson.ValidBytes(reply) && (!request.Plain || len(reply) > 0) {
 		err = malformedReply()
 	}
 	switch {
@@ -156,10 +172,10 @@ func (c *Conn) Denied(request mutation.Request, permission live.Permission) (sub
 }
 
 func (c *Conn) writeCall(request mutation.Request) *call {
-	call := c.apiCall(request.API+strings.Join(request.Names, "."), request.Body)
+	call := c.apiCall(request.Path(), request.Body)
 	if request.Subject != "" {
 		call.msg.Subject, call.mapped = request.Subject, request.Subject
-		if c.prefix != defaultPrefix {
+		if c.prefix != defaultPrefix && !request.Plain {
 			call.msg.Subject = c.prefix + request.Subject
 		}
 	}
@@ -182,7 +198,9 @@ func (c *Conn) interpret(call *call, o outcome) ([]byte, *Error) {
 		return nil, c.nobodyAnswers()
 	}
 	if problem := gjson.GetBytes(o.body, "error"); problem.Exists() {
-		return nil, refusal(int(problem.Get("err_code").Int()))
+		refused := refusal(int(problem.Get("err_code").Int()))
+		_, _ = fmt.Sscanf(problem.Get("description").Str, "wrong last sequence: %d", &refused.LastSequence)
+		return nil, refused
 	}
 	return o.body, nil
 }

@@ -44,6 +44,7 @@ type consumerInfo struct {
 	AckPending  uint64                  `json:"num_ack_pending"`
 	Redelivered uint64                  `json:"num_redelivered"`
 	PushBound   bool                    `json:"push_bound"`
+	Waiting     int                     `json:"num_waiting"`
 }
 
 // described is a stream or consumer as a reply gave it.
@@ -128,13 +129,14 @@ func (info *consumerInfo) describe(stream string, undecoded *Error) described[*l
 	c := &live.Consumer{
 		ID: topology.ConsumerID(stream, info.Name), AckFloor: info.AckFloor.Stream,
 		Pending: info.Pending, AckPending: info.AckPending, Redelivered: info.Redelivered, PushBound: info.PushBound,
+		AckedDeliveries: info.AckFloor.Consumer, Waiting: info.Waiting,
 	}
 	d := described[*live.Consumer]{value: c, name: info.Name, leaderless: info.leaderless(), unreadable: cmp.Or(undecoded, info.fill(&c.Object, &topology.Consumer{}))}
 	if info.Stream != stream || info.Name == "" || info.Delivered == nil {
 		d.unreadable = cmp.Or(d.unreadable, mismatch("the reply is about no consumer of this stream"))
 		return d
 	}
-	c.Delivered = info.Delivered.Stream
+	c.Delivered, c.Deliveries = info.Delivered.Stream, info.Delivered.Consumer
 	return d
 }
 
@@ -155,6 +157,9 @@ func (info *objectInfo) fill(o *live.Object, config topology.Config) *Error {
 		for _, replica := range group.Replicas {
 			if replica == nil || !replica.Current || replica.Offline {
 				o.Cluster.Lagging++
+			}
+			if replica == nil || replica.Offline {
+				o.Cluster.Offline++
 			}
 		}
 	}
@@ -195,8 +200,8 @@ func decodeMessage(reply []byte) (*live.Message, *Error) {
 	if decode(reply, &stored) != nil || from.Seq == 0 {
 		return nil, malformedReply()
 	}
-	m := &live.Message{Subject: from.Subject, Sequence: from.Seq, Time: from.Time, HeaderSize: len(from.Hdrs), Data: from.Data}
-	if m.HeaderSize > 0 {
+	m := &live.Message{Subject: from.Subject, Sequence: from.Seq, Time: from.Time, RawHeader: from.Hdrs, Data: from.Data}
+	if len(m.RawHeader) > 0 {
 		var err error
 		if m.Header, err = nats.DecodeHeadersMsg(from.Hdrs); err != nil {
 			return nil, mismatch("the stored message has malformed headers")

@@ -49,6 +49,8 @@ type Error struct {
 	Code int
 	// Subject is the subject to allow, for ErrDenied.
 	Subject string
+	// LastSequence is the stream's, where a publish expected another.
+	LastSequence uint64
 
 	text   string
 	causes []error
@@ -65,6 +67,14 @@ func ClassOf(err error) Class {
 		return e.Class
 	}
 	return 0
+}
+
+// UnlessAbsent returns err, or nil if that only says that something does not exist.
+func UnlessAbsent(err error) error {
+	if ClassOf(err) == Absent {
+		return nil
+	}
+	return err
 }
 
 // CodeOf is the JetStream error code of err, or 0 if it has none.

@@ -13,7 +13,13 @@ import (
 
 // Reader can only read. Each method retries transient failures until its context ends, and reports absence as an
 // error of class Absent.
-type Reader struct{ conn *Conn }
+type Reader struct {
+	conn  *Conn
+	eager bool
+}
+
+// Eager returns a reader for a few reads that clients wait on. An election loses requests, and it soon sends them again.
+func (r *Reader) Eager() *Reader { return &Reader{conn: r.conn, eager: true} }
 
 // Target is where the connection leads.
 func (r *Reader) Target() live.Target { return r.conn.target }
@@ -139,6 +145,7 @@ func (r *Reader) read(ctx context.Context, api string, body []byte, limit bound,
 	defer r.conn.x.pending.Release(int64(limit.bytes))
 	_ = Poll(ctx, func() (bool, error) {
 		call := r.conn.apiCall(api, body)
+		call.eager = r.eager
 		o := r.conn.x.do(ctx, call, !limit.costly && limit.bytes < mostPending/2)
 		var err *Error
 		if reply, err = r.conn.interpret(call, o); err == nil && accept != nil {

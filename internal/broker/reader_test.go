@@ -63,7 +63,7 @@ func TestMessagesAreFoundInEveryWay(t *testing.T) {
 		}
 	}
 	m, err := reader.Message(t.Context(), streamA(t, reader), broker.MessageQuery{Sequence: 4})
-	if err != nil || m.Subject != "a.y" || !slices.Equal(m.Data, []byte{0, 255}) || m.Header["Nats-Note"][0] != "v" || m.HeaderSize != len("NATS/1.0\r\nNats-Note: v\r\n\r\n") {
+	if err != nil || m.Subject != "a.y" || !slices.Equal(m.Data, []byte{0, 255}) || m.Header["Nats-Note"][0] != "v" || len(m.RawHeader) != len("NATS/1.0\r\nNats-Note: v\r\n\r\n") {
 		t.Errorf("got %+v, %v", m, err)
 	}
 	_, err = reader.Message(t.Context(), streamA(t, reader), broker.MessageQuery{StartTime: second.Time.Add(time.Hour)})

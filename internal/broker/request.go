@@ -44,6 +44,8 @@ type call struct {
 	mapped string
 	// ignores, if set, picks out replies that are not the answer, where several servers respond.
 	ignores func(reply []byte) bool
+	// eager calls are sent again when they are late, whatever else is heard.
+	eager   bool
 	outcome chan outcome
 	sent    bool
 }
@@ -114,6 +116,9 @@ func (x *exchange) onError(err error) {
 		return
 	}
 	if strings.Contains(err.Error(), "for Subscription to") {
+		if !strings.Contains(err.Error(), strings.TrimSuffix(x.inboxPattern(), ">")) { // Whoever else listens can do without.
+			return
+		}
 		e := denied("subscribe", x.inboxPattern())
 		x.breakDown(e.reworded("%s, or set inbox_prefix to one that it may use", e))
 		return
@@ -183,7 +188,11 @@ func (x *exchange) do(ctx context.Context, c *call, resend bool) outcome {
 		delete(x.waiting, c.msg.Reply)
 	}()
 
-	for timeout := silence; !ended(ctx); timeout *= 2 {
+	timeout := silence
+	if c.eager {
+		timeout /= 4
+	}
+	for ; !ended(ctx); timeout *= 2 {
 		select {
 		case x.slots <- struct{}{}:
 			o, settled := x.attempt(ctx, c, resend, timeout)
@@ -226,7 +235,7 @@ func (x *exchange) attempt(ctx context.Context, c *call, resend bool, timeout ti
 			return outcome{}, false
 		case <-timer.C:
 			quiet := time.Since(x.started) - time.Duration(x.lastHeard.Load())
-			if quiet >= silence {
+			if quiet >= silence || c.eager {
 				return outcome{}, false
 			}
 			timer.Reset(silence - quiet)

@@ -244,6 +244,7 @@ func (c *compiler) releaseUnselected() {
 		for _, o := range u.objectList {
 			if !o.Selected && o.Definition == o.own {
 				o.own.Authority, o.own.CreatedBy, o.own.Seeds, o.own.Schema = topology.External, "", nil, nil
+				o.own.RenamedFrom = ""
 			}
 		}
 	}

@@ -117,7 +117,7 @@ func (c *compiler) readObject(u *unit, s section, key, entry *node) *object {
 	if entry.Get("authority").Text() == string(topology.External) {
 		o.Authority = topology.External
 	}
-	o.own = &topology.Object{Authority: o.Authority, Contract: u.ID, CreatedBy: o.CreatedBy}
+	o.own = &topology.Object{Authority: o.Authority, Contract: u.ID, CreatedBy: o.CreatedBy, RenamedFrom: entry.Get("renamedFrom").Text()}
 	reader, ok := c.findConfig(o, s)
 	if !ok {
 		return nil

@@ -36,9 +36,9 @@ func Named(name string) bool {
 
 func (g *Guard) named(name string) bool { return name == string(g.Kind) || name == g.Code }
 
-// covers reports whether the allowance is for a row and all its guards. One whose cost is unknown is never covered.
+// covers reports whether the allowance is for a row and all its guards. A migration is never covered, nor a cost that is unknown.
 func (a Allowance) covers(id topology.ID, row Row) bool {
-	return len(row.Needs) > 0 && (a.IDs == nil || a.IDs.MatchString(norm.NFC.String(id.String()))) &&
+	return len(row.Needs) > 0 && row.Action != topology.Migrate && (a.IDs == nil || a.IDs.MatchString(norm.NFC.String(id.String()))) &&
 		!slices.ContainsFunc(row.Needs, func(g Raised) bool { return g.Risk == RemoteMessages || !slices.ContainsFunc(a.Guards, g.named) })
 }
 

@@ -112,7 +112,7 @@ func flooded(c Change, estate Estate) (links []Link) {
 		return nil
 	}
 	for _, copied := range copiesDownstream(c.New.Name, c.New.Store(brought(c.AddedOrigins())), estate) {
-		if Evicts(copied.New) || refusesWhenFull(copied.New) {
+		if Evicts(copied.New) || RefusesWhenFull(copied.New) {
 			links = append(links, Link{Stream: copied.New.Name, Reader: copied.ID})
 		}
 	}
@@ -126,7 +126,7 @@ func crowded(c Change, estate Estate) (links []Link) {
 	}
 	added := slices.DeleteFunc(slices.Clone(c.New.Subjects), func(s string) bool { return subject.Covers(c.Old.Subjects, s) })
 	for _, reached := range append(copiesDownstream(c.New.Name, c.New.Store(added), estate), c) {
-		if refusesWhenFull(reached.New) {
+		if RefusesWhenFull(reached.New) {
 			links = append(links, Link{Stream: c.New.Name, Reader: reached.ID})
 		}
 	}
@@ -166,7 +166,8 @@ func refusesSooner(c Change) bool {
 	return topology.Tighter(before[0], after[0]) || topology.Tighter(before[1], after[1]) || topology.Tighter(before[2], after[2])
 }
 
-func refusesWhenFull(s *topology.Stream) bool { return refusalLimits(s) != [3]int64{} }
+// RefusesWhenFull reports whether a stream has a limit at which it takes no more messages.
+func RefusesWhenFull(s *topology.Stream) bool { return refusalLimits(s) != [3]int64{} }
 
 // refusalLimits returns the messages, bytes and messages on a subject at which a stream refuses more; none where it evicts.
 func refusalLimits(s *topology.Stream) (limits [3]int64) {

@@ -137,7 +137,7 @@ func remembersIDsLonger(origin, copied *topology.Stream, _ topology.Version) boo
 // dropsWhenFull holds where a full copy loses what it refuses. A mirror goes on to the next message, and before
 // 2.14 an origin that removes what it has delivered does not wait for a source either.
 func dropsWhenFull(origin, copied *topology.Stream, server topology.Version) bool {
-	return refusesWhenFull(copied) && (copied.Mirror != nil || server.Before(topology.V2_14) && !origin.Retains(topology.RetentionLimits))
+	return RefusesWhenFull(copied) && (copied.Mirror != nil || server.Before(topology.V2_14) && !origin.Retains(topology.RetentionLimits))
 }
 
 // isStore reports whether a stream backs a bucket or object store, whose clients send no message ids.

@@ -31,6 +31,11 @@ var Table = []*Guard{
 	{Code: "interest-begins", Kind: RetentionChange, Fields: on(stream.Retention), When: func(c Change) bool { return isInterest(c.New) },
 		Risk: UnwantedMessages, Effect: "messages that no consumer still wants are removed"},
 
+	{Code: "workqueue-begins", Kind: RetentionChange, Fields: on(stream.Retention), When: func(c Change) bool { return isWorkQueue(c.New) },
+		Risk: UnwantedMessages, Effect: "messages that a consumer has acknowledged are removed"},
+	{Code: "kept-in-memory", Kind: RetentionChange, Fields: on(stream.Storage), When: func(c Change) bool { return c.New.Storage == topology.StorageMemory },
+		Effect: "its messages no longer outlast their servers' restart"},
+
 	{Code: "replicas-lowered", Kind: ReplicaChange, Fields: on(stream.Replicas), When: func(c Change) bool { return c.New.Replicas < c.Old.Replicas },
 		Precondition: replicasCurrent, Effect: "fewer servers hold the messages"},
 	{Code: "replicas-fill-account", Kind: ReplicaChange, Fields: on(stream.Replicas), Precondition: accountHasRoom,
@@ -51,6 +56,9 @@ var Table = []*Guard{
 	{Code: "max-msgs-lowered", Kind: LimitReduction, Fields: on(stream.MaxMsgs), When: Tightens(stream.MaxMsgs), Risk: TrimmedMessages, Effect: keepsLess},
 	{Code: "max-bytes-lowered", Kind: LimitReduction, Fields: on(stream.MaxBytes), Risk: TrimmedMessages, Effect: keepsLess,
 		When: func(c Change) bool { return c.ID.Kind != topology.KindObjectStore && Tightens(stream.MaxBytes)(c) }},
+	{Code: "larger-on-disk", Kind: LimitReduction, Fields: on(stream.Storage), Risk: TrimmedMessages,
+		When:   func(c Change) bool { return c.New.Storage == topology.StorageFile && c.New.MaxBytes > 0 },
+		Effect: "on disk each message counts up to 18 bytes more against max_bytes"},
 	{Code: "max-age-lowered", Kind: LimitReduction, Fields: on(stream.MaxAge), Risk: TrimmedMessages, Effect: keepsLess,
 		When: func(c Change) bool { return c.ID.Kind != topology.KindBucket && Tightens(stream.MaxAge)(c) }},
 	{Code: "history-lowered", Kind: LimitReduction, Fields: on(stream.MaxMsgsPerSubject), Risk: TrimmedMessages, Effect: keepsLess,
@@ -139,7 +147,7 @@ var Table = []*Guard{
 		Links: copyHazard(refusesRollups, bornOrAlters(stream.AllowRollup), true), Starves: true,
 		Effect: "before server 2.14, {reader} stalls at a rollup in {stream}, unless it has allow_rollup_hdrs too"},
 	{Code: "source-fills", Kind: SourceChange, Fields: on(stream.Sources), Stops: Publishes,
-		When:   func(c Change) bool { return len(c.AddedOrigins()) > 0 && refusesWhenFull(c.New) },
+		When:   func(c Change) bool { return len(c.AddedOrigins()) > 0 && RefusesWhenFull(c.New) },
 		Effect: "copies from a new source can fill the stream, which then refuses messages"},
 	{Code: "history-floods-copy", Kind: SourceChange, Links: flooded, Starves: true, Risk: DownstreamMessages, Stops: Deliveries,
 		Effect: "the new source's history is copied on into {reader}, and can push it to its limits"},
@@ -183,7 +191,7 @@ var Table = []*Guard{
 		Effect: "what {stream} misses or repeats, {reader} does too"},
 	{Code: "workqueue-fills", Kind: DeliveryChange, Stops: Publishes, Effect: "messages that no consumer takes stay, and once the workqueue {stream} is full it refuses more",
 		Links: func(c Change, _ Estate) []Link {
-			if !c.letsGo() || !isWorkQueue(c.New) || !refusesWhenFull(c.New) {
+			if !c.letsGo() || !isWorkQueue(c.New) || !RefusesWhenFull(c.New) {
 				return nil
 			}
 			return []Link{{Stream: c.New.Name, Reader: c.ID}}
@@ -199,9 +207,11 @@ var Table = []*Guard{
 		Effect: "JetStream publishers get no acknowledgment, and time out"},
 	{Code: "publish-feature-off", Kind: DeliveryChange, Fields: publishFeatures, Stops: Publishes,
 		When: func(c Change) bool {
-			return turnsOff(stream.AllowAtomic, stream.AllowBatched)(c) || turnsOff(stream.AllowRollup)(c) && !c.New.Sealed && !c.Hardens()
+			return turnsOff(stream.AllowAtomic, stream.AllowBatched, stream.AllowMsgTTL, stream.AllowMsgCounter)(c) || turnsOff(stream.AllowRollup)(c) && !c.New.Sealed && !c.Hardens()
 		},
 		Effect: "publishes that use the feature are refused"},
+	{Code: "counters-only", Kind: DeliveryChange, Fields: on(stream.AllowMsgCounter), When: func(c Change) bool { return c.New.AllowMsgCounter }, Stops: Publishes,
+		Effect: "publishes that increment no counter are refused"},
 	{Code: "direct-reads-off", Kind: DeliveryChange, Fields: on(stream.AllowDirect), When: turnsOff(stream.AllowDirect), Stops: Deliveries,
 		Effect: "running clients that read messages directly get no answer"},
 	{Code: "pulls-limited", Kind: DeliveryChange, Fields: pullLimits, Stops: Deliveries, Effect: "a client that asks for more than the limit gets nothing",
@@ -253,7 +263,7 @@ const (
 
 var (
 	oneWayFlags     = on(stream.Sealed, stream.DenyDelete, stream.DenyPurge, stream.AllowMsgTTL, stream.AllowMsgSchedules)
-	publishFeatures = on(stream.AllowRollup, stream.AllowAtomic, stream.AllowBatched)
+	publishFeatures = on(stream.AllowRollup, stream.AllowAtomic, stream.AllowBatched, stream.AllowMsgTTL, stream.AllowMsgCounter)
 	pullLimits      = on(consumer.MaxBatch, consumer.MaxExpires, consumer.MaxBytes)
 )
 

@@ -118,6 +118,15 @@ func (m Memory) Wrote(id topology.ID, seen *live.Object, revision uint64, fields
 	m.Objects[id] = &record
 }
 
+// Carry records that a migration made an object again. It stays ours if its record, which may be nil, says that it was.
+func (m Memory) Carry(id topology.ID, before *Record, seen *live.Object) {
+	if before != nil && !before.Released {
+		record := *before
+		record.Created, record.Remade = seen.Created.UnixNano(), 0
+		m.Objects[id] = &record
+	}
+}
+
 // FoundRemade records that another object has taken the place of ours, so that it is reported once.
 func (m Memory) FoundRemade(id topology.ID, seen *live.Object) {
 	record := m.Of(id)

@@ -45,7 +45,7 @@ func (p *planner) passOn(needed, row *Row) (changed bool) {
 		row.refuse(reason.NeedsUnobserved.About(needed.ID))
 	case needed.External() && needed.Status.State == live.NotFound:
 		row.refuse(reason.NeedsAbsent.About(needed.ID))
-	case needed.Verdict.Refuses():
+	case needed.Verdict.Refuses() && needed.Migration == nil:
 		row.refuse(reason.NeedsRefused.About(needed.ID))
 	default:
 		return false

@@ -12,12 +12,15 @@ import (
 )
 
 func (p *planner) judge(o *topology.Object) *Row {
+	if row := p.judgeRenamed(o); row != nil {
+		return row
+	}
 	row := p.newRow(o.ID)
 	row.Object, row.Invariants = o, o.Invariants
 	if row.Verdict != verdict.InSync {
 		return row
 	}
-	if in, past := p.context(row); row.Status.State == live.Present {
+	if in, past := p.context(row, o.ID); row.Status.State == live.Present {
 		row.Resolution = o.Resolve(row.Live.Config, in, past)
 	} else {
 		row.Resolution = o.ResolveAbsent(in)
@@ -34,6 +37,7 @@ func (p *planner) judge(o *topology.Object) *Row {
 		p.judgeAbsent(row)
 	default:
 		p.judgePresent(row)
+		row.offerMigration(o.ID)
 	}
 	return row
 }
@@ -78,9 +82,10 @@ func (r *Row) takeConfigs() {
 	}
 }
 
-func (p *planner) context(row *Row) (in topology.Context, past topology.Past) {
+// context returns what a row's object is resolved in, from what is remembered under an id.
+func (p *planner) context(row *Row, remembered topology.ID) (in topology.Context, past topology.Past) {
 	in.Server = p.server
-	if record := p.Request.Memory.Of(row.ID); row.Managed {
+	if record := p.Request.Memory.Of(remembered); row.Managed {
 		past.Declared, past.Inherited, past.Chosen = row.Object.Config.Table().Split(record.Declared), record.Inherited, record.Chosen
 		past.CaughtUp = record.CaughtUp
 	}

@@ -71,7 +71,7 @@ func (o *order) noteHandovers(row *Row, steps []Step) []Step {
 // awaitsConsumer reports whether a stream would drop messages if it were finished before one of its
 // consumers: under interest retention it keeps only those that a consumer wants at that moment.
 func awaitsConsumer(row, content *Row) bool {
-	if !row.writesStream() || !row.New.Retains(topology.RetentionInterest) || !content.PlacesInterest() {
+	if !row.writesStream() || row.Migration != nil || !row.New.Retains(topology.RetentionInterest) || !content.PlacesInterest() {
 		return false
 	}
 	// A mirror copies from its creation on, and cannot be made one later.

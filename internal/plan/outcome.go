@@ -9,6 +9,7 @@ import (
 	"github.com/natscontract/terraform-provider-natscontract/internal/broker/live"
 	"github.com/natscontract/terraform-provider-natscontract/internal/guard"
 	"github.com/natscontract/terraform-provider-natscontract/internal/history"
+	"github.com/natscontract/terraform-provider-natscontract/internal/migrate/procedure"
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan/reason"
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan/verdict"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
@@ -26,6 +27,9 @@ type Outcome struct {
 	Begun   map[topology.ID]*live.Object
 	// Failed says what went wrong with a row. One that is also written was not seen to take effect.
 	Failed map[topology.ID]reason.Reason
+	// Migrated says how far each migration got, and After is a draft of the broker once any has finished.
+	Migrated map[topology.ID]procedure.Result
+	After    *Plan
 	// NotFlowing holds the new mirrors and sources that were not seen to connect.
 	NotFlowing map[topology.ID][]live.CopyHealth
 	// Unproven holds the checks afterwards that could not be completed.
@@ -40,6 +44,46 @@ type Written struct {
 
 // Succeeded reports whether everything planned is in effect.
 func (o *Outcome) Succeeded() bool { return o.Proceeds() && len(o.Failed) == 0 }
+
+// Memory returns what to remember of an apply that went ahead.
+func (o *Outcome) Memory() history.Memory {
+	memory := o.Plan.Applied(o.Written)
+	if o.After == nil {
+		return memory
+	}
+	for _, migrated := range o.Plan.Where(func(r *Row) bool { return o.Migrated[r.ID].Ending == procedure.Finished }) {
+		for _, row := range o.After.Where(func(r *Row) bool { return r.Object != nil && !r.External() }) {
+			if former, moved := FormerID(row.ID, migrated.Migration.Former, migrated.ID); moved {
+				o.carry(memory, row, former)
+			}
+		}
+	}
+	return memory
+}
+
+// carry keeps an object ours that a migration made again, and adopts one that it had in hand.
+func (o *Outcome) carry(memory history.Memory, after *Row, former topology.ID) {
+	seen, before := o.After.Observation.Object(after.ID), o.Plan.Row(after.ID)
+	if seen.State != live.Present {
+		return
+	}
+	if _, written := o.Written[after.ID]; !written && (before.Migration != nil || !before.Remade) {
+		record := memory.Objects[after.ID]
+		if former != after.ID {
+			record = o.Plan.Request.Memory.Objects[former]
+		}
+		memory.Carry(after.ID, record, seen)
+		if after.Verdict == verdict.InSync {
+			memory.Manage(after.ID, after.Object, seen, after.durable(), after.Resolution)
+		}
+		if delete(memory.Seen, after.ID); after.Key == nil {
+			memory.Seen[after.ID] = memory.Fingerprint(after.ID, seen, o.After.server)
+		}
+	}
+	if former != after.ID {
+		memory.Forget(former)
+	}
+}
 
 // Refreshed returns the memory after a read of the broker that changes nothing.
 func (p *Plan) Refreshed() history.Memory {

@@ -11,6 +11,7 @@ import (
 	"github.com/natscontract/terraform-provider-natscontract/internal/broker/live"
 	"github.com/natscontract/terraform-provider-natscontract/internal/guard"
 	"github.com/natscontract/terraform-provider-natscontract/internal/history"
+	"github.com/natscontract/terraform-provider-natscontract/internal/migrate/procedure"
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan/reason"
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan/verdict"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
@@ -41,6 +42,8 @@ type Plan struct {
 	Unused []reason.Reason
 	// Unread is what some rows rest on and nobody has tried to read. They are unobserved until a plan is built with it.
 	Unread live.Scope
+	// Progress holds how far the migrations under way have come. Only an inspection reads that.
+	Progress map[topology.ID]procedure.Progress
 
 	byID     map[topology.ID]*Row
 	byStream map[string]*Row
@@ -57,6 +60,8 @@ type planner struct {
 	heldWith map[topology.ID]reason.Reason
 	// unseen holds, by row, the reads that it rests on and that gave no answer.
 	unseen map[*Row][]reason.Reason
+	// resumed holds, for a row that takes a migration up, what it becomes once the other rows are judged.
+	resumed map[*Row]*Row
 	// The rest is worked out on first use.
 	contracts   map[string]bool
 	copies      map[string][]string
@@ -67,7 +72,9 @@ type planner struct {
 
 // Draft judges each object on its own, which is enough to tell drift. It has no waves, so it cannot be applied.
 func Draft(request Request, observation *live.Observation) *Plan {
-	return draft(request, observation, nil).Plan
+	p := draft(request, observation, nil)
+	p.refuseUnseen()
+	return p.Plan
 }
 
 // Build also judges the rows against each other and the rest of the account, and schedules the writes.
@@ -79,6 +86,7 @@ func Build(request Request, observation *live.Observation) *Plan {
 		// Other rows were judged as if a newly held one were written, so they are judged again.
 		if len(heldWith) == held {
 			p.addDigests()
+			p.resume()
 			p.findUnused()
 			return p.Plan
 		}
@@ -87,7 +95,7 @@ func Build(request Request, observation *live.Observation) *Plan {
 
 func draft(request Request, observation *live.Observation, heldWith map[topology.ID]reason.Reason) *planner {
 	objects := request.Definitions.Objects
-	p := &planner{heldWith: heldWith, Plan: &Plan{
+	p := &planner{heldWith: heldWith, resumed: map[*Row]*Row{}, Plan: &Plan{
 		Request: request, Observation: observation, server: observation.Server(), Rows: make([]*Row, 0, len(objects)),
 		byID: make(map[topology.ID]*Row, len(objects)), byStream: map[string]*Row{}, consumers: map[string][]*Row{},
 	}}
@@ -107,6 +115,8 @@ func draft(request Request, observation *live.Observation, heldWith map[topology
 	}
 	p.addRemovals()
 	slices.SortFunc(p.Rows, func(a, b *Row) int { return a.ID.Compare(b.ID) })
+	p.judgeUnderWay()
+	p.carryAlong()
 	return p
 }
 
@@ -118,18 +128,27 @@ func (p *planner) checkTogether() {
 		p.checkServer(row)
 		p.checkRemoval(row)
 	}
+	for _, row := range p.Where(func(r *Row) bool { return r.Migration != nil }) {
+		p.checkMigration(row)
+	}
 	p.checkOrigins()
 	p.checkSubjects()
 	p.checkStreamsWithConsumers()
 	p.checkCapacity()
-	for _, row := range writing {
-		row.refuse(p.unseen[row]...)
-	}
+	p.refuseUnseen()
 	p.linkDependents()
 	waves := p.schedule()
 	p.passOnToDependents()
-	if !slices.ContainsFunc(p.Rows, func(r *Row) bool { return r.Verdict.Refuses() && !r.External() }) {
+	if !slices.ContainsFunc(p.Rows, (*Row).Unapprovable) {
 		p.Waves = waves
+	}
+}
+
+func (p *planner) refuseUnseen() {
+	for row, reads := range p.unseen {
+		if row.Verdict != verdict.Held {
+			row.refuse(reads...)
+		}
 	}
 }
 
@@ -180,15 +199,8 @@ func IDs(rows []*Row) []topology.ID {
 }
 
 func (p *planner) findUnused() {
-	unused := maps.Clone(p.Request.Approvals.Tokens)
-	for _, row := range p.Writing() {
-		delete(unused, row.Token())
-	}
-	for _, token := range slices.Sorted(maps.Keys(unused)) {
-		if !p.mayBeAnothers(token) {
-			p.Unused = append(p.Unused, reason.UnusedApproval.With(token))
-		}
-	}
+	p.findUnusedTokens(p.Request.Approvals.Tokens, verdict.GuardRequired, reason.UnusedApproval)
+	p.findUnusedTokens(p.Request.Approvals.Migrations, verdict.MigrationRequired, reason.UnusedMigration)
 	for _, id := range slices.SortedFunc(maps.Keys(p.Request.Hold), topology.ID.Compare) {
 		if row := p.byID[id]; row == nil || row.Verdict != verdict.Held {
 			p.Unused = append(p.Unused, reason.UnusedHold.About(id))
@@ -196,10 +208,25 @@ func (p *planner) findUnused() {
 	}
 }
 
+func (p *planner) findUnusedTokens(tokens map[string]int64, serves verdict.Verdict, why reason.Reason) {
+	unused := maps.Clone(tokens)
+	for _, row := range p.Where(func(r *Row) bool { return r.Verdict == serves }) {
+		delete(unused, row.Token())
+	}
+	for _, token := range slices.Sorted(maps.Keys(unused)) {
+		if !p.mayBeAnothers(token) {
+			p.Unused = append(p.Unused, why.With(token))
+		}
+	}
+}
+
 // mayBeAnothers reports whether a token can be meant for another topology that shares the approvals: it names an object
 // that this one never had, or one for which this one has a token of its own.
 func (p *planner) mayBeAnothers(token string) bool {
-	id, err := topology.ParseID(token[:max(strings.LastIndexByte(token, '@'), 0)])
+	id, err := guard.TokenID(token)
+	if !strings.Contains(token, "@") {
+		return false
+	}
 	if row := p.byID[id]; row != nil {
 		return row.Approved || row.External()
 	}

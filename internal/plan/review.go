@@ -15,7 +15,7 @@ import (
 func (p *planner) addDigests() {
 	memory, approvals := p.Request.Memory, p.Request.Approvals
 	for _, row := range p.Rows {
-		if row.Verdict != verdict.Update && row.Verdict != verdict.GuardRequired {
+		if row.Verdict != verdict.Update && !row.NeedsApproval() {
 			continue
 		}
 		// What has vanished is known by when it was made, and a key by when its bucket was.
@@ -41,9 +41,12 @@ func (p *planner) addDigests() {
 				cost = guard.Unknown(g.Risk.Name)
 			}
 		}
+		if m := row.Migration; m != nil {
+			parts = append(parts, fmt.Sprint(m.Kind, m.Former, m.Readers, m.Pinned))
+		}
 		row.Digest = history.Digest(parts...)
 		limit, approved := approvals.Limit(row.ID, row.Reviewed())
-		row.Approved = row.Verdict == verdict.GuardRequired && approved && guard.Within(cost, limit)
+		row.Approved = row.NeedsApproval() && approved && guard.Within(cost, limit)
 		row.Allowed = row.Verdict == verdict.GuardRequired && approvals.Allows(row.ID, row.Reviewed())
 	}
 }
@@ -62,7 +65,11 @@ func (p *Plan) fingerprint(row *Row) string {
 
 // Reviewed returns what a decision needs of the row.
 func (r *Row) Reviewed() guard.Row {
-	return guard.Row{Verdict: r.Verdict, Action: r.Action, Digest: r.Digest, Guards: r.destroyGuards, Needs: r.Guards}
+	row := guard.Row{Verdict: r.Verdict, Action: r.Action, Digest: r.Digest, Guards: r.destroyGuards, Needs: r.Guards}
+	if r.Migration != nil {
+		row.Action, row.Resumes = topology.Migrate, r.Migration.Begun != nil
+	}
+	return row
 }
 
 // Review returns the plan as a decision takes it.
@@ -91,7 +98,7 @@ func (p *Plan) StaleSinceRefresh() []topology.ID {
 // watched returns the fingerprint that a refresh keeps of a row. Writing to a key is ordinary traffic as
 // long as it leaves the seed satisfied, so that has none.
 func (p *Plan) watched(row *Row) string {
-	if row.External() || row.Key != nil && row.Verdict == verdict.InSync {
+	if row.External() || row.UnderWay || row.Key != nil && row.Verdict == verdict.InSync {
 		return ""
 	}
 	return p.fingerprint(row)

@@ -24,6 +24,9 @@ type Row struct {
 	Resolution topology.Resolution
 	// Key is set on the rows of keys.
 	Key *KeyChange
+	// Migration is set on a migration-required row that can be applied, and UnderWay on one that a migration has in hand.
+	Migration *Migration
+	UnderWay  bool
 
 	Guards []guard.Raised
 	// Reasons explain the verdict. Notes only inform. Obstacles stop an apply but come and go with traffic, so
@@ -33,6 +36,8 @@ type Row struct {
 	// another contract, and Unmarks when it takes our own off for an application's sake.
 	Mark              string
 	NewOwner, Unmarks bool
+	// Strays is set where all that a write does is to take off a migration's mark.
+	Strays bool
 
 	// Digest identifies this change, here and this time. It is set where a row overwrites or needs approval.
 	Digest string
@@ -47,12 +52,18 @@ type Row struct {
 func (r *Row) External() bool { return r.Object != nil && r.Object.Authority == topology.External }
 
 // Writes reports whether apply writes the row, given approval where it needs one.
-func (r *Row) Writes() bool { return r.Verdict.Writes() }
+func (r *Row) Writes() bool { return r.Verdict.Writes() || r.Migration != nil }
 
 // Refused reports whether the plan already shows that the row stops an apply.
 func (r *Row) Refused() bool {
-	return r.Verdict.Refuses() && !r.External() || r.Verdict == verdict.GuardRequired && !r.Approved && !r.Allowed
+	return r.Unapprovable() || r.NeedsApproval() && !r.Approved && !r.Allowed
 }
+
+// Unapprovable reports whether the row stops an apply, whatever is approved.
+func (r *Row) Unapprovable() bool { return r.Verdict.Refuses() && !r.External() && r.Migration == nil }
+
+// NeedsApproval reports whether the row is written only with its token or a standing approval.
+func (r *Row) NeedsApproval() bool { return r.Verdict == verdict.GuardRequired || r.Migration != nil }
 
 // IsWork reports whether an apply writes the row, refuses it, or begins or ends the management of its object.
 func (r *Row) IsWork() bool {
@@ -62,9 +73,9 @@ func (r *Row) IsWork() bool {
 	return r.Writes() || r.Refused() || r.Verdict == verdict.InSync && !r.Managed
 }
 
-// Token is what approves a guarded row; empty on any other.
+// Token is what approves a guarded row or a migration; empty on any other.
 func (r *Row) Token() string {
-	if r.Verdict != verdict.GuardRequired {
+	if !r.NeedsApproval() {
 		return ""
 	}
 	return guard.Token(r.ID, r.Digest)
@@ -84,6 +95,9 @@ func (r *Row) refuse(reasons ...reason.Reason) {
 		if r.worsen(why.Verdict); !slices.Contains(r.Reasons, why) {
 			r.Reasons = append(r.Reasons, why)
 		}
+		if why.Verdict != verdict.MigrationRequired {
+			r.Migration = nil
+		}
 	}
 }
 
@@ -99,8 +113,8 @@ func (r *Row) refuseFor(consumer *live.Consumer, why reason.Reason) {
 // refuseInvalid refuses a row whose result the server would not take.
 func (r *Row) refuseInvalid(problems ...topology.Problem) {
 	for _, problem := range problems {
-		// A migration changes the object beyond what these rules can judge.
-		if problem.Severity != topology.Tolerated && r.Verdict != verdict.MigrationRequired {
+		// A row that needs a migration and cannot have one has been told enough.
+		if problem.Severity != topology.Tolerated && (r.Verdict != verdict.MigrationRequired || r.Migration != nil) {
 			problem = problem.For(r.ID.Kind)
 			invalid := reason.InvalidConfig.With(problem.Cause).In(r.Resolution.Want.Table().Set(problem.Field))
 			invalid.Fix = problem.Fix
@@ -116,7 +130,7 @@ func (r *Row) raise(guards []guard.Raised) {
 }
 
 func (r *Row) hold(why reason.Reason) {
-	r.Verdict, r.Guards, r.Reasons = verdict.Held, nil, []reason.Reason{why}
+	r.Verdict, r.Guards, r.Migration, r.Reasons = verdict.Held, nil, nil, []reason.Reason{why}
 }
 
 // writesStream reports whether the row creates or updates a stream or store.

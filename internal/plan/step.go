@@ -28,6 +28,10 @@ type Step struct {
 
 func wholeStep(row *Row) Step { return Step{Row: row, Action: row.Action, Resolution: row.Resolution} }
 
+func migrationStep(row *Row) Step {
+	return Step{Row: row, Action: topology.Migrate, Resolution: row.Resolution}
+}
+
 // Counted returns the rows whose loss is counted again before the step. Nothing captures a subject between its release
 // and its claim, so a claim is counted before the release.
 func (s Step) Counted() []*Row {
@@ -73,6 +77,9 @@ func (s Step) Overtaken(known, current *live.Object) bool {
 }
 
 func (p *planner) stepsOf(row *Row, staged bool) []Step {
+	if row.Migration != nil {
+		return []Step{migrationStep(row)}
+	}
 	if staged {
 		return stagedSteps(row, p.order.given[row])
 	}
@@ -153,7 +160,7 @@ func stagedSteps(row *Row, given []string) []Step {
 // Pinned returns the wanted config with each new source told to start at the first sequence, or nil if none needs
 // that. Left to itself, the server starts a source at the stream's last message once its first has gone.
 func (r *Row) Pinned() *topology.Stream {
-	if !r.writesStream() || len(r.New.Sources) == 0 || r.Old == nil && len(r.New.Sources) == 1 && len(r.New.Subjects) == 0 && r.New.FirstSeq <= 1 {
+	if !r.writesStream() || r.Migration != nil || len(r.New.Sources) == 0 || r.Old == nil && len(r.New.Sources) == 1 && len(r.New.Subjects) == 0 && r.New.FirstSeq <= 1 {
 		return nil
 	}
 	pinned, added, needed := *r.New, r.AddedOrigins(), false

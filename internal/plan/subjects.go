@@ -52,6 +52,8 @@ func (p *planner) claim(row *Row, claimed, holder string) {
 		p.order.needs(row, releaser)
 	} else if kept := p.resultingStream(holder); kept != nil && subject.OverlapsAny(kept.Subjects, claimed) {
 		row.refuse(reason.SubjectsOverlap.About(topology.StreamID(holder)))
+	} else if i := slices.IndexFunc([]*Row{row, releaser}, func(r *Row) bool { return r.Migration != nil }); i >= 0 {
+		[]*Row{row, releaser}[i].cannotMigrate(reason.MigrationNotAlone.In(topology.SetOf(stream.Subjects)))
 	} else {
 		p.order.handOver(releaser, row, claimed)
 	}

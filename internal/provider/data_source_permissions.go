@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hashicorp/terraform-plugin-framework-validators/mapvalidator"
 	"github.com/hashicorp/terraform-plugin-framework-validators/setvalidator"
 	"github.com/hashicorp/terraform-plugin-framework-validators/stringvalidator"
 	"github.com/hashicorp/terraform-plugin-framework/attr"
@@ -19,6 +20,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/contract"
+	"github.com/natscontract/terraform-provider-natscontract/internal/guard"
 	"github.com/natscontract/terraform-provider-natscontract/internal/projection/permissions"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
 )
@@ -49,6 +51,7 @@ type permissionsModel struct {
 	ViaLeaf      types.Bool   `tfsdk:"via_leaf"`
 	AccountWide  types.Bool   `tfsdk:"account_wide"`
 	Retire       types.Set    `tfsdk:"retire"`
+	Migrate      types.Map    `tfsdk:"migrate"`
 	ForceDestroy types.Bool   `tfsdk:"force_destroy"`
 	ReadMessages types.Bool   `tfsdk:"read_messages"`
 
@@ -86,6 +89,11 @@ func (*permissionsDataSource) Schema(_ context.Context, _ datasource.SchemaReque
 		"retire": schema.SetAttribute{
 			Optional: true, ElementType: types.StringType, Validators: []validator.Set{setvalidator.NoNullValues(), setvalidator.ValueStringsAre(validID{})},
 			MarkdownDescription: "For `plan` and `apply`: the topology's `retire`. `plan` may read these objects, and `apply` delete them.",
+		},
+		"migrate": schema.MapAttribute{
+			Optional: true, ElementType: types.NumberType, Validators: []validator.Map{mapvalidator.KeysAre(validID{orToken: true})},
+			MarkdownDescription: "For `plan` and `apply`: the topology's `migrate`; a key may also be an id alone. `plan` may see how far these migrations have come. " +
+				"`apply` may carry them out, and so read and delete their messages.",
 		},
 		"force_destroy": flag("For `plan` and `apply`: the topology's `force_destroy`. `apply` may then delete every object that it owns."),
 		"read_messages": flag("For `plan` and `apply`: allow reading stored messages, so that the loss under a lower `max_age` or `max_bytes` is exact and not an upper bound."),
@@ -153,7 +161,7 @@ func (m *permissionsModel) checkInputs(diags *diag.Diagnostics) {
 	}
 	ofApplication := map[string]attr.Value{"contract": m.Contract, "publisher": m.Publisher}
 	ofTopology := map[string]attr.Value{
-		"account_wide": m.AccountWide, "via_leaf": m.ViaLeaf, "retire": m.Retire, "force_destroy": m.ForceDestroy, "read_messages": m.ReadMessages,
+		"account_wide": m.AccountWide, "via_leaf": m.ViaLeaf, "retire": m.Retire, "migrate": m.Migrate, "force_destroy": m.ForceDestroy, "read_messages": m.ReadMessages,
 	}
 	ofContracts := map[string]attr.Value{
 		"path": m.Path, "documents": m.Documents, "lock_sha256": m.LockSHA256, "environment": m.Environment, "binding": m.Binding, "select": m.Select, "parameters": m.Parameters,
@@ -211,6 +219,10 @@ func (m *permissionsModel) forRole(bundle *contract.Bundle) permissions.Permissi
 	for _, element := range m.Retire.Elements() {
 		id, _ := topology.ParseID(element.(types.String).ValueString()) // The schema has validated it.
 		role.Retire = append(role.Retire, id)
+	}
+	for token := range m.Migrate.Elements() {
+		id, _ := guard.TokenID(token) // Likewise.
+		role.Migrate = append(role.Migrate, id)
 	}
 	return role.Permissions()
 }

@@ -13,6 +13,8 @@ import (
 	"github.com/natscontract/terraform-provider-natscontract/internal/apply"
 	"github.com/natscontract/terraform-provider-natscontract/internal/guard"
 	"github.com/natscontract/terraform-provider-natscontract/internal/history"
+	"github.com/natscontract/terraform-provider-natscontract/internal/migrate"
+	"github.com/natscontract/terraform-provider-natscontract/internal/migrate/procedure"
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan"
 	"github.com/natscontract/terraform-provider-natscontract/internal/report"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
@@ -67,7 +69,7 @@ func (r *topologyResource) applyPlanned(ctx context.Context, prior, planned *top
 		return outcome
 	}
 	nameInstance(ctx, planned, private, diags)
-	remembered := writeMemory(ctx, private, outcome.Plan.Applied(outcome.Written), diags)
+	remembered := writeMemory(ctx, private, outcome.Memory(), diags)
 	planned.Rows = linesValue(appliedRows(linesOf(planned.Rows), outcome))
 	if planned.Revision.IsUnknown() {
 		planned.Revision = types.StringValue(history.Digest(prior.Revision.ValueString(), remembered))
@@ -91,6 +93,9 @@ func (r *topologyResource) apply(ctx context.Context, request plan.Request, revi
 	}
 	outcome, err := apply.Run(ctx, conn, request, reviewed, apply.Options{
 		Options: r.session.previewOptions(), CanaryWait: cmp.Or(timeout, defaultCanaryWait), CopyWait: copyWait,
+		Migration: migrate.Options{Observe: func(id topology.ID, step procedure.Step, percent int) {
+			tflog.Info(ctx, "Migrating "+id.String(), map[string]any{"step": string(step), "percent": percent})
+		}},
 		Progress: func(id topology.ID, action topology.Action, done, total int) {
 			tflog.Info(ctx, "Wrote "+id.String(), map[string]any{"action": string(action), "done": done, "total": total})
 		},
@@ -110,5 +115,5 @@ func (r *topologyResource) apply(ctx context.Context, request plan.Request, revi
 // planned, since the configuration at apply is without ignore_changes.
 func reviewKey(prior, planned *topologyModel) string {
 	return history.Digest(prior.Revision.ValueString(), planned.Definitions.ValueString(),
-		planned.Approvals.String(), planned.Allow.String(), planned.Hold.String(), planned.Retire.String(), planned.AdoptFrom.String())
+		planned.Approvals.String(), planned.Migrate.String(), planned.Allow.String(), planned.Hold.String(), planned.Retire.String(), planned.AdoptFrom.String())
 }

@@ -21,6 +21,7 @@ import (
 type topologyModel struct {
 	Definitions  types.String   `tfsdk:"definitions"`
 	Approvals    types.Map      `tfsdk:"approvals"`
+	Migrate      types.Map      `tfsdk:"migrate"`
 	Allow        types.List     `tfsdk:"allow"`
 	Hold         types.Map      `tfsdk:"hold"`
 	Retire       types.Set      `tfsdk:"retire"`
@@ -39,7 +40,7 @@ type topologyModel struct {
 
 // inputsKnown reports whether everything that decides the rows is known.
 func (m *topologyModel) inputsKnown(ctx context.Context) bool {
-	for _, input := range []attr.Value{m.Definitions, m.Approvals, m.Allow, m.Hold, m.Retire, m.AdoptFrom, m.After} {
+	for _, input := range []attr.Value{m.Definitions, m.Approvals, m.Migrate, m.Allow, m.Hold, m.Retire, m.AdoptFrom, m.After} {
 		if value, err := input.ToTerraformValue(ctx); err != nil || !value.IsFullyKnown() {
 			return false
 		}
@@ -50,7 +51,7 @@ func (m *topologyModel) inputsKnown(ctx context.Context) bool {
 // sameInputs reports whether every input but the definitions is as it was.
 func (m *topologyModel) sameInputs(prior *topologyModel) bool {
 	inputs := func(m *topologyModel) []attr.Value {
-		return []attr.Value{m.Approvals, m.Allow, m.Hold, m.Retire, m.AdoptFrom, m.After, m.ForceDestroy, m.Timeouts}
+		return []attr.Value{m.Approvals, m.Migrate, m.Allow, m.Hold, m.Retire, m.AdoptFrom, m.After, m.ForceDestroy, m.Timeouts}
 	}
 	return slices.EqualFunc(inputs(m), inputs(prior), attr.Value.Equal)
 }
@@ -63,7 +64,7 @@ func (m *topologyModel) request(ctx context.Context, s *session, memory history.
 	}
 	request.Hold = m.holds(request, diags)
 	var retire []string
-	request.Approvals = guard.Approvals{Tokens: tokensOf(m.Approvals), Standing: allowances(ctx, m.Allow, diags)}
+	request.Approvals = guard.Approvals{Tokens: tokensOf(m.Approvals), Migrations: tokensOf(m.Migrate), Standing: allowances(ctx, m.Allow, diags)}
 	diags.Append(m.AdoptFrom.ElementsAs(ctx, &request.AdoptFrom, false)...)
 	diags.Append(m.Retire.ElementsAs(ctx, &retire, false)...)
 	for _, key := range retire {

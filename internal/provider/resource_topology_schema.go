@@ -37,6 +37,12 @@ func (*topologyResource) Schema(ctx context.Context, _ resource.SchemaRequest, r
 				MarkdownDescription: "Token to the most messages that may be lost, or to `-1` for a cost that cannot be counted. The plan's warning for a `guard-required` row gives the line. " +
 					"A token approves one change, in one place, once; an unused one for an object of this topology gets a warning.",
 			},
+			"migrate": schema.MapAttribute{
+				Optional: true, ElementType: types.NumberType,
+				Validators: []validator.Map{mapvalidator.NoNullValues()},
+				MarkdownDescription: "Token to the most messages that may be lost, for a `migration-required` row; its warning gives the line. " +
+					"Nothing else approves a [migration](../guides/migrations.md). One that is unfinished goes on without it.",
+			},
 			"allow": allowAttribute(),
 			"hold": schema.MapAttribute{
 				Optional: true, ElementType: types.StringType,
@@ -91,11 +97,13 @@ func (*topologyResource) Schema(ctx context.Context, _ resource.SchemaRequest, r
 func (*topologyResource) ValidateConfig(ctx context.Context, req resource.ValidateConfigRequest, resp *resource.ValidateConfigResponse) {
 	var config topologyModel
 	resp.Diagnostics.Append(req.Config.Get(ctx, &config)...)
-	for token, value := range config.Approvals.Elements() {
-		if number := value.(types.Number).ValueBigFloat(); number != nil {
-			if limit, accuracy := number.Int64(); accuracy != big.Exact || limit < guard.AnyCost {
-				resp.Diagnostics.AddAttributeError(path.Root("approvals").AtMapKey(token), "Invalid approval", number.Text('g', 20)+
-					" is not a number of messages. Write a whole number from 0 up, with ceil() around a product; or -1 where the plan offers it.")
+	for input, tokens := range map[string]types.Map{"approvals": config.Approvals, "migrate": config.Migrate} {
+		for token, value := range tokens.Elements() {
+			if number := value.(types.Number).ValueBigFloat(); number != nil {
+				if limit, accuracy := number.Int64(); accuracy != big.Exact || limit < guard.AnyCost {
+					resp.Diagnostics.AddAttributeError(path.Root(input).AtMapKey(token), "Invalid approval", number.Text('g', 20)+
+						" is not a number of messages. Write a whole number from 0 up, with ceil() around a product; or -1 where the plan offers it.")
+				}
 			}
 		}
 	}
@@ -106,17 +114,21 @@ func (*topologyResource) ValidateConfig(ctx context.Context, req resource.Valida
 	}
 }
 
-type validID struct{}
+type validID struct{ orToken bool }
 
 func (validID) Description(context.Context) string { return "an object id, such as stream/ORDERS" }
 
 func (v validID) MarkdownDescription(ctx context.Context) string { return v.Description(ctx) }
 
-func (validID) ValidateString(_ context.Context, req validator.StringRequest, resp *validator.StringResponse) {
+func (v validID) ValidateString(_ context.Context, req validator.StringRequest, resp *validator.StringResponse) {
 	if req.ConfigValue.IsNull() || req.ConfigValue.IsUnknown() {
 		return
 	}
-	if _, err := topology.ParseID(req.ConfigValue.ValueString()); err != nil {
+	parse := topology.ParseID
+	if v.orToken {
+		parse = guard.TokenID
+	}
+	if _, err := parse(req.ConfigValue.ValueString()); err != nil {
 		resp.Diagnostics.AddAttributeError(req.Path, "Invalid object id", err.Error()+".")
 	}
 }

@@ -26,11 +26,16 @@ const (
 	growing       = " Apply counts again: while messages keep arriving, write a larger number"
 )
 
-func newOffer(row *plan.Row, loss guard.Loss, approvals guard.Approvals, detail Detail) offer {
+func newOffer(p *plan.Plan, row *plan.Row, loss guard.Loss, detail Detail) offer {
+	approvals, input := p.Request.Approvals, "approvals"
 	o := offer{id: row.ID, shared: shared{guards: strings.Join(Guards(row), ", "), state: needsApproval}}
-	o.what = text.Sentence(strings.Join(effects(row), "; "))
-	if changed := changes(row, detail); changed != "" && (row.Key == nil || row.Action == topology.Update) {
+	switch changed := changes(row, detail); {
+	case row.Migration != nil:
+		o.guards, o.what, input = "migration by "+string(row.Migration.Kind), howMigrated(row, detail), "migrate"
+	case changed != "" && (row.Key == nil || row.Action == topology.Update):
 		o.what = changed + ": " + strings.Join(effects(row), "; ") + "."
+	default:
+		o.what = text.Sentence(strings.Join(effects(row), "; "))
 	}
 	if len(loss.Obstacles) > 0 {
 		o.closing = "Apply refuses this whatever is approved. " + strings.Join(Sentences(row.ID.Kind, loss.Obstacles...), " ") + " "
@@ -46,10 +51,15 @@ func newOffer(row *plan.Row, loss guard.Loss, approvals guard.Approvals, detail 
 		return string(g.Afterwards)
 	})
 	o.cost = strings.Join(append([]string{lossText(row, loss)}, checks...), " ")
+	if row.Migration != nil {
+		o.cost = migrationFigures(row, p.Observation) + " " + o.cost
+	}
 	number, grows := strconv.Itoa(guard.AnyCost), ""
 	if n, counted := total.Messages(); counted {
-		if number = strconv.FormatUint(n, 10); n > 0 && slices.ContainsFunc(row.Guards, func(g guard.Raised) bool { return g.Risk == guard.TrimmedMessages }) {
-			if grows = growing + "."; loss.TotalUnprocessed() == guard.Exact(0) {
+		if number = strconv.FormatUint(n, 10); n > 0 && slices.ContainsFunc(row.Guards, func(g guard.Raised) bool {
+			return g.Risk == guard.TrimmedMessages || g.Risk == guard.UnwantedMessages && row.Migration != nil
+		}) {
+			if grows = growing + "."; loss.TotalUnprocessed() == guard.Exact(0) && row.Migration == nil {
 				grows = growing + ", or use allow with max_unprocessed = 0."
 			}
 		}
@@ -63,12 +73,12 @@ func newOffer(row *plan.Row, loss guard.Loss, approvals guard.Approvals, detail 
 	case allowed:
 		o.state, o.closing = "is allowed", o.closing+"That is within a rule of allow; apply counts again before it writes."
 	case approved:
-		o.closing += "That can be more than the " + text.Thousands(uint64(limit)) + " approved, so apply refuses it." + grows + " To accept it, change the line in approvals to:"
+		o.closing += "That can be more than the " + text.Thousands(uint64(limit)) + " approved, so apply refuses it." + grows + " To accept it, change the line in " + input + " to:"
 	case approvals.Allows(row.ID, row.Reviewed()):
 		o.cost += " Unprocessed messages among them: " + amount(loss.TotalUnprocessed()) + "."
 		o.closing += "That is past the bounds in allow, so apply refuses it unless the count falls. To accept it, add to approvals:"
 	default:
-		o.closing += strings.TrimSpace(grows + " To accept the change, add to approvals:")
+		o.closing += strings.TrimSpace(grows + " To accept the change, add to " + input + ":")
 	}
 	if o.state == needsApproval {
 		o.line = fmt.Sprintf("  %s = %s", hclString(row.Token()), number)
@@ -87,10 +97,10 @@ func routine(row *plan.Row, loss guard.Loss, approvals guard.Approvals) bool {
 }
 
 // guardNotices explains guarded rows, and ends with the lines to paste for those that will not pass.
-func guardNotices(rows []*plan.Row, losses map[topology.ID]guard.Loss, approvals guard.Approvals, detail Detail) (notices []Notice) {
+func guardNotices(p *plan.Plan, rows []*plan.Row, losses map[topology.ID]guard.Loss, detail Detail) (notices []Notice) {
 	offers := make([]offer, len(rows))
 	for i, row := range rows {
-		offers[i] = newOffer(row, losses[row.ID], approvals, detail)
+		offers[i] = newOffer(p, row, losses[row.ID], detail)
 	}
 	for _, like := range groupBy(offers, func(o offer) shared { return o.shared }) {
 		// Terraform folds warnings with one summary into the first, which would hide the others' tokens.

@@ -61,7 +61,7 @@ func Declared(definitions *topology.Definitions, refreshed []*plan.Row, detail D
 // Drifted returns the rows of a refresh that show in the declared attribute.
 func Drifted(draft *plan.Plan) []*plan.Row {
 	return draft.Where(func(row *plan.Row) bool {
-		return row.Object != nil && !row.External() && row.Verdict != verdict.InSync && row.Verdict != verdict.Held
+		return row.Object != nil && !row.External() && !row.UnderWay && !row.Strays && row.Verdict != verdict.InSync && row.Verdict != verdict.Held
 	})
 }
 
@@ -104,6 +104,9 @@ func declaredEntry(o *topology.Object) entry {
 	}
 	if len(o.Invariants) > 0 {
 		e["invariants"] = o.Invariants
+	}
+	if o.RenamedFrom != "" {
+		e["renamedFrom"] = o.RenamedFrom
 	}
 	if o.CreatedBy != "" {
 		e["createdBy"] = o.CreatedBy

@@ -8,6 +8,7 @@ import (
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/broker/live"
 	"github.com/natscontract/terraform-provider-natscontract/internal/guard"
+	"github.com/natscontract/terraform-provider-natscontract/internal/migrate/procedure"
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan"
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan/reason"
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan/verdict"
@@ -58,6 +59,15 @@ type InspectionRow struct {
 	Reasons     []Reason        `json:"reasons"`
 	// Loss is set on a guarded row if losses were counted.
 	Loss *Loss `json:"loss,omitempty"`
+	// Migration is set on a row whose migration is under way, if its journal could be read.
+	Migration *Migration `json:"migration,omitempty"`
+}
+
+// Migration is how far a migration has come. Percent is the share of the messages that its step is through.
+type Migration struct {
+	Procedure procedure.Kind `json:"procedure"`
+	Step      procedure.Step `json:"step"`
+	Percent   int            `json:"percent"`
 }
 
 // Loss is what a guarded row would cost, for programs.
@@ -146,7 +156,11 @@ func Inspect(read Inspected, showValues bool) *Inspection {
 				projected.Reason += "; if an applied contract declared that, Terraform's state knows it, and plan resets it"
 			}
 			said := projected.Reason
-			if read.Losses != nil && row.Verdict == verdict.GuardRequired {
+			if progress, known := p.Progress[row.ID]; known {
+				projected.Migration = &Migration{Procedure: row.Migration.Kind, Step: progress.Step, Percent: progress.Percent}
+				said = fmt.Sprintf("a migration by %s is at step %s, %d%% through it", row.Migration.Kind, progress.Step, progress.Percent)
+			}
+			if read.Losses != nil && row.NeedsApproval() && !row.UnderWay {
 				if projected.Loss = lossOf(read.Losses[row.ID]); read.Losses[row.ID].Total() != (guard.Cost{}) {
 					said += ". " + lossText(row, read.Losses[row.ID])
 				}

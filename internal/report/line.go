@@ -41,17 +41,23 @@ func Line(row *plan.Row) string {
 		parts = append(parts, Why(row, NamesOnly))
 	case row.Verdict == verdict.GuardRequired:
 		parts = append(parts, strings.Join(Guards(row), ", "))
+	case row.Migration != nil:
+		parts = append(parts, string(row.Migration.Kind))
 	}
 	var tail string
 	switch {
 	case row.Verdict == verdict.Update:
 		tail = " [" + row.Digest + "]"
+	case row.Migration != nil && row.UnderWay:
+		tail = "; " + row.Reasons[0].Code + " [" + row.Digest + "]"
 	case row.Approved:
 		tail = "; approved " + row.Token()
 	case row.Allowed:
 		tail = "; allowed [" + row.Digest + "]"
 	case row.Verdict == verdict.GuardRequired:
 		tail = "; approve " + row.Token()
+	case row.Migration != nil:
+		tail = "; migrate " + row.Token()
 	}
 	// The fields give way, so that the line fits a reviewer's screen after Terraform's indent and the id.
 	const width = 135
@@ -71,9 +77,14 @@ func fieldsBehind(row *plan.Row) []string {
 				fields |= r.Fields
 			}
 		}
+		if row.Migration != nil && row.Migration.Former != row.ID {
+			return append([]string{"name"}, fieldNames(row.ID.Kind, fields)...)
+		}
 	case row.Action != topology.Update:
 	case row.Key != nil:
 		return row.Key.Fields
+	case row.Changed == 0 && row.Strays:
+		return []string{"metadata"}
 	case row.Changed == 0:
 		return []string{"owner"}
 	default:
@@ -211,6 +222,9 @@ func changes(row *plan.Row, detail Detail) string {
 	}
 	if row.Unmarks {
 		texts = append(texts, "owner mark removed")
+	}
+	if row.Strays {
+		texts = append(texts, "the mark of a migration that is over removed")
 	}
 	if row.Remade {
 		texts = append(texts, "takes over an object that was made again")

@@ -23,20 +23,22 @@ type Notice struct{ Summary, Detail string }
 func Warnings(p *plan.Plan, losses map[topology.ID]guard.Loss, detail Detail) (notices []Notice) {
 	approvals := p.Request.Approvals
 	guarded := p.Where(func(r *plan.Row) bool {
-		return r.Verdict == verdict.GuardRequired && !routine(r, losses[r.ID], approvals)
+		return r.NeedsApproval() && !r.UnderWay && !routine(r, losses[r.ID], approvals)
 	})
-	notices = guardNotices(guarded, losses, approvals, detail)
+	notices = guardNotices(p, guarded, losses, detail)
+	for _, row := range p.Where(func(r *plan.Row) bool { return r.Migration != nil && r.UnderWay }) {
+		notices = append(notices, resumption(row, detail))
+	}
 	explain := func(row *plan.Row) (string, string) { return explanation(row, detail) }
 	add := func(summary, noun, preface string, describe describer, keep func(*plan.Row) bool) {
 		if rows := p.Where(keep); len(rows) > 0 {
 			notices = append(notices, Notice{Summary: fmt.Sprintf(summary, text.Count(len(rows), noun)), Detail: preface + grouped(rows, describe)})
 		}
 	}
-	add("%s cannot be applied", "row", "While any row is refused, apply writes nothing at all.\n\n", explain,
-		func(r *plan.Row) bool { return r.Verdict.Refuses() && !r.External() })
+	add("%s cannot be applied", "row", "While any row is refused, apply writes nothing at all.\n\n", explain, (*plan.Row).Unapprovable)
 	add("%s cannot be applied at this moment", "row", "Apply writes nothing at all while this lasts.\n\n",
 		func(r *plan.Row) (string, string) { return "", prose(r, r.Obstacles...) },
-		func(r *plan.Row) bool { return r.Writes() && len(r.Guards) == 0 && len(r.Obstacles) > 0 })
+		func(r *plan.Row) bool { return r.Writes() && !r.NeedsApproval() && len(r.Obstacles) > 0 })
 	add("%s not seen as declared", "external object", "", explain, func(r *plan.Row) bool { return r.External() && r.Verdict != verdict.InSync })
 	add("%s on hold", "row", "", explain, func(r *plan.Row) bool { return r.Verdict == verdict.Held })
 	add("Notes on %s", "row", "", func(r *plan.Row) (string, string) { return "", prose(r, r.Notes...) }, func(r *plan.Row) bool { return len(r.Notes) > 0 })
@@ -175,9 +177,11 @@ func Failure(o *plan.Outcome, detail Detail) Notice {
 		if _, written := o.Written[row.ID]; o.Begun[row.ID] != nil && !written {
 			return string(row.Action) + ", begun", ""
 		}
-		return string(row.Action), ""
+		return string(row.Reviewed().Action), ""
 	}
-	lists := "Failed:\n\n" + grouped(failed, func(row *plan.Row) (string, string) { return string(row.Action), prose(row, o.Failed[row.ID]) })
+	lists := "Failed:\n\n" + grouped(failed, func(row *plan.Row) (string, string) {
+		return string(row.Reviewed().Action), prose(row, o.Failed[row.ID]) + aftermath(o.Migrated[row.ID])
+	})
 	if len(done) > 0 {
 		lists += "\n\nDone:\n\n" + grouped(done, action)
 	}
@@ -193,19 +197,19 @@ func Failure(o *plan.Outcome, detail Detail) Notice {
 func refusal(o *plan.Outcome, detail Detail) Notice {
 	var rows, unapproved []*plan.Row
 	for _, id := range o.Refused {
-		if row := o.Plan.Row(id); row.Verdict == verdict.GuardRequired {
+		if row := o.Plan.Row(id); row.NeedsApproval() && !row.UnderWay {
 			unapproved = append(unapproved, row)
 		} else {
 			rows = append(rows, row)
 		}
 	}
 	var guarded []string
-	for _, notice := range guardNotices(unapproved, o.Losses, o.Plan.Request.Approvals, detail) {
+	for _, notice := range guardNotices(o.Plan, unapproved, o.Losses, detail) {
 		guarded = append(guarded, notice.Summary+". "+notice.Detail)
 	}
 	unguarded := grouped(rows, func(row *plan.Row) (string, string) {
 		if row.Writes() {
-			return string(row.Action), prose(row, o.Losses[row.ID].Obstacles...)
+			return string(row.Reviewed().Action), prose(row, o.Losses[row.ID].Obstacles...)
 		}
 		return explanation(row, detail)
 	})

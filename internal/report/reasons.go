@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/broker/live"
+	"github.com/natscontract/terraform-provider-natscontract/internal/migrate/procedure"
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan/reason"
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan/verdict"
 	"github.com/natscontract/terraform-provider-natscontract/internal/report/text"
@@ -18,8 +19,8 @@ import (
 type wording struct{ Text, Next string }
 
 const (
-	migrate = "Declare the value that it has now, or move to a successor under a new name, and then retire this one. " +
-		"The Migrations guide has the steps; hold lets the other rows apply meanwhile."
+	migrate      = "Declare the value that it has now, or see the Migrations guide. With hold the other rows can apply meanwhile."
+	apart        = "Make the two changes in separate applies."
 	moreCapacity = "Ask for less, free some in an earlier apply, or have the account's limit raised."
 	notOurs      = "Its owner brings the broker or the artifact up to date; this provider never writes it."
 	unlimitCopy  = "Take max_ack_pending out of consumer_limits, and declare it on each consumer."
@@ -46,6 +47,32 @@ var wordings = map[string]wording{
 	reason.PushOrPull.Code:         {"{fields} cannot be added or removed: a consumer is push or pull for life", migrate},
 	reason.GroupChanged.Code:       {"{fields} cannot change: the server accepts that, and goes on watching the old group", migrate},
 
+	reason.Renamed.Code:              {Text: "it is {object} under a new name"},
+	reason.NoProcedure.Code:          {Text: "no procedure migrates it without loss, because of {fields}"},
+	reason.MigrationNeedsServer.Code: {"migrating it needs server {detail} or newer", "Upgrade the servers."},
+	reason.MigrationNotAlone.Code:    {"{fields} cannot change in the same migration", apart},
+	reason.MigrationRemote.Code:      {"a migration cannot run across a leaf link or an API prefix", "Connect to the servers that run this JetStream."},
+	reason.CopyNotOurs.Code: {"{object} sources it and would have to be told where to go on, but is not in sync in this topology",
+		"Declare that stream here too, or have its owner take the source off until the migration is done."},
+	reason.CopyCannotFollow.Code: {"{object} copies it, and could repeat or skip messages",
+		"A copy follows only a stream that keeps its name and has limits retention; a source also needs an origin that is no mirror, and no limit at which it refuses messages. Take the copy off first."},
+	reason.CopyChangesToo.Code:  {"{object} sources it, and changes in this apply too", apart},
+	reason.FormerNameInUse.Code: {"its former name {object} is also declared, retired or renamed to another", "Name it only in this renamedFrom: the migration deletes it."},
+	reason.StartNotOurs.Code: {"its deliver_policy lets the server place it only by opt_start_seq, and an application may create it, whose call would then fail",
+		"Declare deliver_policy: all, since its position is kept anyway; or createdBy: terraform if no application creates it."},
+	reason.OriginCannotWait.Code:   {"its origin {object} may not keep its messages while it copies none", "That needs a local origin with limits retention, read without a named consumer."},
+	reason.ConsumerCannotMove.Code: {"{object} cannot be made again as it is before server {detail}", "Upgrade the servers, or delete that consumer first."},
+	reason.ConsumerDoesNotFit.Code: {"{object} does not fit the new config", "Change or retire that consumer in an earlier apply."},
+	reason.Unfinished.Code: {"an earlier run began its migration, and may still be at it",
+		"Apply finishes it, unless that run is still alive; no approval is needed. To roll it back, put the old config back in the contract."},
+	reason.RollsBack.Code:         {"an earlier run began its migration, and the contract has the old config again", "Apply rolls it back, unless that run is still alive; no approval is needed."},
+	reason.MigrationUnderWay.Code: {"the migration of {object} is under way", "Plan again once it is over. If it has stopped, an apply of the topology that owns {object} finishes it."},
+	reason.MigrationDiffers.Code: {"its migration is under way, and the contract has neither the config that it began with nor the one that it leads to",
+		"Apply one of those two first."},
+	reason.JournalsUnread.Code: {Text: "whether a migration is under way: {detail}"},
+	reason.MovesWith.Code:      {"it moves with {object}", "The next plan shows any change of its own."},
+	reason.RenamedTo.Code:      {Text: "it becomes {object}"},
+
 	reason.UnknownKind.Code:     {"this provider does not know its kind", "Upgrade the provider."},
 	reason.OtherOwner.Code:      {"it belongs to contract {quoted}", "Declare it with authority: external, or take it over by adding that id to adopt_from."},
 	reason.UndeclaredField.Code: {"undeclared and not at the default: {fields}", "Declare each with the value that it should have, or list it under ignore to leave it as it is."},
@@ -59,7 +86,7 @@ var wordings = map[string]wording{
 	reason.NoCluster.Code:         {"more than one replica needs a cluster, and this server is not in one", "Use one replica here; an entry under environments can set it for one deployment."},
 	reason.CreatedSealed.Code:     {"a stream cannot be created sealed", "Apply it without sealed, and seal it once it holds its messages."},
 	reason.SealedWithMarkers.Code: {"the server refuses every later change to a sealed stream that has subject_delete_marker_ttl", "Remove subject_delete_marker_ttl, and declare allow_msg_ttl: true."},
-	reason.MoveNotAlone.Code:      {"{fields} cannot change together with replicas or retention", "Make the two changes in separate applies."},
+	reason.MoveNotAlone.Code:      {"{fields} cannot change together with replicas or retention", apart},
 	reason.StillMoving.Code:       {"{fields} cannot change until the stream has finished moving", "Plan again once it has."},
 	reason.SubscriberBound.Code:   {"{fields} cannot change while a subscriber is bound", "Stop the subscriber, then plan again."},
 	reason.NoTier.Code:            {"the account has no tier {detail}", "Use a replica count that the account has a tier for."},
@@ -120,6 +147,24 @@ var wordings = map[string]wording{
 	reason.RetireDeclared.Code: {"retire: {object} is still declared, so it is not deleted.", "Remove it from the contract first."},
 	reason.RetireAbsent.Code:   {"retire: {object} does not exist, so nothing is deleted.", "Check the id, or remove it."},
 	reason.RetireDone.Code:     {"retire: {object} is gone.", "Remove it from retire."},
+
+	reason.UnusedMigration.Code:   {"migrate: {quoted} approves nothing in this plan. A token is spent by its migration, and lapses when the object or its contract changes.", "Remove it."},
+	reason.NoRoomToMigrate.Code:   {"there is no room to migrate it: {detail}", "Free some, or have the limit raised."},
+	reason.ReplicaUnhealthy.Code:  {"one of its replicas is down, behind or moving", "Apply again once all are current."},
+	reason.MessageDoesNotFit.Code: {"the stored message at sequence {detail} does not fit the new {fields}", "Delete such messages, or keep the old value."},
+	reason.MigrationLocked.Code:   {"another run is migrating it, or a consumer of the same stream", "Plan again once that has ended."},
+	reason.PullsOutstanding.Code:  {"a client's pull on {object} did not end, and that client would stop for good", "Stop the client, or have it pull for at most a minute at a time."},
+	reason.WouldRepeat.Code: {"some acknowledged messages lie between unacknowledged ones and would be delivered again, which brings the count to {detail}",
+		"Apply again once the applications have acknowledged all that they hold, or write that number in migrate."},
+	reason.CopyStalled.Code: {"{object} did not catch up", "See to its health. Before server 2.15 a mirror also waits for ever for a last message that was deleted; publish one more."},
+	reason.CopyDiffers.Code: {Text: "a copy was not found equal to its origin, at sequence {detail}"},
+	reason.SuccessorLacks.Code: {"it is migrated and in use, but lacks the message at sequence {detail}, so {object} is kept",
+		"Take from that what you need, delete it, and apply again."},
+	reason.ConsumerMisplaced.Code: {Text: "{object} did not come back at its position"},
+	reason.NameTaken.Code:         {"an object that the migration did not make has one of its names", "The Migrations guide says how to go on."},
+	reason.OriginalVanished.Code: {"it vanished before the migration had replaced it, as a stream in memory does at a restart",
+		"What was copied of it, if anything, is in a stream named " + procedure.CopyPrefix + " and its name, which is yours to delete."},
+	reason.MigrationCompleted.Code: {"its migration was past the last handover, so it was finished as it had been going", "Plan again to migrate it to what the contract says now."},
 
 	reason.NotCounted.Code:        {Text: "its loss cannot be counted: {detail}"},
 	reason.PreconditionUnmet.Code: {Text: "{detail}"},

@@ -147,18 +147,19 @@ type Consumer struct {
 
 // Values of the enumerated fields that rules depend on.
 const (
-	RetentionLimits    = "limits"
-	RetentionInterest  = "interest"
-	RetentionWorkQueue = "workqueue"
-	StorageFile        = "file"
-	StorageMemory      = "memory"
-	DiscardOld         = "old"
-	DiscardNew         = "new"
-	DeliverAll         = "all"
-	AckNone            = "none"
-	AckAll             = "all"
-	AckExplicit        = "explicit"
-	AckFlowControl     = "flow_control"
+	RetentionLimits        = "limits"
+	RetentionInterest      = "interest"
+	RetentionWorkQueue     = "workqueue"
+	StorageFile            = "file"
+	StorageMemory          = "memory"
+	DiscardOld             = "old"
+	DiscardNew             = "new"
+	DeliverAll             = "all"
+	DeliverByStartSequence = "by_start_sequence"
+	AckNone                = "none"
+	AckAll                 = "all"
+	AckExplicit            = "explicit"
+	AckFlowControl         = "flow_control"
 )
 
 // Unlimited is the wire value of a limit that is not set.

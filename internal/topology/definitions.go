@@ -56,16 +56,17 @@ type storedDefinitions struct {
 }
 
 type storedObject struct {
-	ID         string          `json:"id"`
-	External   bool            `json:"external,omitempty"`
-	Contract   string          `json:"contract"`
-	CreatedBy  Creator         `json:"created_by,omitempty"`
-	Config     Config          `json:"config"`
-	Declared   string          `json:"declared"`
-	Ignore     string          `json:"ignore,omitempty"`
-	Invariants []Invariant     `json:"invariants,omitempty"`
-	Seeds      []Seed          `json:"seeds,omitempty"`
-	Schema     json.RawMessage `json:"schema,omitempty"`
+	ID          string          `json:"id"`
+	External    bool            `json:"external,omitempty"`
+	Contract    string          `json:"contract"`
+	CreatedBy   Creator         `json:"created_by,omitempty"`
+	RenamedFrom string          `json:"renamed_from,omitempty"`
+	Config      Config          `json:"config"`
+	Declared    string          `json:"declared"`
+	Ignore      string          `json:"ignore,omitempty"`
+	Invariants  []Invariant     `json:"invariants,omitempty"`
+	Seeds       []Seed          `json:"seeds,omitempty"`
+	Schema      json.RawMessage `json:"schema,omitempty"`
 	Remote     []RemoteOrigin  `json:"remote_origins,omitempty"`
 }
 
@@ -75,7 +76,7 @@ func (d *Definitions) Encode() string {
 	for i, o := range d.Objects {
 		table := o.Config.Table()
 		stored.Objects[i] = storedObject{
-			ID: o.ID.String(), External: o.Authority == External, Contract: o.Contract, CreatedBy: o.CreatedBy, Config: o.spelled(Normal(o.Config)),
+			ID: o.ID.String(), External: o.Authority == External, Contract: o.Contract, CreatedBy: o.CreatedBy, RenamedFrom: o.RenamedFrom, Config: o.spelled(Normal(o.Config)),
 			Declared: table.Join(o.Declared), Ignore: table.Join(o.Ignore),
 			Invariants: slices.Sorted(slices.Values(o.Invariants)), Schema: o.Schema, Remote: o.RemoteOrigins,
 			Seeds: slices.SortedFunc(slices.Values(o.Seeds), func(a, b Seed) int { return cmp.Compare(a.Key, b.Key) }),
@@ -137,6 +138,8 @@ func decodeObject(stored gjson.Result) (*Object, error) {
 			o.Contract = value.Str
 		case "created_by":
 			o.CreatedBy = Creator(value.Str)
+		case "renamed_from":
+			o.RenamedFrom = value.Str
 		case "config":
 			var decoded Decoded
 			if decoded, err = Decode(value.Raw, o.Config); decoded.UnknownSet > 0 {

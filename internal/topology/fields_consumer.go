@@ -6,7 +6,7 @@ var ConsumerTable = NewTable[Consumer](
 		Doc: "Name of the consumer.", Change: "Another name is another consumer; the old one is released."},
 	&Field{Name: "name", Type: text, Default: "`durable_name`", Effect: Fixed, Doc: "The same as `durable_name`."},
 	&Field{Name: "description", Type: text, Effect: InPlace, Doc: "Free text, at most 4 KiB."},
-	&Field{Name: "deliver_policy", Type: oneOf(DeliverAll, "last", "new", "by_start_sequence", "by_start_time", "last_per_subject"),
+	&Field{Name: "deliver_policy", Type: oneOf(DeliverAll, "last", "new", DeliverByStartSequence, "by_start_time", "last_per_subject"),
 		Default: "`all`", Effect: Fixed, Doc: "Where in the stream delivery starts."},
 	&Field{Name: "opt_start_seq", Type: count, Effect: Fixed, Doc: "First sequence, with `by_start_sequence`."},
 	&Field{Name: "opt_start_time", Type: timestamp, Effect: Fixed, Doc: "Start time, with `by_start_time`."},

@@ -88,6 +88,7 @@ func (s Source) normal() Source {
 }
 
 func (c *Consumer) normalize() {
+	c.takeStart(c.Metadata[StartKey])
 	c.Name = cmp.Or(c.Name, c.DurableName)
 	c.OptStartTime, c.PauseUntil = utc(c.OptStartTime), utc(c.PauseUntil)
 	c.MaxDeliver = unlimitedIfUnset(c.MaxDeliver)
@@ -134,7 +135,7 @@ func sortedSet(items []string) []string {
 func userMetadata(all map[string]string) map[string]string {
 	var user map[string]string
 	for key, value := range all {
-		if key == OwnerKey || key == ChosenKey || strings.HasPrefix(key, "_nats.") {
+		if isMark(key) || strings.HasPrefix(key, "_nats.") {
 			continue
 		}
 		if user == nil {

@@ -34,6 +34,8 @@ const (
 	Create Action = "create"
 	Update Action = "update"
 	Delete Action = "delete"
+	// Migrate makes an object again with all that it holds.
+	Migrate Action = "migrate"
 )
 
 // Invariant is a property that a stream or store must have from its creation on.
@@ -54,6 +56,8 @@ type Object struct {
 	// Contract is the id of the contract that declares the object, and its owner mark.
 	Contract  string
 	CreatedBy Creator
+	// RenamedFrom is the name that the object had before, if the contract gives one.
+	RenamedFrom string
 	// Config holds the values as declared, name included, and zero elsewhere. See Baseline.
 	Config Config
 	// Declared holds the fields that the contract sets, to whatever value, directly or through
@@ -138,4 +142,9 @@ func (o *Object) spelled(normal Config) Config {
 		f.copy(spelled, o.Config)
 	}
 	return spelled
+}
+
+// Former returns the id that the object had before it was renamed, and whether the contract gives one.
+func (o *Object) Former() (ID, bool) {
+	return ID{Kind: o.ID.Kind, Parent: o.ID.Parent, Name: o.RenamedFrom}, o.RenamedFrom != ""
 }

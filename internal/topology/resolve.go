@@ -46,6 +46,7 @@ func (o *Object) Resolve(observed Config, in Context, past Past) Resolution {
 	r.Want = Baseline(request, in)
 	if want, ok := r.Want.(*Stream); ok {
 		want.keepPins(r.Have.(*Stream), past.CaughtUp)
+		want.keepMigrationPins(r.Have.(*Stream), Mark(observed, PinsKey))
 	}
 
 	differing := Diff(r.Have, r.Want)
@@ -201,11 +202,13 @@ func isDefault(f *Field, have Config, in Context) bool {
 
 // Unmet returns the fields on which a config read back after a write is not what was wanted.
 func (r Resolution) Unmet(observed Config) FieldSet {
-	unmet := Diff(Normal(observed), r.Want) &^ r.LeftToServer
-	if s, ok := r.Want.(*Stream); ok && s.mirrorsLocally() {
-		unmet &^= SetOf(OfStream.MirrorDirect)
+	have, want, excused := Normal(observed), r.Want.clone(), r.LeftToServer
+	if s, ok := want.(*Stream); ok {
+		if s.keepMigrationPins(have.(*Stream), Mark(observed, PinsKey)); s.mirrorsLocally() {
+			excused |= SetOf(OfStream.MirrorDirect)
+		}
 	}
-	return unmet
+	return Diff(have, want) &^ excused
 }
 
 // UpdateRequest edits the live config JSON into the wanted one, under an owner mark or, if that is empty, no mark
@@ -215,6 +218,11 @@ func (r Resolution) UpdateRequest(live, owner string, declared *Object) (json.Ra
 	*metadata(want) = marked(*metadata(want), owner)
 	if chosen := gjson.Get(live, metadataPath(ChosenKey)); chosen.Exists() && owner != "" {
 		(*metadata(want))[ChosenKey] = chosen.Str
+	}
+	for _, key := range []string{StartKey, PinsKey} {
+		if note := gjson.Get(live, metadataPath(key)).Str; note != "" {
+			want = WithMark(want, key, note)
+		}
 	}
 	table := want.Table()
 	edited := table.linked(r.Changed) | table.Set("metadata")
@@ -235,4 +243,27 @@ func (r Resolution) UpdateRequest(live, owner string, declared *Object) (json.Ra
 		}
 	}
 	return json.RawMessage(live), nil
+}
+
+// Successor returns the config with which a migration makes the object again: what an update would send, if it could.
+func (r Resolution) Successor(live, owner string, declared *Object) (Config, error) {
+	request, err := r.UpdateRequest(live, owner, declared)
+	if err != nil {
+		return nil, err
+	}
+	successor := NewConfig(declared.ID.Kind)
+	if _, err := Decode(string(request), successor); err != nil {
+		return nil, err
+	}
+	taken := SetOf(OfStream.Name)
+	if declared.ID.Kind == KindConsumer {
+		successor = WithMark(successor, StartKey, "")
+		taken = ConsumerTable.Set("name", "durable_name", "deliver_policy", "opt_start_seq", "opt_start_time")
+	} else if declared.ID.Kind != KindStream {
+		taken = taken.With(OfStream.Subjects)
+	}
+	for f := range successor.Table().In(taken) {
+		f.copy(successor, r.Want)
+	}
+	return successor, nil
 }

@@ -283,7 +283,7 @@ func (s *site) apply(ctx context.Context, e estate) (*plan.Outcome, map[topology
 	}
 	outcome := must(apply.Run(ctx, s.provider, request, p.Review(), options))
 	if outcome.Proceeds() {
-		s.memory = outcome.Plan.Applied(outcome.Written)
+		s.memory = outcome.Memory()
 	}
 	if outcome.Succeeded() {
 		s.estate = e

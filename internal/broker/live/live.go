@@ -51,14 +51,19 @@ type Object struct {
 // Cluster is an object's replica group. It is zero on a server without a cluster.
 type Cluster struct {
 	Name, Leader string
-	// Followers counts the replicas besides the leader, and Lagging those that are offline or not current.
-	Followers, Lagging int
+	// Followers counts the replicas besides the leader, and Lagging those that are Offline or not current.
+	Followers, Lagging, Offline int
 	// Moving is set while the server works toward another set of replicas.
 	Moving bool
 }
 
 // Clustered reports whether JetStream runs on several servers. A lone leaf node reports a group under its own name.
 func (c Cluster) Clustered() bool { return c.Followers > 0 || c.Name != "" && c.Name != c.Leader }
+
+// Healthy reports whether a group has so many replicas, and all are current. Zero stands for any number.
+func (c Cluster) Healthy(replicas int64) bool {
+	return (replicas == 0 || int64(c.Followers)+1 == replicas) && !c.Moving && c.Lagging == 0
+}
 
 // Stream is one stream.
 type Stream struct {
@@ -78,6 +83,9 @@ func (s *Stream) Stream() *topology.Stream {
 	return config
 }
 
+// AverageSize is what one of the stream's messages takes, and at least 1.
+func (s *Stream) AverageSize() uint64 { return max(s.Bytes/max(s.Messages, 1), 1) }
+
 // Consumer is one consumer.
 type Consumer struct {
 	Object
@@ -87,6 +95,10 @@ type Consumer struct {
 	// Pending messages have not been delivered; AckPending ones are delivered and unacknowledged.
 	Pending, AckPending, Redelivered uint64
 	PushBound                        bool
+	// Deliveries and AckedDeliveries are the consumer's own sequences that go with Delivered and AckFloor.
+	Deliveries, AckedDeliveries uint64
+	// Waiting counts the pulls that the server holds.
+	Waiting int
 }
 
 // Consumer returns the config as served; nil unless present.

@@ -8,9 +8,9 @@ type Message struct {
 	Sequence uint64
 	Time     time.Time
 	Header   map[string][]string
-	// HeaderSize is the length of the headers as stored, 0 if there are none.
-	HeaderSize int
-	Data       []byte
+	// RawHeader is the header block as stored, empty if there is none.
+	RawHeader []byte
+	Data      []byte
 }
 
 // KeySubject is the subject under which a bucket stores a key.

@@ -211,7 +211,9 @@ func (d tableBuilder) object(config *shape) *shape {
 			optional("ignore", setOf(text(), 0), "Fields that another owner sets: not compared, and kept on update."),
 			optional("createdBy", oneOf(string(topology.ByApplication), string(topology.ByTerraform)),
 				"Who creates the object; whoever did, by default. With application it gets no owner mark, and the application may create and update it."),
-		).where(when("authority", "external").forbid("createdBy"))
+			optional("renamedFrom", matching(`^[^.*>/\\\s]+$`, "a name without dots, slashes, spaces or wildcards"),
+				"The name that the object had on the broker. While it exists only under that, its row is a migration."),
+		).where(when("authority", "external").forbid("createdBy", "renamedFrom"))
 	}
 	return s.where(when("authority", "contract").need("config"), when("authority", "external").need("artifact", "pointer"))
 }

@@ -27,7 +27,7 @@ type Server struct {
 	embedded bool
 
 	mu   sync.Mutex
-	stop func() // nil while stopped
+	stop func(os.Signal) // nil while stopped
 }
 
 // URL is the address that clients connect to.
@@ -64,11 +64,16 @@ func (s *Server) Start() error {
 }
 
 // Stop shuts the server down cleanly and waits for it to end.
-func (s *Server) Stop() {
+func (s *Server) Stop() { s.end(os.Interrupt) }
+
+// Kill ends a server that runs as a process of its own without warning. An embedded one can only be stopped.
+func (s *Server) Kill() { s.end(os.Kill) }
+
+func (s *Server) end(signal os.Signal) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.stop != nil {
-		s.stop()
+		s.stop(signal)
 		s.stop = nil
 	}
 }
@@ -86,7 +91,7 @@ func (b *Broker) Restart() error {
 	return b.WaitReady()
 }
 
-func runEmbedded(configFile string) (stop func(), err error) {
+func runEmbedded(configFile string) (stop func(os.Signal), err error) {
 	options, err := server.ProcessConfigFile(configFile)
 	if err != nil {
 		return nil, err
@@ -99,14 +104,14 @@ func runEmbedded(configFile string) (stop func(), err error) {
 	log := fatalLog{failed: make(chan error, 1)}
 	embedded.SetLogger(log, false, false)
 	embedded.Start()
-	stop = func() {
+	stop = func(os.Signal) {
 		embedded.Shutdown()
 		embedded.WaitForShutdown()
 	}
 	// Start has returned, so the server listens or has given up.
 	select {
 	case err := <-log.failed:
-		stop()
+		stop(os.Interrupt)
 		return nil, err
 	default:
 		return stop, nil
@@ -129,7 +134,7 @@ func (l fatalLog) Fatalf(format string, args ...any) {
 	}
 }
 
-func runBinary(binary, configFile string) (stop func(), err error) {
+func runBinary(binary, configFile string) (stop func(os.Signal), err error) {
 	cmd := exec.Command(binary, "--config", configFile)
 	log, err := cmd.StderrPipe()
 	if err != nil {
@@ -142,8 +147,8 @@ func runBinary(binary, configFile string) (stop func(), err error) {
 	for lines := bufio.NewScanner(log); lines.Scan(); {
 		if strings.Contains(lines.Text(), "Server is ready") {
 			go func() { _, _ = io.Copy(io.Discard, log) }()
-			return func() {
-				if cmd.Process.Signal(os.Interrupt) != nil {
+			return func(signal os.Signal) {
+				if cmd.Process.Signal(signal) != nil {
 					_ = cmd.Process.Kill()
 				}
 				_ = cmd.Wait()

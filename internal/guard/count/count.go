@@ -14,7 +14,6 @@ import (
 	"github.com/natscontract/terraform-provider-natscontract/internal/broker/observe"
 	"github.com/natscontract/terraform-provider-natscontract/internal/guard"
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan"
-	"github.com/natscontract/terraform-provider-natscontract/internal/plan/verdict"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
 )
 
@@ -40,7 +39,7 @@ func New(reader *broker.Reader, p *plan.Plan, budget time.Duration) *Counter {
 		if row.PlacesInterest() {
 			c.joined[row.ID.Stream()] = true
 		}
-		if _, found := c.keepers[row.ID.Stream()]; !found && row.Verdict == verdict.GuardRequired {
+		if _, found := c.keepers[row.ID.Stream()]; !found && row.NeedsApproval() {
 			c.keepers[row.ID.Stream()] = guard.Keeper(p.Observation, row.ID.Stream(), guarded)
 		}
 	}
@@ -49,7 +48,9 @@ func New(reader *broker.Reader, p *plan.Plan, budget time.Duration) *Counter {
 
 // All counts every row that has a guard or an obstacle, against the plan's own observation.
 func (c *Counter) All(ctx context.Context) map[topology.ID]guard.Loss {
-	rows := slices.DeleteFunc(c.plan.Writing(), func(row *plan.Row) bool { return len(row.Guards)+len(row.Obstacles) == 0 })
+	rows := slices.DeleteFunc(c.plan.Writing(), func(row *plan.Row) bool {
+		return len(row.Guards)+len(row.Obstacles) == 0 && row.Migration == nil || row.UnderWay
+	})
 	replicated := map[string]int64{}
 	for _, row := range rows {
 		replicated[storageOf(row)] += c.replicatedBy(row)

@@ -9,6 +9,7 @@ import (
 	"github.com/natscontract/terraform-provider-natscontract/internal/broker"
 	"github.com/natscontract/terraform-provider-natscontract/internal/broker/live"
 	"github.com/natscontract/terraform-provider-natscontract/internal/guard"
+	"github.com/natscontract/terraform-provider-natscontract/internal/migrate/procedure"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology/subject"
 )
@@ -40,8 +41,12 @@ func (m *meter) Trimmed(stream *live.Stream, want *topology.Stream) (oldest, sca
 		if want.MaxMsgs > 0 && stream.Messages > uint64(want.MaxMsgs) {
 			oldest = guard.Exact(stream.Messages - uint64(want.MaxMsgs))
 		}
-		if want.MaxBytes > 0 && stream.Bytes > uint64(want.MaxBytes) {
-			oldest = oldest.Larger(m.bySize(stream, stream.Bytes-uint64(want.MaxBytes)))
+		if bytes := procedure.RoomFor(stream, want.Storage); want.MaxBytes > 0 && bytes > want.MaxBytes {
+			trimmed := m.bySize(stream, uint64(bytes-want.MaxBytes))
+			if n, _ := trimmed.Messages(); uint64(bytes) > stream.Bytes { // What a move to disk adds is only a bound.
+				trimmed = guard.AtMost(n)
+			}
+			oldest = oldest.Larger(trimmed)
 		}
 	}
 	// What is about to expire under the present age is no loss of this change's making.
@@ -155,7 +160,7 @@ func (m *meter) Expiring(stream *live.Stream) guard.Cost {
 }
 
 func (m *meter) Larger(stream *live.Stream, size int64) guard.Cost {
-	return m.allBut(stream, func(message *live.Message) bool { return int64(message.HeaderSize+len(message.Data)) <= size })
+	return m.allBut(stream, func(message *live.Message) bool { return int64(len(message.RawHeader)+len(message.Data)) <= size })
 }
 
 // allBut bounds a cost by all of a stream's messages but those that are seen to be spared.
@@ -195,11 +200,11 @@ func (m *meter) Deduplicated(origin, copied *live.Stream) guard.Cost {
 // storedSize is what a message counts for against max_bytes.
 func storedSize(storage string, m *live.Message) uint64 {
 	const memoryOverhead, fileOverhead, headerLength = 16, 30, 4
-	size := uint64(len(m.Subject) + m.HeaderSize + len(m.Data))
+	size := uint64(len(m.Subject) + len(m.RawHeader) + len(m.Data))
 	switch {
 	case storage == topology.StorageMemory:
 		return size + memoryOverhead
-	case m.HeaderSize > 0:
+	case len(m.RawHeader) > 0:
 		return size + fileOverhead + headerLength
 	default:
 		return size + fileOverhead

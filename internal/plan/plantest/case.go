@@ -142,6 +142,11 @@ func lack(seen *live.Observation, scope live.Scope) {
 // Edit is the type of Case.Edit.
 type Edit = func(*plan.Request, *live.Observation)
 
+// Direct connects to the servers that run JetStream, as a migration needs.
+func Direct(_ *plan.Request, seen *live.Observation) {
+	seen.Target.Remote, seen.Target.Cluster = false, "east"
+}
+
 // Holding makes the key k of the bucket b hold a value that someone else wrote.
 func Holding(value string) Edit {
 	return func(_ *plan.Request, seen *live.Observation) {

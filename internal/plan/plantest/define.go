@@ -23,14 +23,15 @@ var shorthand = strings.NewReplacer("A{", "stream/A: {subjects: [a.>], ", "c{", 
 
 // declaration is one object in the text that Define reads: a native config or a store's options, and beside them these keys.
 type declaration struct {
-	CreatedBy  topology.Creator
-	Contract   string
-	External   bool
-	Ignore     []string
-	Invariants []topology.Invariant
-	Seeds      map[string]topology.Seed
-	Schema     json.RawMessage
-	Remote     []topology.RemoteOrigin
+	CreatedBy   topology.Creator
+	Contract    string
+	RenamedFrom string
+	External    bool
+	Ignore      []string
+	Invariants  []topology.Invariant
+	Seeds       map[string]topology.Seed
+	Schema      json.RawMessage
+	Remote      []topology.RemoteOrigin
 }
 
 // Define reads YAML that maps ids to declarations. Unlike a contract, it lets a test declare what the compiler would refuse.
@@ -60,7 +61,7 @@ func declare(t testing.TB, id topology.ID, native string) *topology.Object {
 	extra := declaration{Contract: Ours}
 	must(t, json.Unmarshal([]byte(native), &extra))
 	o := &topology.Object{ID: id, Authority: topology.ByContract, Contract: extra.Contract, Invariants: extra.Invariants, Schema: extra.Schema, CreatedBy: extra.CreatedBy}
-	o.RemoteOrigins = extra.Remote
+	o.RemoteOrigins, o.RenamedFrom = extra.Remote, extra.RenamedFrom
 	if extra.External {
 		o.Authority = topology.External
 	}
@@ -75,7 +76,7 @@ func declare(t testing.TB, id topology.ID, native string) *topology.Object {
 			present |= decoded.Present
 		}
 		for key := range gjson.Parse(native).Map() {
-			if record.Table().Field(key) == nil && !slices.Contains(strings.Fields("contract createdBy external ignore invariants remote seeds schema"), key) {
+			if record.Table().Field(key) == nil && !slices.Contains(strings.Fields("contract createdBy external ignore invariants remote renamedFrom seeds schema"), key) {
 				t.Fatalf("%s has no field %s", id, key)
 			}
 		}

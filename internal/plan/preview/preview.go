@@ -14,6 +14,7 @@ import (
 	"github.com/natscontract/terraform-provider-natscontract/internal/guard"
 	"github.com/natscontract/terraform-provider-natscontract/internal/guard/count"
 	"github.com/natscontract/terraform-provider-natscontract/internal/history"
+	"github.com/natscontract/terraform-provider-natscontract/internal/migrate/procedure"
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
 )
@@ -106,8 +107,26 @@ func inspect(ctx context.Context, reader *broker.Reader, options Options, defini
 	if err != nil {
 		return nil, err
 	}
+	v.readProgress(ctx, p)
 	_, err = v.observer.Read(ctx, p.UndeclaredScope())
 	return p, err
+}
+
+// readProgress adds what the journals say. One that cannot be read leaves its row without.
+func (v *Preview) readProgress(ctx context.Context, p *plan.Plan) {
+	ctx, cancel := context.WithTimeout(ctx, v.budget)
+	defer cancel()
+	p.Progress = map[topology.ID]procedure.Progress{}
+	for _, row := range p.Where(func(r *plan.Row) bool { return r.Migration != nil && r.UnderWay }) {
+		in := row.Migration.Begun
+		message, err := v.reader.Message(ctx, p.Observation.Stream(in.JournalName()), broker.MessageQuery{LastBySubject: in.JournalSubject()})
+		if err != nil {
+			continue
+		}
+		if progress, err := procedure.DecodeProgress(message.Data); err == nil {
+			p.Progress[row.ID] = progress
+		}
+	}
 }
 
 // Count counts what the guarded rows of an inspection would cost.

@@ -30,7 +30,7 @@ func TestDiffAgreesWithAPlanAgainstARealBroker(t *testing.T) {
 	old, next := generatedChange(topologytest.New(7, topology.VersionOfLevel(b.APILevel)))
 
 	outcome := applytest.Converge(t, conn, plan.Request{Definitions: old.Definitions}, apply.Options{})
-	request := plan.Request{Definitions: next.Definitions, Memory: outcome.Plan.Applied(outcome.Written)}
+	request := plan.Request{Definitions: next.Definitions, Memory: outcome.Memory()}
 	online, err := preview.Begin(conn.Reader(), preview.Options{}, request).Plan(t.Context(), request)
 	if err != nil {
 		t.Fatal(err)

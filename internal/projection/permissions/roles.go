@@ -1,6 +1,9 @@
 package permissions
 
 import (
+	"slices"
+
+	"github.com/natscontract/terraform-provider-natscontract/internal/migrate/procedure"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology/seed"
 )
@@ -17,6 +20,8 @@ type Role struct {
 	// Retire and ForceDestroy are the resource's inputs. Without them nothing can be deleted.
 	Retire       []topology.ID
 	ForceDestroy bool
+	// Migrate holds the objects in the resource's input of that name.
+	Migrate []topology.ID
 	// ReadMessages allows reading stored messages, which makes the loss under max_age and max_bytes exact.
 	ReadMessages bool
 	// ViaLeaf says that JetStream is across a leaf link although the connection names no domain. It is not assumed,
@@ -45,6 +50,9 @@ func (r Role) Permissions() Permissions {
 	for _, id := range r.Retire {
 		g.read(id)
 		g.remove(id)
+	}
+	for _, id := range r.Migrate {
+		g.migrate(id)
 	}
 	return g.permissions()
 }
@@ -80,6 +88,9 @@ func (g roleGrants) read(id topology.ID) {
 func (g roleGrants) object(o *topology.Object) {
 	owned := o.Authority == topology.ByContract
 	g.read(o.ID)
+	if former, renamed := o.Former(); renamed && owned {
+		g.read(former)
+	}
 	if config := o.Stream(); config != nil {
 		if len(o.Seeds) > 0 || owned && g.role.ReadMessages {
 			g.api("STREAM.MSG.GET", o.ID.Stream())
@@ -124,4 +135,31 @@ func (g roleGrants) remove(id topology.ID) {
 	default:
 		g.api("STREAM.DELETE", id.Stream())
 	}
+}
+
+func (g roleGrants) migrate(id topology.ID) {
+	former, readers := id, []string(nil)
+	if d := g.role.Definitions; d != nil {
+		if o := d.Object(id); o != nil && o.RenamedFrom != "" {
+			former, _ = o.Former()
+		}
+		for _, o := range d.Objects {
+			sourcesIt := func(s topology.Source) bool { return s.Name == id.Stream() && s.External == nil }
+			if id.IsStream() && o.ID.IsStream() && o.Authority == topology.ByContract && slices.ContainsFunc(o.Stream().Sources, sourcesIt) {
+				readers = append(readers, o.ID.Stream())
+			}
+		}
+	}
+	if g.api("STREAM.MSG.GET", procedure.JournalPrefix+former.Stream()); !g.role.Apply || id.Kind == topology.KindKey {
+		return
+	}
+	needs := procedure.NeedsOf(former, id, readers)
+	for _, request := range needs.API {
+		g.api(request)
+	}
+	for _, subject := range needs.Publish {
+		g.request(subject)
+	}
+	g.listen(localAPI+needs.Pulls, "")
+	g.responses = true
 }

@@ -1,0 +1,294 @@
+package plan
+
+import (
+	"cmp"
+	"errors"
+	"maps"
+	"slices"
+
+	"github.com/natscontract/terraform-provider-natscontract/internal/broker/live"
+	"github.com/natscontract/terraform-provider-natscontract/internal/guard"
+	"github.com/natscontract/terraform-provider-natscontract/internal/migrate/procedure"
+	"github.com/natscontract/terraform-provider-natscontract/internal/plan/reason"
+	"github.com/natscontract/terraform-provider-natscontract/internal/plan/verdict"
+	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
+	"github.com/natscontract/terraform-provider-natscontract/internal/topology/subject"
+)
+
+// Migration is how a migration-required row can be applied. A row that is refused for any further reason has none.
+type Migration struct {
+	Kind procedure.Kind
+	// Former is the id under which the object is now.
+	Former topology.ID
+	// Readers names the streams that source it, and Mirrors those that mirror it.
+	Readers, Mirrors []string
+	// Pinned holds the consumers that will keep an opt_start_seq which their contracts do not have.
+	Pinned []topology.ID
+	// Begun is set where an earlier run left the migration unfinished, and Back where the contract has the old config again.
+	Begun *procedure.Intent
+	Back  bool
+}
+
+// Needs returns what the user must be allowed for the migration of a row.
+func (r *Row) Needs() procedure.Needs {
+	if in := r.Migration.Begun; in != nil {
+		return procedure.NeedsOf(in.Former, in.ID, in.Readers)
+	}
+	return procedure.NeedsOf(r.Migration.Former, r.ID, r.Migration.Readers)
+}
+
+// Intent returns the migration of a row whose object was just read, under a key that no other has.
+func (r *Row) Intent(key string, current, holder *live.Object, limit int64) (*procedure.Intent, error) {
+	successor, err := r.Resolution.Successor(current.Raw, r.Mark, r.Object)
+	if err != nil {
+		return nil, err
+	}
+	in := &procedure.Intent{
+		Key: key, Kind: r.Migration.Kind, ID: r.ID, Former: r.Migration.Former, Server: r.Server, Created: current.Created,
+		From: procedure.Stored(holder.Config.(*topology.Stream)), Readers: r.Migration.Readers, Limit: limit,
+	}
+	if to, isConsumer := successor.(*topology.Consumer); isConsumer {
+		in.To, in.FromConsumer, in.ToConsumer = in.From, procedure.Stored(current.Config.(*topology.Consumer)), to
+	} else {
+		in.To = successor.(*topology.Stream)
+	}
+	return in, nil
+}
+
+// judgeRenamed judges an object that is absent under its name and present under its former one.
+func (p *planner) judgeRenamed(o *topology.Object) *Row {
+	former, renamed := o.Former()
+	if !renamed || o.Authority == topology.External || p.Observation.Object(o.ID).State != live.NotFound {
+		return nil
+	}
+	row := p.newRow(former)
+	if row.Status == live.NotRead {
+		p.Unread.Add(former)
+	}
+	if row.ID, row.Object, row.Invariants = o.ID, o, o.Invariants; row.Status.State == live.NotFound {
+		return nil
+	} else if row.Verdict != verdict.InSync {
+		return row
+	}
+	in, past := p.context(row, former)
+	row.Resolution = o.Resolve(procedure.Renamed(row.Live.Config, former, o.ID), in, past)
+	row.Changed = row.Resolution.Changed
+	row.takeConfigs()
+	p.judgePresent(row)
+	if row.Action == "" {
+		row.write(topology.Update)
+	}
+	row.refuse(reason.Renamed.About(former))
+	row.offerMigration(former)
+	return row
+}
+
+// offerMigration makes a row a migration, unless something else is wrong with it. checkMigration says whether it can be one.
+func (r *Row) offerMigration(former topology.ID) {
+	if r.Verdict == verdict.MigrationRequired && !slices.ContainsFunc(r.Reasons, func(why reason.Reason) bool { return why.Verdict != r.Verdict }) {
+		r.Migration = &Migration{Kind: procedure.Consumer, Former: former}
+	}
+}
+
+// cannotMigrate refuses a migration.
+func (r *Row) cannotMigrate(why reason.Reason) {
+	r.refuse(why)
+	r.Migration = nil
+}
+
+// migrationChecks are asked in turn, and the first that has anything to say ends the row's migration.
+var migrationChecks = []func(*planner, *Row) []reason.Reason{
+	(*planner).findProcedure, (*planner).checkAlone, (*planner).checkOwnOrigins, (*planner).checkReaders, (*planner).checkCarried,
+}
+
+func (p *planner) checkMigration(row *Row) {
+	checks := migrationChecks
+	if !row.ID.IsStream() {
+		checks = []func(*planner, *Row) []reason.Reason{(*planner).checkAlone, (*planner).checkConsumerMigration}
+	}
+	for _, check := range checks {
+		for _, why := range check(p, row) {
+			row.cannotMigrate(why)
+		}
+		if row.Migration == nil {
+			return
+		}
+	}
+	if p.Observation.Target.Remote {
+		row.cannotMigrate(reason.MigrationRemote)
+		return
+	}
+	row.Obstacles = append(row.Obstacles, p.migrationObstacles(row)...)
+}
+
+func (p *planner) findProcedure(row *Row) []reason.Reason {
+	from := *row.Old
+	from.Name = row.Migration.Former.Stream()
+	var err error
+	row.Migration.Kind, err = procedure.Choose(row.ID.Kind, &from, row.New, p.server)
+	if why, refused := errors.AsType[reason.Reason](err); refused {
+		return []reason.Reason{why}
+	}
+	return nil
+}
+
+// checkAlone keeps out of a migration the changes that no procedure makes, and those whose cost it could not count.
+func (p *planner) checkAlone(row *Row) []reason.Reason {
+	var besides topology.FieldSet
+	if row.Alters(stream.Sources) {
+		besides = besides.With(stream.Sources)
+	}
+	renamed := row.Migration.Former != row.ID
+	for _, g := range row.Guards {
+		// A count reads the object under its name.
+		if renamed && (g.Risk != nil || g.Stops == guard.Deliveries || g.Kind == guard.SubjectRemoval) {
+			besides |= cmp.Or(topology.SetOf(g.Fields...)&row.Changed, row.Changed)
+		}
+	}
+	for _, why := range row.Reasons {
+		if why.Code == reason.NoRule.Code {
+			return []reason.Reason{reason.NoProcedure.In(why.Fields)}
+		}
+	}
+	if former := row.Migration.Former; renamed && slices.ContainsFunc(p.Rows, func(other *Row) bool {
+		return other.ID == former && other.Verdict != verdict.Release || other != row && other.Migration != nil && other.Migration.Former == former
+	}) {
+		return []reason.Reason{reason.FormerNameInUse.About(former)}
+	}
+	if besides != 0 {
+		return []reason.Reason{reason.MigrationNotAlone.In(besides)}
+	}
+	if renamed && row.ID.Kind != topology.KindStream && row.ID.IsStream() {
+		return p.checkRenamedStore(row)
+	}
+	return nil
+}
+
+// checkRenamedStore requires that the subjects which come with a store's new name are free.
+func (p *planner) checkRenamedStore(row *Row) (refusals []reason.Reason) {
+	for _, claimed := range row.New.Subjects {
+		p.requireCapturers(row, claimed)
+		for _, name := range slices.Sorted(maps.Keys(p.Observation.Streams)) {
+			if other := p.Observation.Streams[name].Stream(); other != nil && subject.OverlapsAny(other.Subjects, claimed) {
+				refusals = append(refusals, reason.SubjectsOverlap.About(topology.StreamID(name)))
+			}
+		}
+	}
+	return refusals
+}
+
+// checkOwnOrigins requires that what the stream copies is kept for it while it copies nothing.
+func (p *planner) checkOwnOrigins(row *Row) (refusals []reason.Reason) {
+	for _, source := range row.KeptOrigins() {
+		if source.External == nil {
+			p.requireStream(row, source.Name)
+		}
+		origin := p.Observation.Stream(source.Name).Stream()
+		if source.External != nil || source.Consumer != nil || !origin.Retains(topology.RetentionLimits) || !p.resultingStream(source.Name).Retains(topology.RetentionLimits) {
+			refusals = append(refusals, reason.OriginCannotWait.About(topology.IDOfStream(source.Name)))
+		}
+	}
+	// A source finds its position in the messages that it brought, and other retentions remove some from among those.
+	if len(row.Old.Sources) > 0 && !keepsByLimits(row.Change) {
+		refusals = append(refusals, reason.NoProcedure.In(topology.SetOf(stream.Sources, stream.Retention)))
+	}
+	return refusals
+}
+
+func keepsByLimits(c guard.Change) bool {
+	return c.Old.Retains(topology.RetentionLimits) && c.New.Retains(topology.RetentionLimits)
+}
+
+// checkReaders finds the streams that copy this one. A mirror goes on by its sequences; a source has to be told where.
+func (p *planner) checkReaders(row *Row) (refusals []reason.Reason) {
+	m, name := row.Migration, row.Migration.Former.Stream()
+	for _, copied := range (estate{planner: p, asker: row}).Copies(name) {
+		if !slices.Contains(localOrigins(copied.Old), name) {
+			continue
+		}
+		reader, seen := p.byStream[copied.Old.Name], p.Observation.Stream(copied.Old.Name)
+		isMirror := copied.Old.Mirror != nil
+		throughConsumer := slices.ContainsFunc(copied.Old.Origins(), func(s topology.Source) bool { return s.Name == name && s.Consumer != nil })
+		switch {
+		case m.Former != row.ID, !keepsByLimits(row.Change), throughConsumer, !isMirror && (row.Old.Mirror != nil || guard.RefusesWhenFull(copied.Old)):
+			refusals = append(refusals, reason.CopyCannotFollow.About(copied.ID))
+		case isMirror:
+			m.Mirrors = append(m.Mirrors, copied.Old.Name)
+		case reader != nil && reader.Object != nil && !reader.External() && reader.Verdict == verdict.InSync && seen.Decoded.UnknownSet == 0:
+			m.Readers = append(m.Readers, copied.Old.Name)
+		case reader != nil && reader.Writes():
+			refusals = append(refusals, reason.CopyChangesToo.About(copied.ID))
+		default:
+			refusals = append(refusals, reason.CopyNotOurs.About(copied.ID))
+		}
+	}
+	return refusals
+}
+
+// checkCarried requires that each durable consumer, anyone's, can be made again on the successor as it is.
+func (p *planner) checkCarried(row *Row) (refusals []reason.Reason) {
+	m, means := row.Migration, procedure.MeansOf(row.Migration.Kind, p.server)
+	var seen []*live.Consumer
+	var configs []*topology.Consumer
+	for _, c := range p.requireConsumersOf(row, m.Former.Stream()) {
+		if c.Consumer().Durable() {
+			seen, configs = append(seen, c), append(configs, topology.Normal(c.Consumer()))
+		}
+	}
+	for i, c := range seen {
+		config := configs[i]
+		misfit := slices.IndexFunc(topology.CheckConsumer(config, row.New), func(p topology.Problem) bool { return p.Severity != topology.Tolerated }) >= 0
+		pinned := means == procedure.ByMirror && procedure.NeedsPin(config, config, row.New, p.server)
+		dropped := means == procedure.ByStash && (config.MemStorage || config.Replicas > 0 && config.Replicas < row.Old.Replicas)
+		switch {
+		case misfit || c.Decoded.UnknownSet > 0 || row.Alters(stream.ConsumerLimits) && exceeds(config, row.New.ConsumerLimits, p.server) || m.Former != row.ID && row.ID.Kind != topology.KindStream:
+			refusals = append(refusals, reason.ConsumerDoesNotFit.About(c.ID))
+		case dropped, pinned && topology.Owner(c.Config) == "":
+			refusals = append(refusals, reason.ConsumerCannotMove.About(c.ID).With(topology.V2_15.String()))
+		case pinned:
+			m.Pinned = append(m.Pinned, c.ID)
+		}
+	}
+	for _, clash := range topology.CheckWorkqueue(row.New, configs) {
+		refusals = append(refusals, reason.ConsumerDoesNotFit.About(seen[clash.Index].ID))
+	}
+	if limit := row.New.MaxConsumers; limit > 0 && int64(len(seen)) > limit {
+		refusals = append(refusals, reason.ConsumerDoesNotFit.About(seen[limit].ID))
+	}
+	return refusals
+}
+
+// checkConsumerMigration keeps opt_start_seq out of a consumer that an application creates, whose call would then fail.
+func (p *planner) checkConsumerMigration(row *Row) []reason.Reason {
+	switch {
+	case !procedure.NeedsPin(row.OldConsumer, row.NewConsumer, row.New, p.server):
+	case row.Mark != "":
+		row.Migration.Pinned = []topology.ID{row.ID}
+	case procedure.NeedsPin(row.OldConsumer, row.NewConsumer, row.New, topology.V2_14):
+		return []reason.Reason{reason.StartNotOurs}
+	default:
+		return []reason.Reason{reason.MigrationNeedsServer.With(topology.V2_14.String())}
+	}
+	return nil
+}
+
+// migrationObstacles returns what stands in a migration's way for the moment.
+func (p *planner) migrationObstacles(row *Row) (obstacles []reason.Reason) {
+	original := p.Observation.Stream(row.Migration.Former.Stream())
+	// A replica that is only behind often is so for an instant. The migration waits for it.
+	if original.Cluster.Offline+row.Cluster.Offline > 0 || original.Cluster.Moving {
+		obstacles = append(obstacles, reason.ReplicaUnhealthy)
+	}
+	if tier, _ := p.tier(max(row.Old.Replicas, row.New.Replicas)); row.ID.IsStream() {
+		if tier.MaxStreams > 0 && tier.Streams+2 > tier.MaxStreams {
+			obstacles = append(obstacles, reason.NoRoomToMigrate.With("the account may not have two more streams"))
+		}
+		room := procedure.Room(original, row.New)
+		for _, storage := range slices.Sorted(maps.Keys(room)) {
+			if pool := tier.Pool(storage); pool.Max > 0 && max(pool.Used, pool.Reserved)+room[storage]*row.New.Replicas > pool.Max {
+				obstacles = append(obstacles, reason.NoRoomToMigrate.With("the account has too little "+storage+" storage left"))
+			}
+		}
+	}
+	return obstacles
+}
