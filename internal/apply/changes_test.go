@@ -311,7 +311,7 @@ func TestSafeChangesArePlainUpdates(t *testing.T) {
 
 var impossibleChanges = []change{
 	{name: "storage, beside safe rows", old: "A{}", new: "A{storage: memory}; stream/B: {}", want: lines("stream/A migration-required", "stream/B create")},
-	{name: "a consumer of a refused stream", old: "A{}", new: "A{storage: memory}; c{}", want: lines("stream/A migration-required", "consumer/A/c blocked ~ depends")},
+	{name: "a consumer of a refused stream", old: "A{}", new: "A{first_seq: 500}; c{}", want: lines("stream/A migration-required", "consumer/A/c blocked ~ depends")},
 	{name: "limits to workqueue", old: "A{}", new: "A{retention: workqueue}", want: streamMigrates},
 	{name: "a deny flag dropped", old: "A{deny_purge: true}", new: "A{}", want: streamMigrates},
 	{name: "a mirror added", old: "A{}; stream/B: {}", new: "stream/A: {mirror: {name: B}}; stream/B: {}", want: streamMigrates},

@@ -20,6 +20,7 @@ const (
 	splitCopies     = "stream/M: {mirror: {name: A, filter_subject: a.>}}; stream/N: {mirror: {name: A, filter_subject: x.>}}"
 	seeded          = "bucket/b: {seeds: {k: {set: v}}}"
 	onStream        = "stream/A guard-required "
+	migrating       = "stream/A migration-required "
 	onConsumer      = "consumer/A/c guard-required "
 )
 
@@ -43,6 +44,11 @@ var cases = []plantest.Case{
 
 	{Old: "A{}", New: "stream/A: {subjects: [a.1]}", Want: onStream + "subjects-dropped"},
 	{Old: "A{}", New: interest, Want: onStream + "interest-begins"},
+	{Old: "A{}", New: queue, Want: migrating + "workqueue-retention workqueue-begins"},
+	{Old: "A{}", New: "A{storage: memory}", Want: migrating + "field-fixed kept-in-memory"},
+	{Old: "A{storage: memory, max_bytes: 500}", New: "A{max_bytes: 500}", Want: migrating + "field-fixed larger-on-disk"},
+	{Old: "A{}", New: "A{allow_msg_counter: true}", Edit: plantest.Vouched, Want: migrating + "field-fixed counters-only"},
+	{Old: "A{allow_msg_ttl: true}", New: "A{}", Want: migrating + "cannot-turn-off publish-feature-off"},
 	{Old: "A{num_replicas: 3}", New: "A{}", Want: onStream + "replicas-lowered"},
 	{Old: "A{}", New: "A{num_replicas: 3}", Edit: capped, Want: onStream + "replicas-fill-account"},
 	{Old: "A{}", New: "A{allow_atomic: true}", Want: onStream + "api-level-raised"},

@@ -66,7 +66,7 @@ func (m *migration) stopConsumers(ctx context.Context) error {
 
 func (m *migration) bringToRest(ctx context.Context, consumers []*live.Consumer) error {
 	// Each phase is begun for all before any is waited for, so that the waits overlap.
-	for _, phase := range []func(context.Context, *live.Consumer) error{m.refusePulls, m.awaitPulls, m.pause, m.drain} {
+	for _, phase := range []func(context.Context, *live.Consumer) error{m.refusePulls, m.outlastPulls, m.pause, m.drain, m.returnPulls} {
 		if err := each(consumers, func(c *live.Consumer) error { return broker.UnlessAbsent(phase(ctx, c)) }); err != nil {
 			return err
 		}
@@ -80,14 +80,29 @@ func (m *migration) refusePulls(ctx context.Context, c *live.Consumer) error {
 	}
 	refusing := *c.Consumer()
 	refusing.MaxExpires = procedure.ShortestPull
-	if err := m.update(ctx, c.ID, &refusing); err != nil || c.Cluster.Followers == 0 {
+	return m.update(ctx, c.ID, &refusing)
+}
+
+// outlastPulls lets the waiting pulls of a consumer without replicas run out. It still delivers meanwhile, which ends them sooner.
+func (m *migration) outlastPulls(ctx context.Context, c *live.Consumer) error {
+	if c.Cluster.Followers > 0 {
+		return nil
+	}
+	return m.awaitPulls(ctx, c)
+}
+
+// returnPulls has a new leader send the waiting pulls back. That loses acknowledgments on their way, so it comes after the drain.
+func (m *migration) returnPulls(ctx context.Context, c *live.Consumer) error {
+	now, err := m.consumer(ctx, c.ID)
+	if now == nil || now.Waiting == 0 {
 		return err
 	}
-	// A new leader sends back the pulls that were waiting. Nothing else ends one before its time.
-	if now, err := m.consumer(ctx, c.ID); err != nil || now == nil || now.Waiting == 0 {
-		return err
+	if now.Cluster.Followers > 0 {
+		if err := m.insist(ctx, func(ctx context.Context, w *write.Migrator) error { return w.StepDown(ctx, c.ID) }); err != nil {
+			return err
+		}
 	}
-	return m.insist(ctx, func(ctx context.Context, w *write.Migrator) error { return w.StepDown(ctx, c.ID) })
+	return m.awaitPulls(ctx, c)
 }
 
 func (m *migration) awaitPulls(ctx context.Context, c *live.Consumer) error {
@@ -104,7 +119,7 @@ func (m *migration) pause(ctx context.Context, c *live.Consumer) error {
 	// On a cluster the reply comes before the consumer has stopped.
 	return m.await(ctx, errMoved, func() (uint64, bool, error) {
 		now, err := m.consumer(ctx, c.ID)
-		return 0, now == nil || procedure.AtRest(now), err
+		return 0, now == nil || now.Consumer().PauseUntil.Equal(procedure.Forever), err
 	})
 }
 

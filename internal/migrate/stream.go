@@ -166,31 +166,34 @@ func (m *migration) proveReplicated(ctx context.Context, config *topology.Stream
 	if config.Replicas <= 1 {
 		return nil
 	}
-	restored, err := m.awaitReplicas(ctx, config)
-	if err != nil {
-		return err
-	}
-	id, unproven := topology.StreamID(config.Name), errors.New("no other replica took the lead of a restored stream")
-	// The same server can win again, and asking too soon can keep an election from ever ending.
-	for range 2 * attempts {
-		if err := m.insist(ctx, func(ctx context.Context, w *write.Migrator) error { return w.StepDown(ctx, id) }); err != nil {
+	// A follower shows as behind only once its request for the messages has arrived. If that is lost it asks again
+	// after 5 seconds, and handing it the lead meanwhile costs an election and sets it back further.
+	const requestArrives, requestRepeated = 300 * time.Millisecond, 6 * time.Second
+	unproven := errors.New("no other replica took the lead of a restored stream")
+	for attempt := range attempts {
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(requestArrives + time.Duration(attempt)*requestRepeated):
+		}
+		restored, err := m.awaitReplicas(ctx, config)
+		if err == nil {
+			err = m.insist(ctx, func(ctx context.Context, w *write.Migrator) error {
+				return w.StepDown(ctx, topology.StreamID(config.Name))
+			})
+		}
+		if err != nil {
 			return err
 		}
-		err = awaitWithin(ctx, firstWait, unproven, func() (uint64, bool, error) {
+		err = awaitWithin(ctx, requestArrives, unproven, func() (uint64, bool, error) {
 			now, err := m.stream(ctx, config.Name)
-			if err != nil {
-				return 0, false, err
-			}
-			return min(now.LastSeq, restored.LastSeq), now.Cluster.Leader != restored.Cluster.Leader && now.LastSeq >= restored.LastSeq, nil
+			return 0, err == nil && now.Cluster.Leader != restored.Cluster.Leader && now.LastSeq >= restored.LastSeq, err
 		})
 		if !errors.Is(err, unproven) {
-			break
+			return err
 		}
 	}
-	if err == nil {
-		_, err = m.awaitReplicas(ctx, config)
-	}
-	return err
+	return unproven
 }
 
 // deleteOriginal is the one step that deletes wanted data. Each check is made again just before it.

@@ -136,14 +136,23 @@ func (tr *traffic) reader(name string, acknowledges bool) func(jetstream.Msg) {
 	}
 }
 
+// open starts a client. A cluster can lose a request about an object that was only just made.
+func open[T any](tr *traffic, start func() (T, error)) (client T) {
+	tr.Helper()
+	testbroker.Eventually(tr, "a client to start", func() (err error) {
+		client, err = start()
+		return err
+	})
+	return client
+}
+
 // Pulls are short so that tests are.
 const pullExpiry = time.Second
 
 func (tr *traffic) consume(stream, name string) {
 	tr.Helper()
-	consumer, err := tr.js.Consumer(tr.reading, stream, name)
-	must(tr, err)
-	_, err = consumer.Consume(tr.reader(name, true), jetstream.PullExpiry(pullExpiry), jetstream.ConsumeErrHandler(func(_ jetstream.ConsumeContext, err error) {
+	consumer := open(tr, func() (jetstream.Consumer, error) { return tr.js.Consumer(tr.reading, stream, name) })
+	_, err := consumer.Consume(tr.reader(name, true), jetstream.PullExpiry(pullExpiry), jetstream.ConsumeErrHandler(func(_ jetstream.ConsumeContext, err error) {
 		if errors.Is(err, jetstream.ErrConsumerDeleted) {
 			tr.fault("%s stopped for good", name)
 		}
@@ -153,8 +162,7 @@ func (tr *traffic) consume(stream, name string) {
 
 func (tr *traffic) fetch(stream, name string) {
 	tr.Helper()
-	consumer, err := tr.js.Consumer(tr.reading, stream, name)
-	must(tr, err)
+	consumer := open(tr, func() (jetstream.Consumer, error) { return tr.js.Consumer(tr.reading, stream, name) })
 	handle := tr.reader(name, true)
 	tr.readers.Go(func() {
 		for pace(tr.reading, publishEvery) {
@@ -169,25 +177,24 @@ func (tr *traffic) fetch(stream, name string) {
 
 func (tr *traffic) push(stream, name string) {
 	tr.Helper()
-	consumer, err := tr.js.PushConsumer(tr.reading, stream, name)
-	must(tr, err)
-	_, err = consumer.Consume(tr.reader(name, true))
+	consumer := open(tr, func() (jetstream.PushConsumer, error) { return tr.js.PushConsumer(tr.reading, stream, name) })
+	_, err := consumer.Consume(tr.reader(name, true))
 	must(tr, err)
 }
 
 func (tr *traffic) ordered(stream string) {
 	tr.Helper()
-	consumer, err := tr.js.OrderedConsumer(tr.reading, stream, jetstream.OrderedConsumerConfig{})
-	must(tr, err)
-	_, err = consumer.Consume(tr.reader("ordered", false), jetstream.PullExpiry(pullExpiry))
+	consumer := open(tr, func() (jetstream.Consumer, error) {
+		return tr.js.OrderedConsumer(tr.reading, stream, jetstream.OrderedConsumerConfig{})
+	})
+	_, err := consumer.Consume(tr.reader("ordered", false), jetstream.PullExpiry(pullExpiry))
 	must(tr, err)
 }
 
 // count adds to a key with guarded writes, while a watcher follows it.
 func (tr *traffic) count(bucket string) {
 	tr.Helper()
-	kv, err := tr.js.KeyValue(tr.reading, bucket)
-	must(tr, err)
+	kv := open(tr, func() (jetstream.KeyValue, error) { return tr.js.KeyValue(tr.reading, bucket) })
 	revision, err := kv.Create(tr.reading, "count", []byte("0"))
 	must(tr, err)
 	watcher, err := kv.Watch(tr.reading, "count")

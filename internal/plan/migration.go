@@ -83,10 +83,25 @@ func (p *planner) judgeRenamed(o *topology.Object) *Row {
 	return row
 }
 
-// offerMigration makes a row a migration, unless something else is wrong with it. checkMigration says whether it can be one.
+// offerMigration makes a row a migration, if its configs allow one. checkMigration says whether the rest of the account does.
 func (r *Row) offerMigration(former topology.ID) {
-	if r.Verdict == verdict.MigrationRequired && !slices.ContainsFunc(r.Reasons, func(why reason.Reason) bool { return why.Verdict != r.Verdict }) {
-		r.Migration = &Migration{Kind: procedure.Consumer, Former: former}
+	if r.Verdict != verdict.MigrationRequired || slices.ContainsFunc(r.Reasons, func(why reason.Reason) bool { return why.Verdict != r.Verdict }) {
+		return
+	}
+	if i := slices.IndexFunc(r.Reasons, func(why reason.Reason) bool { return why.Code == reason.NoRule.Code }); i >= 0 {
+		r.refuse(reason.NoProcedure.In(r.Reasons[i].Fields))
+		return
+	}
+	kind, err := procedure.Consumer, error(nil)
+	if r.ID.IsStream() {
+		from := *r.Old
+		from.Name = former.Stream()
+		kind, err = procedure.Choose(r.ID.Kind, &from, r.New, r.Server)
+	}
+	if why, refused := errors.AsType[reason.Reason](err); refused {
+		r.refuse(why)
+	} else {
+		r.Migration = &Migration{Kind: kind, Former: former}
 	}
 }
 
@@ -98,7 +113,7 @@ func (r *Row) cannotMigrate(why reason.Reason) {
 
 // migrationChecks are asked in turn, and the first that has anything to say ends the row's migration.
 var migrationChecks = []func(*planner, *Row) []reason.Reason{
-	(*planner).findProcedure, (*planner).checkAlone, (*planner).checkOwnOrigins, (*planner).checkReaders, (*planner).checkCarried,
+	(*planner).checkAlone, (*planner).checkOwnOrigins, (*planner).checkReaders, (*planner).checkCarried,
 }
 
 func (p *planner) checkMigration(row *Row) {
@@ -121,17 +136,6 @@ func (p *planner) checkMigration(row *Row) {
 	row.Obstacles = append(row.Obstacles, p.migrationObstacles(row)...)
 }
 
-func (p *planner) findProcedure(row *Row) []reason.Reason {
-	from := *row.Old
-	from.Name = row.Migration.Former.Stream()
-	var err error
-	row.Migration.Kind, err = procedure.Choose(row.ID.Kind, &from, row.New, p.server)
-	if why, refused := errors.AsType[reason.Reason](err); refused {
-		return []reason.Reason{why}
-	}
-	return nil
-}
-
 // checkAlone keeps out of a migration the changes that no procedure makes, and those whose cost it could not count.
 func (p *planner) checkAlone(row *Row) []reason.Reason {
 	var besides topology.FieldSet
@@ -143,11 +147,6 @@ func (p *planner) checkAlone(row *Row) []reason.Reason {
 		// A count reads the object under its name.
 		if renamed && (g.Risk != nil || g.Stops == guard.Deliveries || g.Kind == guard.SubjectRemoval) {
 			besides |= cmp.Or(topology.SetOf(g.Fields...)&row.Changed, row.Changed)
-		}
-	}
-	for _, why := range row.Reasons {
-		if why.Code == reason.NoRule.Code {
-			return []reason.Reason{reason.NoProcedure.In(why.Fields)}
 		}
 	}
 	if former := row.Migration.Former; renamed && slices.ContainsFunc(p.Rows, func(other *Row) bool {

@@ -34,8 +34,8 @@ var checkCases = []plantest.Case{
 	{Old: "A{sources: [{name: X}]}", New: "A{}", Edit: plantest.Reading("X", live.Denied), Want: "stream/A unobserved streams-unread stream-unread source-dropped"},
 	{Old: "A{}", Foreign: "c{}", New: "A{max_msgs: 5}", Want: "stream/A unobserved consumers-unread max-msgs-lowered",
 		Edit: func(_ *plan.Request, seen *live.Observation) { seen.Consumers, seen.ConsumersListed["A"] = nil, denied }},
-	{New: "A{}", Edit: plantest.Reading("X", live.Failed), Want: "stream/A unobserved streams-unread capturers-unread"},
-	{New: "stream/Q: {retention: workqueue, sources: [{name: Y}]}", Edit: plantest.Reading("X", live.Failed), Want: "stream/Q unobserved streams-unread"},
+	{New: "A{}", Edit: plantest.Reading("X", live.Failed), Want: "stream/A unobserved journals-unread streams-unread capturers-unread"},
+	{New: "stream/Q: {retention: workqueue, sources: [{name: Y}]}", Edit: plantest.Reading("X", live.Failed), Want: "stream/Q unobserved journals-unread streams-unread"},
 	{New: "A{}", Edit: func(_ *plan.Request, seen *live.Observation) { seen.Account.Status = denied }, Want: "stream/A unobserved account-unread"},
 
 	{Edit: func(request *plan.Request, _ *live.Observation) {
@@ -49,7 +49,7 @@ var checkCases = []plantest.Case{
 	{New: "A{max_age: 1m, duplicate_window: 1h}", Want: "stream/A blocked invalid-config"},
 	{New: "A{}", Edit: func(_ *plan.Request, seen *live.Observation) { seen.Target.MaxPayload = 200 }, Want: "stream/A blocked request-too-large"},
 	{New: "A{}", Edit: func(_ *plan.Request, seen *live.Observation) { seen.Target.ServerVersion = "2.10.9" }, Want: "stream/A blocked server-too-old"},
-	{New: "A{num_replicas: 3}", Edit: func(_ *plan.Request, seen *live.Observation) { seen.Target.Remote = false }, Want: "stream/A blocked no-cluster"},
+	{New: "A{num_replicas: 3}", Edit: func(_ *plan.Request, seen *live.Observation) { seen.Target.Cluster = "" }, Want: "stream/A blocked no-cluster"},
 	{New: "A{sealed: true}; c{}", Want: "consumer/A/c blocked needs-refused; stream/A blocked created-sealed"},
 	onStream("subject_delete_marker_ttl: 1m", "subject_delete_marker_ttl: 1m, sealed: true", "blocked sealed-with-markers flag-turned-on sealed"),
 
@@ -102,16 +102,16 @@ func TestEachCheckGivesItsReason(t *testing.T) {
 		given := func(c plantest.Case) bool {
 			return slices.Contains(strings.Fields(strings.ReplaceAll(c.Want, ";", "")), r.Code)
 		}
-		if r.Verdict != "" && !slices.ContainsFunc(slices.Concat(checkCases, ruleCases), given) {
+		if r.Verdict != "" && !slices.ContainsFunc(slices.Concat(checkCases, ruleCases, migrationCases), given) {
 			t.Errorf("no case gives %s", r.Code)
 		}
 	}
 }
 
 func TestARefusedPlanHasNoWrites(t *testing.T) {
-	for _, c := range slices.Concat(checkCases, ruleCases) {
+	for _, c := range slices.Concat(checkCases, ruleCases, migrationCases) {
 		p := c.Plan(t)
-		if refused := p.Where(func(r *plan.Row) bool { return r.Verdict.Refuses() && !r.External() }); len(refused) > 0 && len(p.Waves) > 0 {
+		if refused := p.Where((*plan.Row).Unapprovable); len(refused) > 0 && len(p.Waves) > 0 {
 			t.Errorf("%s has waves", c.Want)
 		}
 	}

@@ -50,10 +50,10 @@ var ruleCases = []plantest.Case{
 	onStream("", "discard: new", update),
 	onStream("max_msgs_per_subject: 5, discard: new, discard_new_per_subject: true", "discard: new", update),
 	onStream("first_seq: 9", "", update),
-	onStream("", "first_seq: 9", migration+"first-seq-raised"),
-	onStream("", "storage: memory", migration+"field-fixed"),
+	onStream("", "first_seq: 9", migration+"first-seq-raised no-procedure"),
+	onStream("", "storage: memory", migration+"field-fixed kept-in-memory"),
 	onStream("deny_purge: true", "", migration+"cannot-turn-off"),
-	{Old: "stream/A: {mirror: {name: X}}", New: "stream/A: {mirror: {name: Y}}", Want: "stream/A migration-required mirror-edited"},
+	{Old: "stream/A: {mirror: {name: X}}", New: "stream/A: {mirror: {name: Y}}", Want: "stream/A migration-required mirror-edited no-procedure"},
 	{Old: "stream/A: {mirror: {name: X}}", New: "A{}", Edit: plantest.OldServer, Want: "stream/A migration-required fixed-on-this-server mirror-promoted"},
 	onStream("", "sources: [{name: X}]", update),
 	{Old: "A{}", New: "stream/A: {subjects: [a.>, b.>], subject_transform: {src: b.>, dest: a.b.>}}", Want: "stream/A update"},
@@ -61,7 +61,7 @@ var ruleCases = []plantest.Case{
 	onStream("republish: {src: a.1, dest: r.1}", "republish: {src: a.>, dest: r.a.>}", "guard-required republishes-less"),
 	onStream("", "consumer_limits: {max_ack_pending: 10}", update),
 	// A value that only a newer server knows is no direction that a rule names.
-	with(onStream("retention: limits", "retention: limits", migration+"no-rule"), func(_ *plan.Request, seen *live.Observation) {
+	with(onStream("retention: limits", "retention: limits", migration+"no-rule no-procedure"), func(_ *plan.Request, seen *live.Observation) {
 		seen.Streams["A"].Stream().Retention = "forever"
 	}),
 

@@ -153,7 +153,7 @@ func (p *planner) resume() {
 		*row = *p.resumed[row]
 		wave = append(wave, migrationStep(row))
 	}
-	if len(wave) > 0 {
+	if len(wave) > 0 && !slices.ContainsFunc(p.Rows, (*Row).Unapprovable) {
 		p.Waves = slices.Insert(p.Waves, 0, wave)
 	}
 }

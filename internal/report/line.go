@@ -146,7 +146,7 @@ func reasons(row *plan.Row, detail Detail) string {
 	return strings.Join(distinct(row.Reasons, func(r reason.Reason) string {
 		var values []string
 		switch {
-		case r.Fields == 0 || detail == NamesOnly:
+		case r.Fields == 0 || detail == NamesOnly || r.Code == reason.NoProcedure.Code || r.Code == reason.MigrationNotAlone.Code:
 		case r.Verdict == verdict.MigrationRequired:
 			for f := range want.Table().In(r.Fields) {
 				if values = append(values, declared+value(f, want)); detail >= AllValues {

@@ -67,7 +67,7 @@ type storedObject struct {
 	Invariants  []Invariant     `json:"invariants,omitempty"`
 	Seeds       []Seed          `json:"seeds,omitempty"`
 	Schema      json.RawMessage `json:"schema,omitempty"`
-	Remote     []RemoteOrigin  `json:"remote_origins,omitempty"`
+	Remote      []RemoteOrigin  `json:"remote_origins,omitempty"`
 }
 
 // Encode returns the opaque string that carries the definitions through Terraform.

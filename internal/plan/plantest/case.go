@@ -31,7 +31,7 @@ var present = live.Status{State: live.Present}
 // Plan returns the plan of the case, on a cluster of the newest server. Whatever the case does not name is absent.
 func (c Case) Plan(t testing.TB) *plan.Plan {
 	t.Helper()
-	seen := live.NewObservation(live.Target{ServerVersion: "2.15.0", Remote: true})
+	seen := live.NewObservation(live.Target{ServerVersion: "2.15.0", Cluster: "east"})
 	seen.Account.Status, seen.StreamsListed = present, present
 	old := plan.Request{Definitions: Define(t, c.Old)}
 	hold(seen, slices.Concat(old.Definitions.Objects, Define(t, c.Foreign).Objects))
@@ -141,11 +141,6 @@ func lack(seen *live.Observation, scope live.Scope) {
 
 // Edit is the type of Case.Edit.
 type Edit = func(*plan.Request, *live.Observation)
-
-// Direct connects to the servers that run JetStream, as a migration needs.
-func Direct(_ *plan.Request, seen *live.Observation) {
-	seen.Target.Remote, seen.Target.Cluster = false, "east"
-}
 
 // Holding makes the key k of the bucket b hold a value that someone else wrote.
 func Holding(value string) Edit {

@@ -71,7 +71,7 @@ type broker struct {
 }
 
 func newBroker(server topology.Version) broker {
-	seen := live.NewObservation(live.Target{ServerVersion: server.String(), Remote: true})
+	seen := live.NewObservation(live.Target{ServerVersion: server.String(), Cluster: "imagined"})
 	seen.Account.Status, seen.StreamsListed = present, present
 	return broker{server: server, Observation: seen}
 }
