@@ -41,6 +41,7 @@ func (c *compiler) deploy() []*topology.Definitions {
 	var all []*topology.Definitions
 	for _, binding := range slices.Sorted(maps.Keys(byBinding)) {
 		c.gather(byBinding[binding])
+		c.checkFormerNames(byBinding[binding])
 		all = append(all, byBinding[binding].Definitions)
 	}
 	c.deployments, c.estate = byBinding, sync.OnceValue(func() *flow.Estate { return flow.NewEstate(all) })

@@ -117,7 +117,7 @@ func (c *compiler) readObject(u *unit, s section, key, entry *node) *object {
 	if entry.Get("authority").Text() == string(topology.External) {
 		o.Authority = topology.External
 	}
-	o.own = &topology.Object{Authority: o.Authority, Contract: u.ID, CreatedBy: o.CreatedBy, RenamedFrom: entry.Get("renamedFrom").Text()}
+	o.own = &topology.Object{Authority: o.Authority, Contract: u.ID, CreatedBy: o.CreatedBy}
 	reader, ok := c.findConfig(o, s)
 	if !ok {
 		return nil
@@ -132,6 +132,7 @@ func (c *compiler) readObject(u *unit, s section, key, entry *node) *object {
 		c.lowerStore(o, s, reader)
 	}
 	c.readIgnore(o, s)
+	c.readFormerName(o, s)
 	for _, name := range entry.Get("invariants").Items() {
 		if !u.invalid[name] {
 			o.own.Invariants = append(o.own.Invariants, topology.Invariant(name.Text()))

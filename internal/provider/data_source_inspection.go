@@ -11,6 +11,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/broker/live"
+	"github.com/natscontract/terraform-provider-natscontract/internal/migrate/procedure"
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan/preview"
 	"github.com/natscontract/terraform-provider-natscontract/internal/report"
 )
@@ -42,13 +43,20 @@ type inspectionModel struct {
 }
 
 type inspectionRowModel struct {
-	Verdict     string        `tfsdk:"verdict"`
-	Observation string        `tfsdk:"observation"`
-	Guards      []string      `tfsdk:"guards"`
-	Fields      []string      `tfsdk:"fields"`
-	Reason      string        `tfsdk:"reason"`
-	Reasons     []reasonModel `tfsdk:"reasons"`
-	Loss        *lossModel    `tfsdk:"loss"`
+	Verdict     string          `tfsdk:"verdict"`
+	Observation string          `tfsdk:"observation"`
+	Guards      []string        `tfsdk:"guards"`
+	Fields      []string        `tfsdk:"fields"`
+	Reason      string          `tfsdk:"reason"`
+	Reasons     []reasonModel   `tfsdk:"reasons"`
+	Loss        *lossModel      `tfsdk:"loss"`
+	Migration   *migrationModel `tfsdk:"migration"`
+}
+
+type migrationModel struct {
+	Procedure procedure.Kind `tfsdk:"procedure"`
+	Step      procedure.Step `tfsdk:"step"`
+	Percent   int            `tfsdk:"percent"`
 }
 
 type lossModel struct {
@@ -86,6 +94,7 @@ func (*inspectionDataSource) Schema(_ context.Context, _ datasource.SchemaReques
 	str, names := types.StringType, types.ListType{ElemType: types.StringType}
 	reasons := types.ListType{ElemType: types.ObjectType{AttrTypes: map[string]attr.Type{"code": str, "object": str, "field": str}}}
 	loss := types.ObjectType{AttrTypes: map[string]attr.Type{"kind": str, "messages": types.Int64Type, "unprocessed": types.Int64Type}}
+	migration := types.ObjectType{AttrTypes: map[string]attr.Type{"procedure": str, "step": str, "percent": types.Int64Type}}
 	resp.Schema = schema.Schema{
 		MarkdownDescription: "Compares definitions with the live broker, read-only. It consults no resource's state, and works in a `check` block.",
 		Attributes: map[string]schema.Attribute{
@@ -95,11 +104,14 @@ func (*inspectionDataSource) Schema(_ context.Context, _ datasource.SchemaReques
 			"complete":    schema.BoolAttribute{Computed: true, MarkdownDescription: "No row is `unobserved`."},
 			"counts":      schema.MapAttribute{Computed: true, ElementType: types.Int64Type, MarkdownDescription: "Number of rows for each verdict, zeros included."},
 			"rows": schema.MapAttribute{
-				Computed:    true,
-				ElementType: types.ObjectType{AttrTypes: map[string]attr.Type{"verdict": str, "observation": str, "guards": names, "fields": names, "reason": str, "reasons": reasons, "loss": loss}},
+				Computed: true,
+				ElementType: types.ObjectType{AttrTypes: map[string]attr.Type{
+					"verdict": str, "observation": str, "guards": names, "fields": names, "reason": str, "reasons": reasons, "loss": loss, "migration": migration,
+				}},
 				MarkdownDescription: "The objects that are not in sync, by id. `observation` is `present`, `not-found`, `denied`, `mismatch`, `failed` or `unvisited`; " +
 					"`fields` names the fields that differ; `reason` holds values only with `show_values`; `reasons` gives it as [codes](../guides/reasons.md). " +
-					"`loss` has the `kind` `exact`, `at-most` or `unknown`, the `messages` (-1 if unknown), and how many of them are `unprocessed`.",
+					"`loss` has the `kind` `exact`, `at-most` or `unknown`, the `messages` (-1 if unknown), and how many of them are `unprocessed`. " +
+					"`migration` has the `procedure`, the `step` and the `percent` of that step, while a [migration](../guides/migrations.md) is unfinished.",
 			},
 			"copies": schema.ListAttribute{
 				Computed:    true,
@@ -172,7 +184,7 @@ func (d *inspectionDataSource) Read(ctx context.Context, req datasource.ReadRequ
 		}
 		model.Rows[id] = inspectionRowModel{
 			Verdict: string(row.Verdict), Observation: string(row.Observation), Guards: row.Guards, Fields: row.Fields, Reason: row.Reason, Reasons: reasons,
-			Loss: (*lossModel)(row.Loss),
+			Loss: (*lossModel)(row.Loss), Migration: (*migrationModel)(row.Migration),
 		}
 	}
 	diags.Append(resp.State.Set(ctx, &model)...)

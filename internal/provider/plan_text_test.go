@@ -26,6 +26,9 @@ type reviewed struct {
 	prepare     func(*site)
 	args        []string
 	needsServer testbroker.Option
+	// level is the least API level of the server, and migrate pastes the lines that an earlier plan gives.
+	level   int
+	migrate bool
 }
 
 var reviewedPlans = []reviewed{
@@ -36,11 +39,17 @@ var reviewedPlans = []reviewed{
 	}},
 	{name: "update", from: "subjects: [orders.>], description: Orders, max_msgs: 1000", to: "subjects: [orders.>, refunds.>], description: Orders, max_msgs: 5000"},
 	{name: "drift", prepare: func(s *site) { s.byHand("ORDERS", "description", "edited by hand") }},
-	{name: "refusal", from: "max_msgs: 1000", to: "max_msgs: 1000, storage: memory"},
 	{name: "allowed", from: "max_msgs: 1000", to: "max_msgs: 500", inputs: `allow = [{ guards = ["limit-reduction"], max_lost = 0 }]`},
 	{name: "past-allow", from: "max_msgs: 1000", to: "max_msgs: 10", inputs: `allow = [{ guards = ["limit-reduction"], max_unprocessed = 0 }]`},
 	{name: "destroy", args: []string{"-destroy"}},
 	{name: "destroy-forced", inputs: "force_destroy = true", args: []string{"-destroy"}},
+
+	{name: "migration-offered", from: "max_msgs: 1000", to: "max_msgs: 1000, storage: memory", level: everyProcedure},
+	{name: "migration-approved", from: "max_deliver: 10", to: "max_deliver: 10, ack_policy: all", migrate: true, level: everyProcedure},
+	{name: "migration-rename", from: "config: {name: ORDERS", to: "renamedFrom: ORDERS\n      config: {name: SALES", level: everyProcedure},
+	{name: "migration-refused", from: "max_msgs: 1000", to: "max_msgs: 1000, storage: memory", level: everyProcedure, prepare: func(s *site) {
+		s.broker.Must(s.t, "STREAM.CREATE.THEIRS", `{"name":"THEIRS","sources":[{"name":"ORDERS"}]}`)
+	}},
 
 	{name: "guard-delete", from: "billing:", to: "shipping:", inputs: `retire = ["consumer/ORDERS/billing"]`},
 	{name: "guard-recreate", prepare: func(s *site) { s.broker.Must(s.t, "CONSUMER.DELETE.ORDERS.billing", nil) }},
@@ -70,6 +79,7 @@ func TestPlansReadAsRecorded(t *testing.T) {
 				options = append(options, c.needsServer)
 			}
 			s := newSite(t, wholeShop, options...)
+			s.broker.NeedLevel(t, c.level)
 			if s.inputs(c.inputs); !c.first {
 				s.Apply()
 				s.broker.Fill(t, "orders.new", 100)
@@ -77,7 +87,9 @@ func TestPlansReadAsRecorded(t *testing.T) {
 			if c.prepare != nil {
 				c.prepare(s)
 			}
-			s.edit(c.from, c.to)
+			if s.edit(c.from, c.to); c.migrate {
+				s.inputs(migrateIn(t, s.Plan()))
+			}
 			wantRecorded(t, c.name, s.Plan(c.args...))
 		})
 	}

@@ -31,7 +31,7 @@ func newOffer(p *plan.Plan, row *plan.Row, loss guard.Loss, detail Detail) offer
 	o := offer{id: row.ID, shared: shared{guards: strings.Join(Guards(row), ", "), state: needsApproval}}
 	switch changed := changes(row, detail); {
 	case row.Migration != nil:
-		o.guards, o.what, input = "migration by "+string(row.Migration.Kind), howMigrated(row, detail), "migrate"
+		o.guards, o.what, input = migrationLabel(row.Migration.Kind), howMigrated(row, detail), "migrate"
 	case changed != "" && (row.Key == nil || row.Action == topology.Update):
 		o.what = changed + ": " + strings.Join(effects(row), "; ") + "."
 	default:

@@ -99,6 +99,9 @@ func diffRow(row *plan.Row, binding string) DiffRow {
 		ID: row.ID.String(), Binding: binding, Verdict: row.Verdict, Guards: seen.Guards, Fields: seen.Fields,
 		Reason: seen.Reason, Reasons: seen.Reasons, Notes: append([]string{}, Sentences(row.ID.Kind, row.Notes...)...),
 	}
+	if row.Migration != nil {
+		r.Notes = append(r.Notes, "The provider can migrate it ("+string(row.Migration.Kind)+").")
+	}
 	if row.External() && row.Managed {
 		r.Verdict, r.Reason = verdict.Release, nowExternal
 	}

@@ -128,7 +128,7 @@ func Inspect(read Inspected, showValues bool) *Inspection {
 	}
 	undeclared, listed := p.Undeclared()
 	undeclared = slices.DeleteFunc(undeclared, func(id topology.ID) bool {
-		return read.Others != nil && (read.Others.Object(id) != nil || id.IsStream() && read.Others.Backing(id.Stream()) != nil)
+		return isScaffolding(id, p.Observation) || read.Others != nil && (read.Others.Object(id) != nil || id.IsStream() && read.Others.Backing(id.Stream()) != nil)
 	})
 	in := &Inspection{
 		Counts: map[verdict.Verdict]int{}, Rows: map[string]InspectionRow{}, Matching: []string{}, Undeclared: idTexts(undeclared),
@@ -158,7 +158,7 @@ func Inspect(read Inspected, showValues bool) *Inspection {
 			said := projected.Reason
 			if progress, known := p.Progress[row.ID]; known {
 				projected.Migration = &Migration{Procedure: row.Migration.Kind, Step: progress.Step, Percent: progress.Percent}
-				said = fmt.Sprintf("a migration by %s is at step %s, %d%% through it", row.Migration.Kind, progress.Step, progress.Percent)
+				said = progressText(projected.Migration)
 			}
 			if read.Losses != nil && row.NeedsApproval() && !row.UnderWay {
 				if projected.Loss = lossOf(read.Losses[row.ID]); read.Losses[row.ID].Total() != (guard.Cost{}) {

@@ -77,6 +77,9 @@ func fieldsBehind(row *plan.Row) []string {
 				fields |= r.Fields
 			}
 		}
+		if row.Migration != nil && row.UnderWay {
+			fields = row.Changed
+		}
 		if row.Migration != nil && row.Migration.Former != row.ID {
 			return append([]string{"name"}, fieldNames(row.ID.Kind, fields)...)
 		}

@@ -40,7 +40,11 @@ func Warnings(p *plan.Plan, losses map[topology.ID]guard.Loss, detail Detail) (n
 		func(r *plan.Row) (string, string) { return "", prose(r, r.Obstacles...) },
 		func(r *plan.Row) bool { return r.Writes() && !r.NeedsApproval() && len(r.Obstacles) > 0 })
 	add("%s not seen as declared", "external object", "", explain, func(r *plan.Row) bool { return r.External() && r.Verdict != verdict.InSync })
-	add("%s on hold", "row", "", explain, func(r *plan.Row) bool { return r.Verdict == verdict.Held })
+	add("%s on hold", "row", "", explain, func(r *plan.Row) bool { return r.Verdict == verdict.Held && !movesWithMigration(r) })
+	add("%s carried along by a migration", "object", "", func(r *plan.Row) (string, string) {
+		_, advice := explain(r)
+		return Why(r, detail), advice
+	}, movesWithMigration)
 	add("Notes on %s", "row", "", func(r *plan.Row) (string, string) { return "", prose(r, r.Notes...) }, func(r *plan.Row) bool { return len(r.Notes) > 0 })
 	notices = append(notices, copyWarnings("Some copies get nothing from their origins", deadCopies(copies(p, nil)))...)
 	return append(notices, listed("Inputs without effect", p.Unused)...)
@@ -180,7 +184,7 @@ func Failure(o *plan.Outcome, detail Detail) Notice {
 		return string(row.Reviewed().Action), ""
 	}
 	lists := "Failed:\n\n" + grouped(failed, func(row *plan.Row) (string, string) {
-		return string(row.Reviewed().Action), prose(row, o.Failed[row.ID]) + aftermath(o.Migrated[row.ID])
+		return string(row.Reviewed().Action), prose(row, o.Failed[row.ID]) + aftermath(o.Migrated[row.ID], o.Failed[row.ID])
 	})
 	if len(done) > 0 {
 		lists += "\n\nDone:\n\n" + grouped(done, action)

@@ -19,7 +19,7 @@ import (
 type wording struct{ Text, Next string }
 
 const (
-	migrate      = "Declare the value that it has now, or see the Migrations guide. With hold the other rows can apply meanwhile."
+	migrate      = "To leave it as it is, declare the value that it has now; with hold the other rows can apply meanwhile. The Migrations guide says what can be migrated."
 	apart        = "Make the two changes in separate applies."
 	moreCapacity = "Ask for less, free some in an earlier apply, or have the account's limit raised."
 	notOurs      = "Its owner brings the broker or the artifact up to date; this provider never writes it."
@@ -53,7 +53,7 @@ var wordings = map[string]wording{
 	reason.MigrationNotAlone.Code:    {"{fields} cannot change in the same migration", apart},
 	reason.MigrationRemote.Code:      {"a migration cannot run across a leaf link or an API prefix", "Connect to the servers that run this JetStream."},
 	reason.CopyNotOurs.Code: {"{object} sources it and would have to be told where to go on, but is not in sync in this topology",
-		"Declare that stream here too, or have its owner take the source off until the migration is done."},
+		"To migrate it, declare that stream here too, or have its owner take the source off until the migration is done."},
 	reason.CopyCannotFollow.Code: {"{object} copies it, and could repeat or skip messages",
 		"A copy follows only a stream that keeps its name and has limits retention; a source also needs an origin that is no mirror, and no limit at which it refuses messages. Take the copy off first."},
 	reason.CopyChangesToo.Code:  {"{object} sources it, and changes in this apply too", apart},
@@ -63,14 +63,14 @@ var wordings = map[string]wording{
 	reason.OriginCannotWait.Code:   {"its origin {object} may not keep its messages while it copies none", "That needs a local origin with limits retention, read without a named consumer."},
 	reason.ConsumerCannotMove.Code: {"{object} cannot be made again as it is before server {detail}", "Upgrade the servers, or delete that consumer first."},
 	reason.ConsumerDoesNotFit.Code: {"{object} does not fit the new config", "Change or retire that consumer in an earlier apply."},
-	reason.Unfinished.Code: {"an earlier run began its migration, and may still be at it",
-		"Apply finishes it, unless that run is still alive; no approval is needed. To roll it back, put the old config back in the contract."},
-	reason.RollsBack.Code:         {"an earlier run began its migration, and the contract has the old config again", "Apply rolls it back, unless that run is still alive; no approval is needed."},
+	reason.Unfinished.Code: {"an earlier run began its migration",
+		"Clients may be waiting for it. Apply finishes it without an approval, unless that run is still alive. To roll it back, put the old config back in the contract."},
+	reason.RollsBack.Code:         {"an earlier run began its migration, and the contract has the old config again", "Apply rolls it back without an approval, unless that run is still alive."},
 	reason.MigrationUnderWay.Code: {"the migration of {object} is under way", "Plan again once it is over. If it has stopped, an apply of the topology that owns {object} finishes it."},
 	reason.MigrationDiffers.Code: {"its migration is under way, and the contract has neither the config that it began with nor the one that it leads to",
 		"Apply one of those two first."},
 	reason.JournalsUnread.Code: {Text: "whether a migration is under way: {detail}"},
-	reason.MovesWith.Code:      {"it moves with {object}", "The next plan shows any change of its own."},
+	reason.MovesWith.Code:      {"it moves with {object}", "Any other change to these waits for the next plan."},
 	reason.RenamedTo.Code:      {Text: "it becomes {object}"},
 
 	reason.UnknownKind.Code:     {"this provider does not know its kind", "Upgrade the provider."},

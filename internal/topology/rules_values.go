@@ -63,6 +63,23 @@ func (ps *problems) checkValues(t *Table, record any) {
 	})
 }
 
+// CheckName returns what is wrong with an object's name, which is written under a key.
+func CheckName(id ID, key string) []Problem {
+	var ps problems
+	if NewStoreOptions(id.Kind) != nil {
+		ps.checkStoreName(at(key), id.Name)
+	} else {
+		ps.checkName(at(key), id.Name)
+	}
+	return ps
+}
+
+func (ps *problems) checkStoreName(where place, name string) {
+	if !subject.BaseToken(name) {
+		ps.add(CodeName, Refused, where, where.String()+" is empty or holds something other than ASCII letters, digits, _ and -", strconv.Quote(name), "Use only those.")
+	}
+}
+
 func (ps *problems) checkName(where place, name string) {
 	switch {
 	case !validName(name) || !subject.ValidToken(name) || strings.ContainsFunc(name, unicode.IsControl):

@@ -96,9 +96,7 @@ func (o *ObjectStore) ID() ID { return ID{Kind: KindObjectStore, Name: o.Bucket}
 func Lower(options StoreOptions, written FieldSet) (*Stream, FieldSet, []Problem) {
 	var ps problems
 	id := options.ID()
-	if !subject.BaseToken(id.Name) {
-		ps.add(CodeName, Refused, at("bucket"), "bucket is empty or holds something other than ASCII letters, digits, _ and -", strconv.Quote(id.Name), "Use only those.")
-	}
+	ps.checkStoreName(at("bucket"), id.Name)
 	options.check(&ps)
 	return options.backing(), fixedStoreFields(id.Kind) | StreamFields(id.Kind, written), ps
 }

@@ -146,6 +146,7 @@ var (
 // Streams, consumers and stores.
 var (
 	OwnerConflict    = objects.code("OWNER_CONFLICT")                 // One object is owned twice, or declared as two kinds.
+	RenameConflict   = objects.code("RENAME_CONFLICT")                // `renamedFrom` gives the object's own name, or one that another entry declares or is renamed from.
 	ExternalMismatch = objects.code("EXTERNAL_MISMATCH")              // Two descriptions of one object disagree.
 	StreamCapture    = objects.code("STREAM_CAPTURE")                 // A stream does not capture every subject of a channel that it stores or acknowledges.
 	ConsumerChannel  = objects.code("CONSUMER_CHANNEL")               // A consumer delivers no subject of a channel that is read through it. If it has no filter, this may be a [warning](contracts.md#draining-a-subject).

@@ -94,6 +94,8 @@ func (r Reader) unknown(table *topology.Table, key, value *document.Node) {
 		r.Log.Report(finding.UnknownField, key.Position(), "%s is the server's own to set.", key.Text()).WithFix("Remove it.")
 	case key.Text() == "config" && value.Kind() == document.Map:
 		r.Log.Add(problem.WithFix("Remove it and write its fields in its place: an environment gives them right under the object's key."))
+	case key.Text() == "renamedFrom":
+		r.Log.Add(problem.WithFix("Move it to the object's entry, beside config. It holds for every environment."))
 	case !r.Log.Full():
 		r.Log.Add(problem.WithFix("%s", Suggest(table, key.Text())))
 	}

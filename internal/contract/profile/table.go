@@ -211,8 +211,7 @@ func (d tableBuilder) object(config *shape) *shape {
 			optional("ignore", setOf(text(), 0), "Fields that another owner sets: not compared, and kept on update."),
 			optional("createdBy", oneOf(string(topology.ByApplication), string(topology.ByTerraform)),
 				"Who creates the object; whoever did, by default. With application it gets no owner mark, and the application may create and update it."),
-			optional("renamedFrom", matching(`^[^.*>/\\\s]+$`, "a name without dots, slashes, spaces or wildcards"),
-				"The name that the object had on the broker. While it exists only under that, its row is a migration."),
+			optional("renamedFrom", text(), "The name that the object had on the broker. While it exists only under that, its row is a migration."),
 		).where(when("authority", "external").forbid("createdBy", "renamedFrom"))
 	}
 	return s.where(when("authority", "contract").need("config"), when("authority", "external").need("artifact", "pointer"))
@@ -268,7 +267,7 @@ func (d tableBuilder) store(table *topology.Table) *shape {
 	return d.object(config(table)).and(invariants(),
 		optional("access", oneOf("none", "read", "write"), "What the application does with the contents; write by default, and read where external."),
 		optional("from", d.reference("stream"), "Another contract's store, in any binding, that the application uses. Only access may stand beside it."),
-	).where(when("from").forbid("authority", "config", "artifact", "ignore", "createdBy", "invariants", "seeds", "schema"))
+	).where(when("from").forbid("authority", "config", "artifact", "ignore", "createdBy", "renamedFrom", "invariants", "seeds", "schema"))
 }
 
 func (d tableBuilder) bucket() *shape {

@@ -26,6 +26,9 @@ const (
 type demo struct {
 	broker    *testbroker.Broker
 	workspace *tfcli.Workspace
+	// printed is the output of the last command.
+	printed string
+	clients clients
 }
 
 var steps = []struct {
@@ -39,6 +42,9 @@ var steps = []struct {
 	{"The plan has an update, a guard with its cost, and a migration.", (*demo).plan},
 	{"Apply refuses before its first write.", (*demo).refusedApply},
 	{"Nothing was lost, and nothing was written.", (*demo).verify},
+	{"Another pull request only moves ORDERS to memory. Its plan gives a line for migrate.", (*demo).planMigration},
+	{"With that line pasted, apply migrates ORDERS while orders are published and billed.", (*demo).migrate},
+	{"What the clients saw: nothing was lost.", (*demo).verifyMigration},
 }
 
 func main() {
@@ -90,6 +96,7 @@ func (d *demo) terraform(ctx context.Context, command, from string, exit int, ph
 		return err
 	}
 	output := result.Output()
+	d.printed = output
 	fmt.Println(strings.TrimRight(output[max(strings.Index(output, from), 0):], "\n"))
 	if result.ExitCode != exit {
 		return fmt.Errorf("%s exited with %d, not %d", command, result.ExitCode, exit)
@@ -110,7 +117,7 @@ func (d *demo) firstApply(ctx context.Context) error {
 
 func (d *demo) traffic(ctx context.Context) error {
 	for i := range published {
-		if _, err := d.broker.JS.Publish(ctx, "orders.eu.placed", fmt.Appendf(nil, `{"orderId":"%d"}`, i)); err != nil {
+		if _, err := d.broker.JS.Publish(ctx, "orders.eu.placed", order(i)); err != nil {
 			return err
 		}
 	}
@@ -142,15 +149,20 @@ func (d *demo) drift(ctx context.Context) error {
 }
 
 func (d *demo) editContract(context.Context) error {
-	text, err := os.ReadFile(d.workspace.Path(contract))
+	return d.edit(contract, "max_msgs: 1000000", "max_msgs: 100", "storage: file", "storage: memory")
+}
+
+// edit replaces pairs of old and new text in a file of the workspace.
+func (d *demo) edit(file string, pairs ...string) error {
+	text, err := os.ReadFile(d.workspace.Path(file))
 	if err != nil {
 		return err
 	}
-	return d.workspace.Write(contract, strings.NewReplacer("max_msgs: 1000000", "max_msgs: 100", "storage: file", "storage: memory").Replace(string(text)))
+	return d.workspace.Write(file, strings.NewReplacer(pairs...).Replace(string(text)))
 }
 
 func (d *demo) plan(ctx context.Context) error {
-	return d.terraform(ctx, "plan", planStart, 0, `"update: ack_wait`, `"guard-required: limit-reduction`, `"migration-required: storage`,
+	return d.terraform(ctx, "plan", planStart, 0, `"update: ack_wait`, `"guard-required: limit-reduction`, `"migration-required: relay: storage`,
 		"This removes 900 of 1,000 messages; consumer billing has not yet processed 200 of them")
 }
 

@@ -64,6 +64,11 @@ func (p *Process) Kill() error {
 	return kill(-p.cmd.Process.Pid)
 }
 
+// Interrupt signals the CLI and its providers, as Ctrl-C in a terminal does.
+func (p *Process) Interrupt() error {
+	return syscall.Kill(-p.cmd.Process.Pid, syscall.SIGINT)
+}
+
 // KillProvider ends the providers that the CLI is running and leaves the CLI to notice.
 // It fails when none is running.
 func (p *Process) KillProvider() error {
