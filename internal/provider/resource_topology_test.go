@@ -111,15 +111,15 @@ func TestDriftRecordedByARefreshIsStillRepaired(t *testing.T) {
 
 func TestOneRefusedRowStopsEveryWrite(t *testing.T) {
 	s := newSite(t, siteOrders)
-	s.broker.Must(t, "STREAM.CREATE.AUDIT", `{"name":"AUDIT","storage":"memory"}`)
-	s.edit("streams:", "streams:\n    AUDIT: {config: {storage: file}}")
+	s.broker.Must(t, "STREAM.CREATE.AUDIT", `{"name":"AUDIT"}`)
+	s.edit("streams:", "streams:\n    AUDIT: {config: {first_seq: 100}}")
 
-	s.Plan("-out=plan").WantText(`"stream/AUDIT" = "migration-required: storage"`, "storage is fixed at creation (declared file)", "1 row cannot be applied")
+	s.Plan("-out=plan").WantText(`"stream/AUDIT" = "migration-required: first_seq"`, "(declared 100)", "1 row cannot be applied")
 	refused := s.ShowPlan("plan").ResourceChanges[0].Change.After.(map[string]any)["refused"].(map[string]any)
-	if len(refused) != 1 || refused["stream/AUDIT"] != "migration-required: field-fixed" {
+	if len(refused) != 1 || refused["stream/AUDIT"] != "migration-required: field-fixed, no-procedure" {
 		t.Errorf("refused is %v, want only stream/AUDIT", refused)
 	}
-	s.TryApply("plan").WantExit(1).WantText("Apply refused 1 row; nothing was written", "stream/AUDIT: migration-required", "move to a successor")
+	s.TryApply("plan").WantExit(1).WantText("Apply refused 1 row; nothing was written", "stream/AUDIT: migration-required", "no procedure migrates it")
 	s.wantNoWrites()
 }
 
@@ -134,7 +134,7 @@ func TestRefusalNamesEveryRowAndLeavesStateAlone(t *testing.T) {
 	s.tap.Reset()
 
 	s.TryApply().WantExit(1).WantText("Apply refused 3 rows", "stream/THEIRS: blocked: it belongs to contract 'urn:test:other'", "adopt_from",
-		"consumer/ORDERS/billing: migration-required", "stream/ORDERS needs approval (limit-reduction)", "add to approvals")
+		"consumer/ORDERS/billing needs approval (migration)", "add to migrate", "stream/ORDERS needs approval (limit-reduction)", "add to approvals")
 	s.wantNoWrites()
 	if s.attribute("definitions").Str != definitions || len(s.attribute("refused").Map()) != 0 {
 		t.Errorf("a refused apply changed the state: %s", s.attribute("@this"))

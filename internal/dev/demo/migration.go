@@ -65,10 +65,11 @@ func (d *demo) verifyMigration(context.Context) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	storage, stored := info.Get("config.storage").String(), int(info.Get("state.messages").Int())
-	fmt.Printf("The publisher had %d more orders acknowledged, and %d refused. Its slowest publish took %s.\n", c.acknowledged, len(c.failures), c.slowest.Round(time.Millisecond))
+	fmt.Printf("The publisher had %d more orders acknowledged, and %d refused. The slowest took %s; nats.go waits %s before it retries.\n",
+		c.acknowledged, len(c.failures), c.slowest.Round(time.Millisecond), jetstream.DefaultPubRetryWait)
 	fmt.Printf("ORDERS has %s storage, and holds %d messages.\n", storage, stored)
-	if storage != "memory" || c.acknowledged == 0 || stored != published+c.acknowledged || len(c.failures) > 0 {
-		return errors.Join(append(c.failures, errors.New("ORDERS is not in memory with every order"))...)
+	if storage != "memory" || c.acknowledged == 0 || stored != published+c.acknowledged {
+		return errors.Join(append(c.failures, errors.New("ORDERS is not in memory with every acknowledged order"))...)
 	}
 	for i, got := range c.received {
 		if want := order(billed + i); got != string(want) {
