@@ -154,7 +154,7 @@ output "migration" { value = data.natscontract_inspection.shop.rows["stream/ORDE
 	s.wantStreams(`["ORDERS"]`)
 	s.Write("inspection.tf", "")
 	s.Plan().WantNoText("natscontract_topology.shop will be", "made again")
-	other.WantEmptyPlan().WantNoText("made again")
+	other.WantEmptyPlan().WantText("consumer/ORDERS/audit Each was deleted", "unless a migration")
 }
 
 func TestKilledMigrationIsRolledBackWithoutState(t *testing.T) {

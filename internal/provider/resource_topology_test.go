@@ -116,10 +116,10 @@ func TestOneRefusedRowStopsEveryWrite(t *testing.T) {
 
 	s.Plan("-out=plan").WantText(`"stream/AUDIT" = "migration-required: first_seq"`, "(declared 100)", "1 row cannot be applied")
 	refused := s.ShowPlan("plan").ResourceChanges[0].Change.After.(map[string]any)["refused"].(map[string]any)
-	if len(refused) != 1 || refused["stream/AUDIT"] != "migration-required: field-fixed, no-procedure" {
+	if len(refused) != 1 || refused["stream/AUDIT"] != "migration-required: first-seq-raised, no-procedure" {
 		t.Errorf("refused is %v, want only stream/AUDIT", refused)
 	}
-	s.TryApply("plan").WantExit(1).WantText("Apply refused 1 row; nothing was written", "stream/AUDIT: migration-required", "no procedure migrates it")
+	s.TryApply("plan").WantExit(1).WantText("Apply refused 1 row; nothing was written", "stream/AUDIT migration-required", "no procedure migrates it")
 	s.wantNoWrites()
 }
 

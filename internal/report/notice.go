@@ -82,7 +82,8 @@ func Remade(p *plan.Plan) []Notice {
 		return nil
 	}
 	return []Notice{{text.Count(len(ids), "object") + " made again outside Terraform", indented(ids) +
-		"\n\nEach was deleted and created again since it was last seen. Whatever its config, it may have lost its messages or its position."}}
+		"\n\nEach was deleted and created again since it was last seen. Whatever its config, it may have lost its messages or its position, " +
+		"unless a migration from another state made it again."}}
 }
 
 // Destruction returns the warning that lists what a forced destroy deletes.
