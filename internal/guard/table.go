@@ -177,7 +177,7 @@ var Table = []*Guard{
 		Risk: RemoteMessages, Effect: "origin {stream} is in another account or domain, and if it is a workqueue the copy drains it"},
 	{Code: "remote-copy-misses", Kind: SourceChange, Links: mayMissRemote, Risk: RemoteMessages, Stops: Deliveries,
 		Effect: "by its limits, retention, start, consumer or earlier sources, {reader} can skip or repeat messages of {stream}, in another account or domain"},
-	{Code: "remote-history-deduplicated", Kind: SourceChange, Links: deduplicatesRemote, Stops: Deliveries,
+	{Code: "remote-history-deduplicated", Kind: SourceChange, Links: deduplicatesRemote, Risk: RemoteMessages, Stops: Deliveries,
 		Effect: "the history of {stream}, which cannot be read from here, arrives within one duplicate_window, so a message that reuses an id is dropped"},
 	{Code: "remote-origin-dropped", Kind: SourceChange, Links: func(c Change, _ Estate) []Link { return linksTo(c, c.DroppedOrigins(), isRemote) },
 		Risk: RemoteMessages, Effect: "origin {stream} is in another account or domain, and under interest retention it drops what it keeps only for this copy"},

@@ -26,6 +26,8 @@ type journal struct {
 	procedure.Journal
 	session *session
 	percent atomic.Int64
+	// renewed is when the last write that was stored had been sent.
+	renewed atomic.Pointer[time.Time]
 
 	mu sync.Mutex
 	// last is the sequence of the newest message, unless unsure says that a write went unanswered.
@@ -153,11 +155,13 @@ func (j *journal) save(ctx context.Context, change func(*procedure.Progress)) er
 		wasUnsure := j.unsure
 		progress := j.Progress
 		progress.Percent = int(j.percent.Load())
+		sent := time.Now()
 		waiting, cancel := context.WithTimeout(ctx, firstWait<<attempt)
 		err = j.session.writer().Append(waiting, j.JournalSubject(), j.last, progress.Encode())
 		cancel()
 		if j.unsure = err != nil; err == nil {
 			j.last++
+			j.renewed.Store(&sent)
 			return nil
 		}
 		if conflict := errors.Is(err, broker.ErrConflict); conflict && !wasUnsure {
@@ -174,6 +178,15 @@ func (j *journal) save(ctx context.Context, change func(*procedure.Progress)) er
 		return nil
 	}
 	return err
+}
+
+// checkLease renews a lease that is half over. No request carries proof of the lock, so a run that was suspended must
+// find out by itself that another has taken over.
+func (j *journal) checkLease(ctx context.Context, subject string) error {
+	if subject == j.JournalSubject() || time.Since(*j.renewed.Load()) < j.Lease/2 {
+		return nil
+	}
+	return j.save(ctx, func(*procedure.Progress) {})
 }
 
 // dispense says whether the steps to come can do without a journal that has no room. It refuses other runs as it does this one.

@@ -72,8 +72,12 @@ func Run(ctx context.Context, writer *write.Migrator, job Job, options Options) 
 		result.Ending = procedure.Unfinished
 	}
 	if err := m.lock(ctx); err != nil {
+		if isReason(err, reason.MigrationLocked) {
+			result.Ending = procedure.Locked
+		}
 		return result, err
 	}
+	m.session.guard(m.journal.checkLease)
 	ctx, stop := m.journal.hold(context.WithoutCancel(ctx), m.report)
 	defer stop()
 	defer m.stopWatchingPulls()
@@ -85,7 +89,7 @@ func Run(ctx context.Context, writer *write.Migrator, job Job, options Options) 
 	case err == nil:
 		result.Ending = procedure.Finished
 	case ctx.Err() != nil:
-		result.Ending, err = procedure.Unfinished, context.Cause(ctx)
+		result.Ending, err = procedure.Locked, context.Cause(ctx)
 	case m.abandon(ctx, err):
 		result.Ending = procedure.Undone
 	default:

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -204,14 +205,14 @@ func (s *site) wantFailure(words string) *plan.Outcome {
 
 // at runs a hook once, as a step begins.
 func (s *site) at(step procedure.Step, hook func()) *site {
-	var once sync.Once
+	var ran atomic.Bool
 	earlier := s.options.Migration.Observe
 	s.options.Migration.Observe = func(id topology.ID, now procedure.Step, percent int) {
 		if earlier != nil {
 			earlier(id, now, percent)
 		}
-		if now == step {
-			once.Do(hook)
+		if now == step && !ran.Swap(true) {
+			hook()
 		}
 	}
 	return s

@@ -30,6 +30,7 @@ type Migrator struct {
 	conn    *broker.Conn
 	needs   procedure.Needs
 	timeout time.Duration
+	check   func(ctx context.Context, subject string) error
 }
 
 // Migrator returns the writer of a migration that the decision permits. It waits so long for each answer.
@@ -45,7 +46,16 @@ func (m *Migrator) Conn() *broker.Conn { return m.conn }
 
 // Over returns the same writer on another connection to the same target.
 func (m *Migrator) Over(conn *broker.Conn) *Migrator {
-	return &Migrator{conn: conn, needs: m.needs, timeout: m.timeout}
+	again := *m
+	again.conn = conn
+	return &again
+}
+
+// Guarded returns the same writer with a check before each write. That gets the subject of a publish, or nothing.
+func (m *Migrator) Guarded(check func(ctx context.Context, subject string) error) *Migrator {
+	guarded := *m
+	guarded.check = check
+	return &guarded
 }
 
 // DeniedOf returns a subject that a migration needs and a user's permission rules out in whole or in part, if there is one.
@@ -65,6 +75,11 @@ func DeniedOf(permission live.Permission, needs procedure.Needs) (name string, d
 func (m *Migrator) send(ctx context.Context, request mutation.Request) ([]byte, error) {
 	if !subject.Covers(m.needs.API, request.Path()) && !subject.Covers(m.needs.Publish, request.Subject) {
 		return nil, ErrNotPermitted
+	}
+	if m.check != nil {
+		if err := m.check(ctx, request.Subject); err != nil {
+			return nil, err
+		}
 	}
 	ctx, cancel := context.WithTimeout(ctx, m.timeout)
 	defer cancel()

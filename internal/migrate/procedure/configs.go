@@ -225,7 +225,11 @@ func (in *Intent) Probes(original *live.Stream, account live.Account) (probes []
 		pool := tier.Pool(storage)
 		// A lone server sets a reservation only against others, and not against what is stored without one.
 		if !original.Cluster.Clustered() {
-			probe.MaxBytes += max(pool.Used-pool.Reserved, 0)
+			unreserved := max(pool.Used-pool.Reserved, 0)
+			if in.From.MaxBytes <= 0 && in.From.Storage == storage {
+				unreserved = max(unreserved, int64(original.Bytes))
+			}
+			probe.MaxBytes += unreserved
 		}
 		if pool.MaxPerStream > 0 {
 			probe.MaxBytes = min(probe.MaxBytes, pool.MaxPerStream)

@@ -140,6 +140,8 @@ const (
 	Undone   Ending = "undone"
 	// Unfinished migrations wait for the next run.
 	Unfinished Ending = "unfinished"
+	// Locked migrations are another run's.
+	Locked Ending = "locked"
 )
 
 // Result is what became of a migration in one run.
