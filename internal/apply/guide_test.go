@@ -11,6 +11,7 @@ import (
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/contract"
 	"github.com/natscontract/terraform-provider-natscontract/internal/dev/testbroker"
+	"github.com/natscontract/terraform-provider-natscontract/internal/plan"
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan/plantest"
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan/verdict"
 	"github.com/natscontract/terraform-provider-natscontract/internal/report"
@@ -20,7 +21,6 @@ import (
 // guideStep is a contract of the guide, with the blocks that follow it.
 type guideStep struct {
 	contract string
-	retire   []string
 	rows     []string
 }
 
@@ -30,9 +30,7 @@ func guideSteps(section string) []guideStep {
 		switch last := len(steps) - 1; block[1] {
 		case "yaml":
 			steps = append(steps, guideStep{contract: block[2]})
-		case "terraform":
-			steps[last].retire = regexp.MustCompile(`[\w-]+/[\w/-]+`).FindAllString(block[2], -1)
-		default:
+		case "text":
 			for line := range strings.Lines(block[2]) {
 				steps[last].rows = append(steps[last].rows, strings.Join(strings.Fields(line), " "))
 			}
@@ -50,17 +48,21 @@ func (s *site) follow(step guideStep) {
 		s.Fatalf("%v in\n%s", findings, step.contract)
 	}
 	s.Definitions = plantest.Stored(s, bundle.Definitions)
-	p, _ := s.retire(step.retire...).plan()
+	p, _ := s.plan()
 	var rows []string
 	for _, row := range p.Rows {
 		if row.Verdict != verdict.InSync {
 			rows = append(rows, strings.TrimSuffix(row.ID.String()+" "+string(row.Verdict)+": "+strings.Join(report.Guards(row), ", "), ": "))
 		}
 	}
+	if slices.ContainsFunc(p.Rows, (*plan.Row).Unapprovable) && s.server().Before(topology.V2_12) {
+		s.Skip("the guide says that this server refuses it")
+	}
 	// The guide shows the plans of a current server.
 	if step.rows != nil && !s.server().Before(topology.V2_14) && !slices.Equal(rows, step.rows) {
 		s.Fatalf("the plan is %q, and the guide says %q", rows, step.rows)
 	}
+	s.migrates = true
 	s.approve().converge()
 }
 
@@ -68,30 +70,33 @@ func TestTheMigrationsGuideCarriesEveryMessageAlong(t *testing.T) {
 	t.Parallel()
 	page, err := os.ReadFile("../../templates/guides/migrations.md")
 	must(t, err)
-	// Each section ends with this consumer, and that many messages waiting for it.
+	// Each section with contracts ends with this consumer, and that many messages waiting for it.
 	ends := map[string]struct {
 		stream, consumer string
 		waiting          int
 	}{
-		"Rename or replace a stream":           {"SALES", "billing", 130},
-		"Change an immutable consumer setting": {"ORDERS", "billing-2", 70},
-		"Change storage":                       {"ORDERS", "billing", 140},
+		"Migrate a stream": {"ORDERS", "billing", 70},
+		"Rename":           {"SALES", "billing", 70},
+		"Split a stream":   {"REFUNDS", "refunds", 65},
 	}
 	for _, section := range strings.Split(string(page), "\n## ")[1:] {
 		title, _, _ := strings.Cut(section, "\n")
+		if len(guideSteps(section)) == 0 {
+			continue
+		}
 		t.Run(title, func(t *testing.T) {
 			t.Parallel()
 			s, steps, end := newSite(t), guideSteps(section), ends[title]
 			s.follow(steps[0])
-			s.fill(100, "orders.new")
+			s.fill(100, "orders.new", "orders.refunded")
 			s.waitForPending("ORDERS")
 			s.consume("ORDERS", "billing", 40, 40)
 			for i, step := range steps[1:] {
 				s.follow(step)
-				s.fill(10, "orders.new")
+				s.fill(10, "orders.new", "orders.refunded")
 				for _, o := range s.Definitions.Objects {
 					if stream := o.Stream(); stream != nil && len(stream.Sources) > 0 {
-						s.wantMessages(stream.Name, uint64(110+10*i))
+						s.wantMessages(stream.Name, uint64(55+5*i))
 					}
 				}
 			}

@@ -55,6 +55,8 @@ type site struct {
 	options  apply.Options
 	conn     *broker.Conn
 	saved    guard.Review
+	// migrates makes approve fill migrate too.
+	migrates bool
 }
 
 func newSite(t *testing.T, options ...testbroker.Option) *site {
@@ -152,6 +154,9 @@ func (s *site) approve() *site {
 	s.Helper()
 	p, costs := s.plan()
 	s.Approvals.Tokens = offered(p, costs)
+	if s.migrates {
+		s.Approvals.Migrations = s.Approvals.Tokens
+	}
 	return s
 }
 

@@ -254,16 +254,27 @@ func (m *migration) placeholder() topology.ID {
 	return topology.ConsumerID(m.Intent.From.Name, procedure.Placeholder)
 }
 
-// holdMessages keeps an interest stream from dropping what only the consumer wants, once that is deleted.
+// holdMessages keeps an interest stream from dropping what a consumer has yet to process, whatever becomes of that.
 func (m *migration) holdMessages(ctx context.Context) error {
-	if len(m.journal.Consumers) == 0 {
-		return errMoved
-	}
-	if !m.Intent.From.Retains(topology.RetentionInterest) {
+	switch {
+	case !m.Intent.From.Retains(topology.RetentionInterest):
 		return nil
+	case m.Intent.Kind == procedure.Consumer:
+		return m.addPlaceholder(ctx)
 	}
-	frozen := m.journal.Consumers[0]
-	if err := m.create(ctx, m.placeholder(), procedure.PlaceholderFor(frozen)); err != nil {
+	if err := m.updateStream(ctx, m.Intent.Detached()); err != nil {
+		return err
+	}
+	// What they processed during the copy would count against the stream's limits.
+	return m.stopConsumers(ctx)
+}
+
+func (m *migration) addPlaceholder(ctx context.Context) error {
+	original, err := m.session.reader().Consumer(ctx, m.Intent.Former.Parent, m.Intent.Former.Name)
+	if err == nil {
+		err = m.create(ctx, m.placeholder(), procedure.PlaceholderFor(original))
+	}
+	if err != nil {
 		return err
 	}
 	return m.await(ctx, reason.ReplicasNotReady, func() (uint64, bool, error) {

@@ -205,6 +205,9 @@ func (m *migration) deleteOriginal(ctx context.Context) error {
 	if m.Intent.Kind != procedure.Consumer && m.Intent.Means() == procedure.ByStash && len(m.journal.Consumers) > known && !m.journal.Deleting {
 		return errMoved // The snapshot lacks the new one.
 	}
+	if m.Intent.Kind == procedure.Consumer && len(m.journal.Consumers) == 0 {
+		return reason.OriginalVanished
+	}
 	if m.Intent.Kind != procedure.Consumer {
 		if err := m.checkReplaceable(ctx); err != nil {
 			return err

@@ -97,7 +97,7 @@ var wordings = map[string]wording{
 	reason.NoRoomForConsumer.Code: {"stream {name} has no room for another consumer",
 		"Raise max_consumers on the stream, where 1000 is the default from server 2.15, or on the account; or retire a consumer in an earlier apply."},
 	reason.SubjectsOverlap.Code: {"its subjects overlap those of stream {name}", "Keep {name} declared with other subjects so that it hands these over and keeps its messages, " +
-		"or name it in retire to delete it. The Migrations guide shows a rename that carries the messages along."},
+		"or name it in retire to delete it. To rename it with its messages, use renamedFrom."},
 	reason.CopyOverlaps.Code: {"before server 2.14 its filter may not overlap what {object} copies from this workqueue", "End that copy first, or filter the two apart."},
 	reason.FiltersOverlap.Code: {"on a workqueue its filter may not overlap that of consumer {name}",
 		"Narrow one of the filters, or name {object} in retire; its unacknowledged messages stay for the successor."},

@@ -35,11 +35,20 @@ func (j *Journal) Settled() *topology.Stream {
 	return marked(&j.Intent, j.Target().ResumingAt(j.SourcePins), SuccessorOpen, 0)
 }
 
-// Detached returns the original without its sources.
+// Detached returns the original without its sources, and without dropping what its consumers have processed.
 func (in *Intent) Detached() *topology.Stream {
 	detached := marked(in, in.From, Original, 0)
 	detached.Sources, detached.Subjects = nil, in.served(in.From, in.From)
+	keepUnwanted(detached)
 	return detached
+}
+
+// keepUnwanted takes interest retention off. Under it a stream drops what its consumers seem not to want while they
+// are absent, and on a cluster while they change leaders.
+func keepUnwanted(s *topology.Stream) {
+	if s.Retains(topology.RetentionInterest) {
+		s.Retention = topology.RetentionLimits
+	}
 }
 
 // DetachedReader returns a stream downstream without its sources of the original.
@@ -168,9 +177,7 @@ func (in *Intent) filling(final *topology.Stream, origin *live.Stream) *topology
 	s.Sealed, s.DenyDelete, s.DenyPurge, s.AllowDirect, s.NoAck = false, false, false, false, false
 	s.Sources, s.FirstSeq, s.MaxMsgSize, s.DiscardNewPerSubject = nil, 0, topology.Unlimited, false
 	s.SubjectDeleteMarkerTTL, s.AllowAtomic, s.AllowBatched, s.AllowMsgSchedules = 0, false, false, false
-	if s.Retains(topology.RetentionInterest) {
-		s.Retention = topology.RetentionLimits
-	}
+	keepUnwanted(&s)
 	// A stream that refuses new messages keeps those that it has, even above its limits.
 	if s.Discard == topology.DiscardNew {
 		if s.MaxMsgs = topology.Unlimited; s.MaxBytes > 0 {
@@ -195,9 +202,7 @@ func (j *Journal) OpenSuccessor(handedOver uint64) *topology.Stream {
 		// With the copy's subjects, the server itself keeps the two from both being open.
 		open.Subjects = j.served(open, j.From)
 	}
-	if open.Retains(topology.RetentionInterest) {
-		open.Retention = topology.RetentionLimits
-	}
+	keepUnwanted(open)
 	return open
 }
 

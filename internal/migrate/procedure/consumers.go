@@ -118,6 +118,12 @@ func (j *Journal) NotePositions(stream *live.Stream, consumers []*live.Consumer,
 		}
 		noted[i] = frozen
 	}
+	// Once the deletion is sent, one that is gone has gone with it.
+	for _, frozen := range j.Consumers {
+		if j.Deleting && !slices.ContainsFunc(noted, func(c Frozen) bool { return c.Name == frozen.Name }) {
+			noted = append(noted, frozen)
+		}
+	}
 	j.Consumers = noted
 }
 
@@ -194,10 +200,10 @@ func (in *Intent) ConsumerAs(c *topology.Consumer, role Role) *topology.Consumer
 }
 
 // PlaceholderFor returns a consumer that wants every message which another has yet to process, and takes none.
-func PlaceholderFor(frozen Frozen) *topology.Consumer {
+func PlaceholderFor(c *live.Consumer) *topology.Consumer {
 	return &topology.Consumer{
-		DurableName: Placeholder, AckPolicy: topology.AckExplicit, DeliverPolicy: topology.DeliverByStartSequence, OptStartSeq: frozen.Position.Delivered.Stream + 1,
+		DurableName: Placeholder, AckPolicy: topology.AckExplicit, DeliverPolicy: topology.DeliverByStartSequence, OptStartSeq: c.AckFloor + 1,
 		// A paused consumer outlives the inactive_threshold that it may inherit.
-		PauseUntil: Forever, FilterSubject: frozen.Config.FilterSubject, FilterSubjects: frozen.Config.FilterSubjects,
+		PauseUntil: Forever, FilterSubject: c.Consumer().FilterSubject, FilterSubjects: c.Consumer().FilterSubjects,
 	}
 }

@@ -46,14 +46,14 @@ const (
 var (
 	forward = map[Kind][]Step{
 		Relay: {
-			CheckReplicas, ProbeRoom, CheckFit, DetachSources, Copy, VerifyCopy, StopConsumers, CountLoss, HandOver, Reconcile, DetachReaders, DeleteOriginal,
+			CheckReplicas, ProbeRoom, CheckFit, DetachSources, HoldMessages, Copy, VerifyCopy, StopConsumers, CountLoss, HandOver, Reconcile, DetachReaders, DeleteOriginal,
 			Restore, VerifySuccessor, HandBack, VerifyTail, Settle, StartConsumers, AttachReaders, DeleteCopy, Unlock,
 		},
 		StopAndCopy: {
-			CheckReplicas, ProbeRoom, CheckFit, DetachSources, StopConsumers, CountLoss, Fence, Copy, VerifyCopy, DetachReaders, DeleteOriginal,
+			CheckReplicas, ProbeRoom, CheckFit, DetachSources, HoldMessages, StopConsumers, CountLoss, Fence, Copy, VerifyCopy, DetachReaders, DeleteOriginal,
 			Restore, VerifySuccessor, Open, Settle, StartConsumers, AttachReaders, DeleteCopy, Unlock,
 		},
-		Consumer: {CheckReplicas, StopConsumers, CountLoss, HoldMessages, DeleteOriginal, PlaceConsumer, ReleaseMessages, StartConsumers, Unlock},
+		Consumer: {CheckReplicas, HoldMessages, StopConsumers, CountLoss, DeleteOriginal, PlaceConsumer, ReleaseMessages, StartConsumers, Unlock},
 	}
 	// Reopen goes first. The server refuses it once the copy has the subjects, which keeps a copy that took publishes from being deleted.
 	undo = map[Kind][]Step{
