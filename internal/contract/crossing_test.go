@@ -84,6 +84,15 @@ buckets: {m: {config: {mirror: {contract: a, stream: k}}}}`)})
 	}
 }
 
+func TestAnOriginKnowsWhoCopiesItFromElsewhere(t *testing.T) {
+	bundle := compile(t, contract.Options{Binding: "a", Select: []string{"a"}, SelectionOnly: true,
+		Documents: pair(inA+"streams: {s: }", inB+"streams: {t: {config: {sources: [{contract: a, stream: s}]}}}")})
+	decoded, err := topology.DecodeDefinitions(bundle.Definitions.Encode())
+	if readers := decoded.Backing("s").RemoteReaders; err != nil || fmt.Sprint(readers) != "[{stream/t b false}]" || decoded.Owned().Objects[0].RemoteReaders != nil {
+		t.Errorf("the definitions say %v, %v", readers, err)
+	}
+}
+
 func TestAnOriginThatLeavesItsRetentionOpenIsNotKnown(t *testing.T) {
 	for _, origin := range []string{"{authority: external}", "{ignore: [retention]}", "{config: {retention: {$parameter: r, default: limits}}}"} {
 		bundle := compile(t, contract.Options{Binding: "b", Documents: pair(inA+"streams: {s: "+origin+"}", inB+"streams: {t: {config: {mirror: {contract: a, stream: s}}}}")})

@@ -141,6 +141,9 @@ func (c *compiler) describeRemoteOrigins(u *unit) {
 					remote.Consumers = append(remote.Consumers, declared.ID.Name)
 				}
 			}
+			if reader := (topology.RemoteReader{ID: o.ID, Binding: o.Binding, Mirrors: r.field == "mirror"}); !slices.Contains(r.origin.Definition.RemoteReaders, reader) {
+				r.origin.Definition.RemoteReaders = append(r.origin.Definition.RemoteReaders, reader)
+			}
 			c.cross(&Crossing{Kind: CopyCrossing, Route: route, Contract: u.Contract, Entry: o.Object, Target: r.origin.Definition, Source: source}, r.at)
 		}
 	}

@@ -221,6 +221,11 @@ func (p *planner) checkReaders(row *Row) (refusals []reason.Reason) {
 			refusals = append(refusals, reason.CopyNotOurs.About(copied.ID))
 		}
 	}
+	for _, reader := range row.Object.RemoteReaders {
+		if !reader.Mirrors || m.Former != row.ID || !keepsByLimits(row.Change) {
+			refusals = append(refusals, reason.CopyElsewhere.About(reader.ID).With(reader.Binding))
+		}
+	}
 	return refusals
 }
 

@@ -36,6 +36,12 @@ func begun(_ *plan.Request, seen *live.Observation) {
 	}
 }
 
+func copiedElsewhere(mirrors bool) plantest.Edit {
+	return func(r *plan.Request, _ *live.Observation) {
+		r.Definitions.Objects[0].RemoteReaders = []topology.RemoteReader{{ID: topology.StreamID("S"), Binding: "edge", Mirrors: mirrors}}
+	}
+}
+
 func withoutMarks(_ *plan.Request, seen *live.Observation) {
 	for _, c := range seen.Consumers["A"] {
 		c.Config = topology.WithMark(c.Config, topology.OwnerKey, "")
@@ -61,6 +67,8 @@ var migrationCases = []plantest.Case{
 
 	{Old: inMemory + sourcingS, New: onDisk + sourcingS, Foreign: "stream/M: {mirror: {name: A}}", Want: movesToDisk},
 	{Old: inMemory, New: onDisk, Foreign: sourcingS, Want: movesToDisk + " copy-not-ours"},
+	{Old: inMemory, New: onDisk, Edit: copiedElsewhere(true), Want: movesToDisk},
+	{Old: inMemory, New: onDisk, Edit: copiedElsewhere(false), Want: movesToDisk + " copy-elsewhere"},
 	{Old: inMemory + sourcingS, New: onDisk + "stream/S: {sources: [{name: A}], description: new}", Want: movesToDisk + " copy-changes-too; stream/S update"},
 	{Old: "A{storage: memory, retention: interest}", New: "A{retention: interest}", Foreign: "stream/M: {mirror: {name: A}}", Want: movesToDisk + " copy-cannot-follow"},
 	{Old: "A{storage: memory, sources: [{name: X}]}", New: "A{sources: [{name: X}]}", Foreign: "stream/X: {}", Want: movesToDisk},

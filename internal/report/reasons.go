@@ -56,6 +56,8 @@ var wordings = map[string]wording{
 		"To migrate it, declare that stream here too, or have its owner take the source off until the migration is done."},
 	reason.CopyCannotFollow.Code: {"{object} copies it, and could repeat or skip messages",
 		"A copy follows only a stream that keeps its name and has limits retention; a source also needs an origin that is no mirror, and no limit at which it refuses messages. Take the copy off first."},
+	reason.CopyElsewhere.Code: {"{object} of binding {quoted} copies it from another account or domain, and could repeat or skip messages",
+		"Have its owner take the copy off, and put it back afterwards with an opt_start_seq."},
 	reason.CopyChangesToo.Code:  {"{object} sources it, and changes in this apply too", apart},
 	reason.FormerNameInUse.Code: {"its former name {object} is also declared, retired or renamed to another", "Name it only in this renamedFrom: the migration deletes it."},
 	reason.StartNotOurs.Code: {"its deliver_policy lets the server place it only by opt_start_seq, and an application may create it, whose call would then fail",

@@ -37,9 +37,16 @@ func (d *Definitions) Object(id ID) *Object {
 	return nil
 }
 
-// Owned returns the objects that are not external, and nothing else.
+// Owned returns the objects that are not external, and nothing that other contracts decide.
 func (d *Definitions) Owned() *Definitions {
-	return &Definitions{Objects: slices.DeleteFunc(slices.Clone(d.Objects), func(o *Object) bool { return o.Authority == External })}
+	owned := &Definitions{}
+	for _, o := range d.Objects {
+		if own := *o; o.Authority != External {
+			own.RemoteReaders = nil
+			owned.Objects = append(owned.Objects, &own)
+		}
+	}
+	return owned
 }
 
 // Backing returns the stream or store whose stream has a name, or nil.
@@ -68,6 +75,7 @@ type storedObject struct {
 	Seeds       []Seed          `json:"seeds,omitempty"`
 	Schema      json.RawMessage `json:"schema,omitempty"`
 	Remote      []RemoteOrigin  `json:"remote_origins,omitempty"`
+	Readers     []RemoteReader  `json:"remote_readers,omitempty"`
 }
 
 // Encode returns the opaque string that carries the definitions through Terraform.
@@ -78,7 +86,7 @@ func (d *Definitions) Encode() string {
 		stored.Objects[i] = storedObject{
 			ID: o.ID.String(), External: o.Authority == External, Contract: o.Contract, CreatedBy: o.CreatedBy, RenamedFrom: o.RenamedFrom, Config: o.spelled(Normal(o.Config)),
 			Declared: table.Join(o.Declared), Ignore: table.Join(o.Ignore),
-			Invariants: slices.Sorted(slices.Values(o.Invariants)), Schema: o.Schema, Remote: o.RemoteOrigins,
+			Invariants: slices.Sorted(slices.Values(o.Invariants)), Schema: o.Schema, Remote: o.RemoteOrigins, Readers: o.RemoteReaders,
 			Seeds: slices.SortedFunc(slices.Values(o.Seeds), func(a, b Seed) int { return cmp.Compare(a.Key, b.Key) }),
 		}
 	}
@@ -153,6 +161,8 @@ func decodeObject(stored gjson.Result) (*Object, error) {
 			err = json.Unmarshal([]byte(value.Raw), &o.Invariants)
 		case "seeds":
 			err = json.Unmarshal([]byte(value.Raw), &o.Seeds)
+		case "remote_readers":
+			err = json.Unmarshal([]byte(value.Raw), &o.RemoteReaders)
 		case "remote_origins":
 			err = json.Unmarshal([]byte(value.Raw), &o.RemoteOrigins)
 		case "schema":

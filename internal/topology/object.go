@@ -71,6 +71,8 @@ type Object struct {
 	Schema json.RawMessage
 	// RemoteOrigins describes those origins in other bindings that the contract names by reference.
 	RemoteOrigins []RemoteOrigin
+	// RemoteReaders are those that name this object so. No read of the broker shows them.
+	RemoteReaders []RemoteReader
 }
 
 // Seed is the wanted content of one key. Set and Fill are each a JSON object of fields, or a JSON

@@ -18,6 +18,13 @@ type RemoteOrigin struct {
 	Consumers []string `json:"consumers,omitempty"`
 }
 
+// RemoteReader is a stream or store of another binding that the contracts declare to copy an object.
+type RemoteReader struct {
+	ID      ID     `json:"id"`
+	Binding string `json:"binding"`
+	Mirrors bool   `json:"mirrors,omitempty"`
+}
+
 // NewRemoteOrigin describes a declared stream or store of a binding, which is reached through an API prefix.
 func NewRemoteOrigin(origin *Object, binding, api string) RemoteOrigin {
 	described := RemoteOrigin{Name: origin.ID.Stream(), API: api, Binding: binding}

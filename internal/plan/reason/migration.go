@@ -10,6 +10,7 @@ var (
 	MigrationRemote      = define(verdict.MigrationRequired, "migration-remote")
 	CopyNotOurs          = define(verdict.MigrationRequired, "copy-not-ours")
 	CopyCannotFollow     = define(verdict.MigrationRequired, "copy-cannot-follow")
+	CopyElsewhere        = define(verdict.MigrationRequired, "copy-elsewhere")
 	CopyChangesToo       = define(verdict.MigrationRequired, "copy-changes-too")
 	FormerNameInUse      = define(verdict.MigrationRequired, "former-name-in-use")
 	StartNotOurs         = define(verdict.MigrationRequired, "start-not-ours")
