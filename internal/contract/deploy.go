@@ -46,6 +46,7 @@ func (c *compiler) deploy() []*topology.Definitions {
 	}
 	c.deployments, c.estate = byBinding, sync.OnceValue(func() *flow.Estate { return flow.NewEstate(all) })
 	c.each(c.describeRemoteOrigins, c.crossUsedStores)
+	c.describeRemoteReaders()
 	for _, d := range all {
 		for _, p := range d.Check() {
 			c.reportProblem(byBinding[d.Binding].sources[p.Object], p.Problem, byBinding[d.Binding].sources[p.Other])

@@ -141,10 +141,42 @@ func (c *compiler) describeRemoteOrigins(u *unit) {
 					remote.Consumers = append(remote.Consumers, declared.ID.Name)
 				}
 			}
-			if reader := (topology.RemoteReader{ID: o.ID, Binding: o.Binding, Mirrors: r.field == "mirror"}); !slices.Contains(r.origin.Definition.RemoteReaders, reader) {
-				r.origin.Definition.RemoteReaders = append(r.origin.Definition.RemoteReaders, reader)
-			}
 			c.cross(&Crossing{Kind: CopyCrossing, Route: route, Contract: u.Contract, Entry: o.Object, Target: r.origin.Definition, Source: source}, r.at)
+		}
+	}
+}
+
+// boundID names an object within the whole bundle.
+type boundID struct {
+	binding string
+	id      topology.ID
+}
+
+// remoteReaders returns, for each origin, the streams and stores of other bindings that refer to it.
+func (c *compiler) remoteReaders() map[boundID][]topology.RemoteReader {
+	readers := map[boundID][]topology.RemoteReader{}
+	for _, u := range c.units {
+		for _, o := range u.objectList {
+			for _, r := range o.references {
+				if r.origin != nil && r.origin.Binding != o.Binding {
+					origin := boundID{r.origin.Binding, r.origin.ID}
+					readers[origin] = slices.Compact(append(readers[origin], topology.RemoteReader{ID: o.ID, Binding: o.Binding, Mirrors: r.field == "mirror"}))
+				}
+			}
+		}
+	}
+	return readers
+}
+
+// describeRemoteReaders tells each origin of them, in a selection too: a migration of it must know.
+func (c *compiler) describeRemoteReaders() {
+	readers := c.remoteReaders()
+	if c.whole != nil {
+		readers = c.whole.remoteReaders
+	}
+	for origin, found := range readers {
+		if d := c.deployments[origin.binding]; d != nil && d.Object(origin.id) != nil {
+			d.Object(origin.id).RemoteReaders = found
 		}
 	}
 }

@@ -9,7 +9,7 @@ import (
 )
 
 // compileSelection compiles the selected contracts with those that they depend on and no others, so that nothing
-// in the others can change their definitions or stop them.
+// in the others can change what they declare or stop them.
 func (l *loader) compileSelection(options Options) (*Bundle, Findings) {
 	whole := l.surveyFor(options)
 	if whole.findings.Full() { // The survey was cut short, and may have missed a dependency.

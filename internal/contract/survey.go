@@ -16,10 +16,11 @@ type survey struct {
 	*loader
 	findings Findings
 	// bindings holds those that contracts name, and used the parameters.
-	bindings []string
-	used     map[string]bool
-	places   map[string]account.Place
-	byID     map[string][]*document.File
+	bindings      []string
+	used          map[string]bool
+	places        map[string]account.Place
+	remoteReaders map[boundID][]topology.RemoteReader
+	byID          map[string][]*document.File
 	// namedIDs holds the contracts that each one names, and neededFiles those that it needs without naming them.
 	namedIDs    map[*document.File][]string
 	neededFiles map[*document.File][]*document.File
@@ -37,18 +38,14 @@ func (l *loader) newSurvey(options Options) *survey {
 	c := l.newCompiler(options)
 	_, findings := c.run()
 	s := &survey{
-		loader: l, findings: findings, bindings: c.bindings, used: c.used, places: c.places,
+		loader: l, findings: findings, bindings: c.bindings, used: c.used, places: c.places, remoteReaders: c.remoteReaders(),
 		byID: map[string][]*document.File{}, namedIDs: map[*document.File][]string{}, neededFiles: map[*document.File][]*document.File{},
 	}
-	type place struct {
-		binding string
-		id      topology.ID
-	}
-	owners := map[place][]*document.File{}
+	owners := map[boundID][]*document.File{}
 	for _, u := range c.units {
 		s.byID[u.ID], s.namedIDs[u.file] = append(s.byID[u.ID], u.file), u.namedIDs
 		for _, o := range u.objectList {
-			if at := (place{o.Binding, serverID(o.ID)}); o.Authority == topology.ByContract {
+			if at := (boundID{o.Binding, serverID(o.ID)}); o.Authority == topology.ByContract {
 				owners[at] = append(owners[at], u.file)
 			}
 		}
@@ -56,9 +53,9 @@ func (l *loader) newSurvey(options Options) *survey {
 	for _, u := range c.units {
 		var needed []*document.File
 		for _, o := range u.objectList {
-			needed = append(needed, owners[place{o.Binding, serverID(o.ID)}]...)
+			needed = append(needed, owners[boundID{o.Binding, serverID(o.ID)}]...)
 			for _, name := range streamsNeededBy(o.Object) {
-				needed = append(needed, owners[place{o.Binding, topology.StreamID(name)}]...)
+				needed = append(needed, owners[boundID{o.Binding, topology.StreamID(name)}]...)
 			}
 		}
 		for _, ch := range u.channelList {
