@@ -19,6 +19,8 @@ type change struct {
 	retire []topology.ID
 	// vanishes is a stream that is deleted behind the provider's back before the plan.
 	vanishes topology.ID
+	// renames is a stream or consumer that gets another name. No change can follow that.
+	renames topology.ID
 	// timed is set where the change starts a short timer, and rejected where the server must reject it.
 	timed, rejected bool
 }
@@ -31,16 +33,22 @@ type sequence struct {
 }
 
 // drawSequence returns the sequence of a seed. Seeds 2n and 2n+1 have the same pair of changes in opposite orders,
-// but some odd ones end in a finale instead.
-func drawSequence(seed int, clustered bool) sequence {
-	g := generator{Rand: rand.New(rand.NewPCG(uint64(seed/2), 0)), clustered: clustered}
-	e := g.estate()
-	first := g.validChange(e, g.change)
+// but some odd ones end in a finale instead. At a migrating pace one of the pair needs a migration, and the finale is a rename.
+func drawSequence(seed int, p pace) sequence {
+	g := generator{Rand: rand.New(rand.NewPCG(uint64(seed/2), 0)), clustered: p.clustered, migrating: p.migrating}
+	e, draw := g.estate(), g.change
+	if p.migrating {
+		draw = g.migration
+	}
+	first := g.validChange(e, draw)
+	if g.migrating && g.oneIn(2) {
+		draw = g.change
+	}
 	second := g.validChange(e, func(e estate) change {
-		c := g.change(e)
+		c := draw(e)
 		// Two changes can only combine into a hazard where they meet, so most pairs share a stream.
 		for tries := 0; tries < 3 && !c.meets(first, e); tries++ {
-			c = g.change(e)
+			c = draw(e)
 		}
 		if !c.canFollow(first, e) || !first.canFollow(c, e) {
 			return change{}
@@ -49,7 +57,9 @@ func drawSequence(seed int, clustered bool) sequence {
 	})
 	if seed%2 == 1 {
 		first, second = second, first
-		if g.oneIn(5) {
+		if p.migrating && g.oneIn(3) {
+			second = g.validChange(e.after(first), func(after estate) change { return g.rename(e, after) })
+		} else if !p.migrating && g.oneIn(5) {
 			second = g.validChange(e.after(first), g.finale)
 		}
 	}
@@ -59,7 +69,7 @@ func drawSequence(seed int, clustered bool) sequence {
 func (g generator) validChange(e estate, draw func(estate) change) change {
 	for {
 		c := draw(e)
-		if next := e.after(c); c.class != "" && (c.vanishes.Name != "" || encode(next.declared) != encode(e.declared)) && next.valid() {
+		if next := e.after(c); c.class != "" && (c.vanishes.Name != "" || c.renames.Name != "" || encode(next.declared) != encode(e.declared)) && next.valid() {
 			return c
 		}
 	}
@@ -195,7 +205,7 @@ func (c change) canFollow(other change, e estate) bool {
 
 // after returns the estate that a change asks for.
 func (e estate) after(c change) estate {
-	next := estate{declared: maps.Clone(e.declared), undeclared: e.undeclared, retire: c.retire}
+	next := estate{declared: maps.Clone(e.declared), undeclared: e.undeclared, retire: c.retire, renamed: c.renames}
 	for id, edit := range c.edits {
 		config := fields{}
 		maps.Copy(config, e.declared[id])
@@ -222,6 +232,9 @@ func (c change) String() string {
 	}
 	if c.vanishes.Name != "" {
 		parts = append(parts, fmt.Sprint(c.vanishes, " has vanished"))
+	}
+	if c.renames.Name != "" {
+		parts = append(parts, fmt.Sprint("rename ", c.renames))
 	}
 	return strings.Join(parts, "; ")
 }

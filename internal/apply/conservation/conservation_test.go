@@ -5,6 +5,7 @@
 // times, each in an account of its own and under the same traffic (site_test.go), so that every change has a twin that
 // was spared it. What the twin's clients got and the changed estate's did not is a harm (oracle_test.go), and a harm that
 // the plan did not name (named_test.go) is a failure. One more run publishes during the apply (traffic_test.go).
+// Some changes need a migration (migrating_test.go), which must also keep sequences and leave no trace (migrated_test.go).
 package conservation_test
 
 import (
@@ -30,12 +31,15 @@ const (
 	sequencesVariable = "NATSCONTRACT_TEST_SEQUENCES"
 	seedVariable      = "NATSCONTRACT_TEST_SEED"
 	clusterVariable   = "NATSCONTRACT_TEST_CLUSTER"
+	migrateVariable   = "NATSCONTRACT_TEST_MIGRATE"
 )
 
 // pace says how hard sequences are driven.
 type pace struct {
 	clustered         bool
 	atOnce, perBroker int
+	// migrating puts a migration into every sequence. Only an unhurried run approves one whose mirrors take 20 seconds to follow.
+	migrating, unhurried bool
 	// pause is how long nothing must move before an estate counts as settled.
 	pause time.Duration
 	// retryWait is how long a copy gets to try again, which the server does after two seconds.
@@ -47,6 +51,12 @@ var (
 	clusterPace = pace{clustered: true, atOnce: 4, perBroker: 8, pause: 60 * time.Millisecond}
 )
 
+// withMigrations plays more sequences at once, since they spend most of their time waiting.
+func (p pace) withMigrations() pace {
+	p.migrating, p.atOnce = true, 3*p.atOnce
+	return p
+}
+
 // careful is the pace of a second try, which leaves the servers idle most of the time and waits far longer.
 func (p pace) careful() pace {
 	p.pause, p.retryWait = 5*p.pause, 2500*time.Millisecond
@@ -54,13 +64,29 @@ func (p pace) careful() pace {
 }
 
 func TestNothingIsLostUnlessThePlanSaysSo(t *testing.T) {
-	first := number(t, seedVariable, 0)
-	if os.Getenv(clusterVariable) != "1" {
-		t.Run("single", func(t *testing.T) { conserve(t, singlePace, first, number(t, sequencesVariable, 80)) })
+	clustered, migrating, unhurried := os.Getenv(clusterVariable) == "1", os.Getenv(migrateVariable) == "1", os.Getenv(sequencesVariable) != ""
+	for name, run := range map[string]struct {
+		pace
+		sequences int
+	}{"single": {singlePace, 80}, "cluster": {clusterPace, 4}, "migrating": {singlePace.withMigrations(), 16}, "migrating cluster": {clusterPace.withMigrations(), 0}} {
+		if run.unhurried = unhurried; run.clustered == clustered && run.migrating == migrating || !clustered && !migrating && !unhurried && run.sequences > 0 {
+			t.Run(name, func(t *testing.T) {
+				conserve(t, run.pace, number(t, seedVariable, 0), number(t, sequencesVariable, max(run.sequences, 4)))
+			})
+		}
 	}
-	if os.Getenv(clusterVariable) == "1" || os.Getenv(sequencesVariable) == "" {
-		t.Run("cluster", func(t *testing.T) { conserve(t, clusterPace, first, number(t, sequencesVariable, 4)) })
+}
+
+// replay returns the environment that plays one seed again.
+func (p pace) replay(seed int) string {
+	text := fmt.Sprintf("%s=%d %s=1", seedVariable, seed, sequencesVariable)
+	if p.clustered {
+		text += " " + clusterVariable + "=1"
 	}
+	if p.migrating {
+		text += " " + migrateVariable + "=1"
+	}
+	return text
 }
 
 func number(t *testing.T, variable string, otherwise int) int {
@@ -91,13 +117,13 @@ func conserve(t *testing.T, p pace, first, count int) {
 	for _, class := range slices.Sorted(maps.Keys(suspects)) {
 		line := fmt.Sprintf("%4d %s; seeds %v\n", len(suspects[class]), class, suspects[class][:min(len(suspects[class]), 5)])
 		if r, ok := confirmed[class]; ok {
-			t.Errorf("%s\n  %s=%d %s=1\n%s", class, seedVariable, r.sequence.seed, sequencesVariable, r.failures[class])
+			t.Errorf("%s\n  %s\n%s", class, p.replay(r.sequence.seed), r.failures[class])
 			failed.WriteString(line)
 		} else {
 			passed.WriteString(line)
 		}
 	}
-	summarise(t, results)
+	summarise(t, p, results)
 	if passed.Len() > 0 {
 		t.Logf("seen under load, and not on a second try:\n%s", &passed)
 	}
@@ -143,7 +169,7 @@ func playAll(t *testing.T, p pace, seeds []int) []result {
 			slots <- struct{}{}
 			playing.Go(func() {
 				defer func() { <-slots }()
-				results[first+i] = playWithTwins(t, b, p, drawSequence(seed, p.clustered))
+				results[first+i] = playWithTwins(t, b, p, drawSequence(seed, p))
 			})
 		}
 		batches.Go(func() {

@@ -22,6 +22,8 @@ type estate struct {
 	// undeclared objects are another team's, and are made without the provider.
 	undeclared map[topology.ID]fields
 	retire     []topology.ID
+	// renamed is an object that the contract declares under another name.
+	renamed topology.ID
 }
 
 var (
@@ -36,7 +38,7 @@ var (
 // generator makes every random choice of one sequence.
 type generator struct {
 	*rand.Rand
-	clustered bool
+	clustered, migrating bool
 }
 
 func pick[T any](g generator, options ...T) T { return options[g.IntN(len(options))] }
@@ -79,6 +81,9 @@ func (g generator) draftEstate() estate {
 		e.declared[topology.ConsumerID(bucket.Stream(), "p")] = fields{}
 	case 2:
 		e.declared[objectStore] = fields{"storage": "memory"}
+	}
+	if g.migrating {
+		g.readyToMigrate(e)
 	}
 	return e
 }
@@ -220,8 +225,12 @@ func (e estate) valid() bool {
 
 func (e estate) definitions() *topology.Definitions {
 	d := &topology.Definitions{}
-	for id, config := range e.declared {
+	for first, config := range e.declared {
+		id := e.nameNow(first)
 		o := &topology.Object{ID: id, Authority: topology.ByContract, Contract: plantest.Ours}
+		if first == e.renamed {
+			o.RenamedFrom = first.Name
+		}
 		if options := topology.NewStoreOptions(id.Kind); options != nil {
 			o.Config, o.Declared, _ = topology.Lower(options, decode(withName(id, config), options))
 		} else {

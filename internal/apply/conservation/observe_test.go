@@ -19,12 +19,19 @@ type stored struct {
 	subject string
 }
 
+// stamped is a message with the time at which it was stored.
+type stamped struct {
+	stored
+	time string
+}
+
 // holding is what a stream holds at one moment, by the server's own account.
 type holding struct {
 	config      gjson.Result
 	first, last uint64
 	messages    []stored
 	tags        map[tag]int
+	stamped     map[uint64]stamped
 }
 
 func (s *site) request(api, body string) gjson.Result {
@@ -81,18 +88,18 @@ func (s *site) holdings() map[topology.ID]holding {
 		if info.Get("state.num_deleted").Int() > 0 {
 			info = s.request("STREAM.INFO."+name, `{"deleted_details":true}`)
 		}
-		h := holding{config: info.Get("config"), first: info.Get("state.first_seq").Uint(), last: info.Get("state.last_seq").Uint(), tags: map[tag]int{}}
+		h := holding{config: info.Get("config"), first: info.Get("state.first_seq").Uint(), last: info.Get("state.last_seq").Uint(), tags: map[tag]int{}, stamped: map[uint64]stamped{}}
 		deleted := info.Get("state.deleted").Array()
 		for sequence := max(h.first, 1); sequence <= h.last; sequence++ {
 			if slices.ContainsFunc(deleted, func(d gjson.Result) bool { return d.Uint() == sequence }) {
 				continue
 			}
 			if m := s.stored(name, sequence); m.tag != "" {
-				h.messages = append(h.messages, m)
+				h.messages, h.stamped[sequence] = append(h.messages, m.stored), m
 				h.tags[m.tag]++
 			}
 		}
-		all[topology.IDOfStream(name)] = h
+		all[topology.IDOfStream(strings.TrimSuffix(name, renamedSuffix))] = h
 	}
 	return all
 }
@@ -103,14 +110,14 @@ type position struct {
 }
 
 // stored returns the message at a position. One that is gone, or is the server's own marker, has no tag.
-func (s *site) stored(stream string, sequence uint64) stored {
+func (s *site) stored(stream string, sequence uint64) stamped {
 	m, known := s.messages[position{stream, sequence}]
 	if known {
 		return m
 	}
 	reply := s.request("STREAM.MSG.GET."+stream, fmt.Sprintf(`{"seq":%d}`, sequence)).Get("message")
 	if header, err := nats.DecodeHeadersMsg(must(base64.StdEncoding.DecodeString(reply.Get("hdrs").Str))); err == nil {
-		m = stored{tag: tag(header.Get(tagHeader)), subject: reply.Get("subject").Str}
+		m = stamped{stored{tag: tag(header.Get(tagHeader)), subject: reply.Get("subject").Str}, reply.Get("time").Str}
 		s.messages[position{stream, sequence}] = m
 	}
 	return m
@@ -150,11 +157,13 @@ func (s *site) progress(streams []gjson.Result) (state string, lagging, waiting 
 		state += info.Get("state").Raw
 		for _, origin := range origins(info) {
 			name, silence := origin.Get("name").Str, time.Duration(origin.Get("active").Int())
-			if origin.Get("error").Exists() || !slices.ContainsFunc(streams, func(other gjson.Result) bool { return nameOf(other) == name }) {
+			// A copy that looked for its origin while that was away shows an error until it looks again.
+			if origin.Get("error").Exists() && time.Since(s.vanished[name]) > reconnectTimeout || !slices.ContainsFunc(streams, func(other gjson.Result) bool { return nameOf(other) == name }) {
 				continue
 			}
 			lagging = lagging || origin.Get("lag").Int() > 0
-			waiting = waiting || silence < 0 && time.Since(s.applied) < connectTimeout || silence > time.Since(s.vanished[name])
+			waiting = waiting || silence < 0 && (time.Since(s.applied) < connectTimeout || time.Since(s.vanished[name]) < reconnectTimeout) ||
+				silence > time.Since(s.vanished[name])
 		}
 		if cluster := info.Get("cluster"); s.clustered {
 			waiting = waiting || cluster.Get("leader").Str == "" || cluster.Get("desired").Exists() ||

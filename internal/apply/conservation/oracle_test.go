@@ -18,6 +18,7 @@ type symptom string
 const (
 	publishRefused    symptom = "publishes are refused"
 	publishUnanswered symptom = "publishes go unanswered"
+	publishPaused     symptom = "publishes fail during a migration"
 	republishMissed   symptom = "a Core subscriber misses republished messages"
 	storedVanished    symptom = "stored messages vanish"
 	storedErased      symptom = "stored messages are erased by later traffic"

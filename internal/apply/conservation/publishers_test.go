@@ -95,7 +95,7 @@ func answersIn(replies *nats.Subscription, count int, timeout time.Duration, sen
 		}
 		ack := gjson.ParseBytes(reply.Data)
 		answers[sent[must(strconv.Atoi(reply.Subject[len(replies.Subject)-1:]))]] = answer{
-			stream: ack.Get("stream").Str, duplicate: ack.Get("duplicate").Bool(), refusal: ack.Get("error.description").Str,
+			stream: firstName(ack.Get("stream").Str), duplicate: ack.Get("duplicate").Bool(), refusal: ack.Get("error.description").Str,
 		}
 	}
 	return answers

@@ -1,6 +1,7 @@
 package conservation_test
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/nats-io/nats.go"
@@ -10,23 +11,43 @@ import (
 )
 
 // wholeBacklog is a pull for more messages than any stream holds.
-const wholeBacklog = 500
+const wholeBacklog = 2000
 
 // reader is an application on one consumer. It follows the consumer's config, as if deployed together with it.
 type reader struct {
+	// id is the consumer's as it is named now.
+	id     topology.ID
 	config gjson.Result
 	// inbox is a push consumer's standing subscription, or that of the pull under way.
 	inbox *nats.Subscription
 	// Of the messages that it has taken and not finished, the reader gives back those that have another attempt.
 	toGiveBack, toFinish []*nats.Msg
 	processed            map[tag]int
+	// mayRepeat holds the messages that were unacknowledged in a migration whose plan said that such come again.
+	mayRepeat map[tag]bool
 }
 
 func (r *reader) pushed() bool { return r.config.Get("deliver_subject").Exists() }
 
 func (r *reader) finish(m *nats.Msg) {
-	if r.processed[tag(m.Header.Get(tagHeader))]++; r.config.Get("ack_policy").Str != "none" {
+	if t := tag(m.Header.Get(tagHeader)); r.processed[t] == 0 || !r.mayRepeat[t] {
+		r.processed[t]++
+	}
+	if r.config.Get("ack_policy").Str != "none" {
 		check(m.Ack())
+	}
+}
+
+// expectRedelivery excuses a repeat of what the reader has been sent and has never finished.
+func (r *reader) expectRedelivery() {
+	if r.config.Get("ack_policy").Str == "none" {
+		return
+	}
+	r.toFinish = append(r.toFinish, arrived(r.inbox)...)
+	for _, m := range slices.Concat(r.toGiveBack, r.toFinish) {
+		if t := tag(m.Header.Get(tagHeader)); r.processed[t] == 0 {
+			r.mayRepeat[t] = true
+		}
 	}
 }
 
@@ -46,11 +67,15 @@ func (r *reader) detach() {
 // attachReaders gives each application's consumer a reader. Those of a consumer that is gone stay, and get nothing.
 func (s *site) attachReaders() {
 	for id, config := range s.consumers() {
-		if s.readers[id] == nil {
-			s.readers[id] = &reader{processed: map[tag]int{}}
+		if s.readers[firstID(id)] == nil {
+			s.readers[firstID(id)] = &reader{processed: map[tag]int{}, mayRepeat: map[tag]bool{}}
 		}
-		r := s.readers[id]
-		if r.config = config; r.pushed() && r.inbox == nil {
+		r := s.readers[firstID(id)]
+		if r.inbox != nil && (r.inbox.Subject != config.Get("deliver_subject").Str || r.inbox.Queue != config.Get("deliver_group").Str) {
+			r.toFinish = append(r.toFinish, arrived(r.inbox)...)
+			r.detach()
+		}
+		if r.id, r.config = id, config; r.pushed() && r.inbox == nil {
 			r.inbox = must(s.client.QueueSubscribeSync(config.Get("deliver_subject").Str, config.Get("deliver_group").Str))
 		}
 	}
@@ -58,11 +83,11 @@ func (s *site) attachReaders() {
 
 // pull has each pull consumer's reader ask for some messages, until stopPulling.
 func (s *site) pull(batch int) {
-	for id, r := range s.readers {
+	for _, r := range s.readers {
 		if !r.pushed() {
 			r.inbox = must(s.client.SubscribeSync(nats.NewInbox()))
 			request := encode(fields{"batch": batch, "group": r.config.Get("priority_groups.0").Str})
-			check(s.client.PublishRequest("$JS.API.CONSUMER.MSG.NEXT."+id.Parent+"."+id.Name, r.inbox.Subject, []byte(request)))
+			check(s.client.PublishRequest("$JS.API.CONSUMER.MSG.NEXT."+r.id.Parent+"."+r.id.Name, r.inbox.Subject, []byte(request)))
 		}
 	}
 }

@@ -22,11 +22,14 @@ type result struct {
 	totals   map[string]int
 	// raised counts approved guards by code, and needless those of them whose change cost nobody anything.
 	raised, needless map[string]int
+	// undone describes the migrations that did not finish, but for the common case of would-repeat.
+	undone map[string]bool
 }
 
 // judge compares each change with its twin. Run n made the first n changes, so it is the twin for the next one.
 func judge(q sequence, clustered bool, runs [][]step, err error) result {
 	r := result{sequence: q, clustered: clustered, failures: map[string]string{}, totals: map[string]int{"sequences": 1}, raised: map[string]int{}, needless: map[string]int{}}
+	r.undone = map[string]bool{}
 	switch {
 	case errors.Is(err, errNotBuilt):
 		r.totals["estates refused"]++
@@ -34,6 +37,11 @@ func judge(q sequence, clustered bool, runs [][]step, err error) result {
 		r.failures["the sequence could not be played"] = fmt.Sprintf("  %v\n%s  changes: %v", err, q.estate, q.changes)
 	default:
 		for i, c := range q.changes {
+			if i > 0 && !sameMigrations(runs[i+1][i-1], runs[i][i-1]) {
+				r.judgeMigrations(c, runs[i+1][i], q.changes[:i], "")
+				r.totals["changes not judged, for want of a twin"]++
+				continue
+			}
 			r.judgeChange(c, runs[i+1][i], runs[i][i], q.changes[:i])
 		}
 		r.judgeTraffic(q.changes[0], runs[busyRun][0], runs[0][0])
@@ -49,7 +57,11 @@ func (r result) judgeChange(c change, changed, twin step, earlier []change) {
 		if row.Verdict != verdict.InSync {
 			r.totals["rows "+string(row.Verdict)]++
 		}
+		if row.Verdict == verdict.MigrationRequired && row.Migration == nil {
+			r.totals["migrations not offered: "+row.Reasons[len(row.Reasons)-1].Code]++
+		}
 	}
+	r.judgeMigrations(c, changed, earlier, "")
 	switch {
 	case changed.configsChanged || !outcome.Proceeds() && len(outcome.Written) > 0:
 		fail("a refused plan wrote", fmt.Sprint(report.Failure(outcome, report.AllValues)))
@@ -57,7 +69,7 @@ func (r result) judgeChange(c change, changed, twin step, earlier []change) {
 	case !outcome.Proceeds():
 		r.totals["changes refused"]++
 		return
-	case !outcome.Succeeded() && !c.rejected:
+	case !outcome.Succeeded() && !c.rejected && !undoneForCause(outcome):
 		fail("the apply failed", fmt.Sprint(report.Failure(outcome, report.AllValues)))
 		return
 	}
@@ -84,9 +96,10 @@ func (r result) judgeChange(c change, changed, twin step, earlier []change) {
 
 // judgeTraffic judges the messages that were acknowledged while a change was applied.
 func (r result) judgeTraffic(c change, busy, twin step) {
+	r.judgeMigrations(c, busy, nil, " under traffic")
 	switch {
 	case !busy.outcome.Proceeds():
-	case !busy.outcome.Succeeded():
+	case !busy.outcome.Succeeded() && !undoneForCause(busy.outcome):
 		r.fail(c, busy, nil, "the apply failed under traffic", fmt.Sprint(report.Failure(busy.outcome, report.AllValues)))
 	default:
 		harms, judged := harmsInFlight(busy, twin)
@@ -125,6 +138,9 @@ func rowsOf(st step) string {
 	var text strings.Builder
 	for _, row := range st.outcome.Plan.Where(func(row *plan.Row) bool { return row.Verdict != verdict.InSync }) {
 		fmt.Fprintf(&text, "    %s %s", row.ID, row.Verdict)
+		if ended, migrated := st.outcome.Migrated[row.ID]; migrated {
+			fmt.Fprint(&text, " ", ended)
+		}
 		for _, g := range row.Guards {
 			if fmt.Fprint(&text, " ", g.Code); g.Stream != "" {
 				fmt.Fprintf(&text, "(%s, %s)", g.Stream, g.Reader)
@@ -139,7 +155,7 @@ func rowsOf(st step) string {
 }
 
 // summarise logs the totals and the needless guards, and fails a run that exercised too little.
-func summarise(t *testing.T, results []result) {
+func summarise(t *testing.T, p pace, results []result) {
 	totals, raised, needless := map[string]int{}, map[string]int{}, map[string]int{}
 	add := func(sum, part map[string]int) {
 		for key, count := range part {
@@ -150,6 +166,9 @@ func summarise(t *testing.T, results []result) {
 		add(totals, r.totals)
 		add(raised, r.raised)
 		add(needless, r.needless)
+		for what := range r.undone {
+			t.Logf("seed %d: %s", r.sequence.seed, what)
+		}
 	}
 	var text strings.Builder
 	for _, what := range slices.Sorted(maps.Keys(totals)) {
@@ -162,12 +181,15 @@ func summarise(t *testing.T, results []result) {
 	t.Logf("totals:\n%s", &text)
 
 	// A few sequences, as when one seed is tried again, are too small a sample.
-	const sample = 50
-	for what, perHundredSequences := range map[string]int{
+	sample, least := 50, map[string]int{
 		"changes": 170, "changes applied": 120, "changes with readers served": 100, "changes refused": 3, "changes that lost or cut something": 20,
 		"rows create": 5, "rows update": 25, "rows guard-required": 30, "harm: " + string(storedVanished): 4,
 		"deliveries of messages acknowledged during an apply": 500,
-	} {
+	}
+	if p.migrating {
+		sample, least = 16, map[string]int{"changes": 150, "migrations finished": 50, "changes with readers served": 40}
+	}
+	for what, perHundredSequences := range least {
 		if len(results) >= sample && totals[what]*100 < perHundredSequences*len(results) {
 			t.Errorf("%d sequences had %d of %q, want %d or more in a hundred", len(results), totals[what], what, perHundredSequences)
 		}

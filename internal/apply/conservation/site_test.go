@@ -15,6 +15,7 @@ import (
 	"github.com/natscontract/terraform-provider-natscontract/internal/dev/testbroker"
 	"github.com/natscontract/terraform-provider-natscontract/internal/guard"
 	"github.com/natscontract/terraform-provider-natscontract/internal/history"
+	"github.com/natscontract/terraform-provider-natscontract/internal/migrate"
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan"
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan/preview"
 	"github.com/natscontract/terraform-provider-natscontract/internal/report"
@@ -46,7 +47,7 @@ type site struct {
 	subjects   []string
 	readers    map[topology.ID]*reader
 	subscriber *nats.Subscription
-	messages   map[position]stored
+	messages   map[position]stamped
 
 	published, applied time.Time
 	vanished           map[string]time.Time
@@ -60,6 +61,8 @@ type step struct {
 	approved map[topology.ID]approval
 	// configsChanged is set if a refused apply left any config other than it was.
 	configsChanged bool
+	// traces is what migrations left behind.
+	traces []string
 
 	// The streams are read before the change, after it, and after the probe round that follows.
 	before, after, probed map[topology.ID]holding
@@ -98,7 +101,7 @@ func play(ctx context.Context, q sequence, run int, server *testbroker.Server, p
 	}()
 	s := &site{
 		pace: p, subjects: subjectsOf(q.estate),
-		readers: map[topology.ID]*reader{}, messages: map[position]stored{}, vanished: map[string]time.Time{},
+		readers: map[topology.ID]*reader{}, messages: map[position]stamped{}, vanished: map[string]time.Time{},
 	}
 	url, account := server.URL(), account(q.seed, run)
 	s.client = must(nats.Connect(url, nats.UserInfo(account, account), nats.Timeout(requestTimeout), nats.SyncQueueLen(wholeBacklog)))
@@ -246,6 +249,8 @@ func (s *site) change(ctx context.Context, c change, st *step) {
 	}
 	st.outcome, st.approved = s.apply(ctx, s.estate.after(c))
 	st.configsChanged = !st.outcome.Proceeds() && s.configs() != configs
+	s.followMigrations(st.outcome)
+	st.traces = s.traces(ctx, st.outcome)
 	s.attachReaders()
 	if c.timed {
 		time.Sleep(2 * shortLife)
@@ -261,24 +266,33 @@ type approval struct{ lost, unprocessed int64 }
 func (s *site) apply(ctx context.Context, e estate) (*plan.Outcome, map[topology.ID]approval) {
 	request := plan.Request{Definitions: e.definitions(), Memory: s.memory, Retire: e.retire}
 	options := apply.Options{Options: preview.Options{Timeout: requestTimeout}, CopyWait: 4 * time.Second}
+	// No reader acknowledges during an apply, so there is no drain to wait for.
+	options.Migration = migrate.Options{Drain: 20 * time.Millisecond, PullWait: requestTimeout}
 	look := preview.Begin(s.provider.Reader(), options.Options, request)
 	p := must(look.Plan(ctx, request))
 	approved := map[topology.ID]approval{}
-	request.Approvals.Tokens = map[string]int64{}
+	request.Approvals.Tokens, request.Approvals.Migrations = map[string]int64{}, map[string]int64{}
 	for id, loss := range look.Losses(ctx, p) {
 		lost, counted := loss.Total().Messages()
-		// Traffic moves a count, and one message too many refuses the apply.
-		counted = counted && s.tap == nil
+		// Traffic moves a guard's count, and one message too many refuses the apply.
+		row := p.Row(id)
+		counted = counted && (s.tap == nil || len(row.Guards) == 0)
 		unprocessed, _ := loss.TotalUnprocessed().Messages()
 		if approved[id] = (approval{int64(lost), int64(unprocessed)}); !counted {
 			approved[id] = approval{guard.AnyCost, guard.AnyCost}
 		}
+		if row.Migration != nil {
+			if s.unhurried || len(row.Migration.Mirrors) == 0 {
+				request.Approvals.Migrations[row.Token()] = approved[id].lost
+			}
+			continue
+		}
 		if !counted || len(request.Definitions.Objects)%2 == 0 {
-			request.Approvals.Tokens[p.Row(id).Token()] = approved[id].lost
+			request.Approvals.Tokens[row.Token()] = approved[id].lost
 			continue
 		}
 		request.Approvals.Standing = append(request.Approvals.Standing, guard.Allowance{
-			Guards: report.Guards(p.Row(id)), IDs: guard.MatchIDs([]string{id.String()}), MaxLost: &lost, MaxUnprocessed: &unprocessed,
+			Guards: report.Guards(row), IDs: guard.MatchIDs([]string{id.String()}), MaxLost: &lost, MaxUnprocessed: &unprocessed,
 		})
 	}
 	outcome := must(apply.Run(ctx, s.provider, request, p.Review(), options))

@@ -26,11 +26,22 @@ type traffic struct {
 // mostWrites keeps the traffic of an apply within a reader's wholeBacklog.
 const mostWrites = 8
 
+// mostHandovers is the same for the later writes at which a migration moves subjects or deletes.
+const mostHandovers = 14
+
+func handsOver(p testbroker.Publish) bool {
+	return slices.ContainsFunc([]string{"STREAM.UPDATE.", "STREAM.DELETE.", "CONSUMER.DELETE."}, func(api string) bool { return strings.HasPrefix(p.API(), api) })
+}
+
 func (s *site) startTraffic() *traffic {
 	t := &traffic{site: s, replies: must(s.client.SubscribeSync(nats.NewInbox() + ".*"))}
 	for range mostWrites {
 		s.tap.Before(testbroker.Publish.IsWrite, t.round)
 		s.tap.After(testbroker.Publish.IsWrite, t.round)
+	}
+	for range mostHandovers {
+		s.tap.Before(handsOver, t.round)
+		s.tap.After(handsOver, t.round)
 	}
 	return t
 }
@@ -51,7 +62,7 @@ func (t *traffic) round(testbroker.Publish) {
 	_ = t.site.client.Flush()
 }
 
-// stop returns the answers that have arrived.
+// stop returns what each publisher has been told so far.
 func (t *traffic) stop() map[tag]answer {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -59,6 +70,11 @@ func (t *traffic) stop() map[tag]answer {
 	waiting, _, err := t.replies.Pending()
 	check(err)
 	answers := answersIn(t.replies, waiting, requestTimeout, t.sent)
+	for _, sent := range t.sent {
+		if _, answered := answers[sent]; !answered {
+			answers[sent] = answer{}
+		}
+	}
 	check(t.replies.Unsubscribe())
 	return answers
 }
@@ -87,6 +103,14 @@ func harmsInFlight(busy, twin step) (harms []harm, judged int) {
 			judge(id, held.tags, func(t tag) bool {
 				return busy.inFlight[t].stream == id.Stream() || steady(t, twin.probed[id].tags, held.tags)
 			})
+		}
+	}
+	for _, id := range sortedIDs(busy.probed) {
+		if len(busy.outcome.Migrated) > 0 && !busy.mayEvict(id) {
+			c.add(id, publishPaused, where(busy.inFlight, func(t tag) bool {
+				probe, taken := tag("probe0:"+t.subject()), answer{stream: id.Stream()}
+				return !busy.inFlight[t].acknowledged() && twin.answers[probe] == taken && busy.answers[probe] == taken
+			}))
 		}
 	}
 	for _, id := range sortedIDs(busy.processed) {
