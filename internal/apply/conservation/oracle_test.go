@@ -8,6 +8,7 @@ import (
 
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/tidwall/gjson"
+	"github.com/tidwall/sjson"
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
 )
@@ -205,7 +206,7 @@ func (c *comparison) history(id topology.ID) {
 	}
 	offered := map[tag]bool{}
 	for _, entry := range origins(copied.config) {
-		if slices.ContainsFunc(origins(c.changed.before[id].config), func(old gjson.Result) bool { return old.Raw == entry.Raw }) {
+		if slices.ContainsFunc(origins(c.changed.before[id].config), func(old gjson.Result) bool { return unpinned(old) == unpinned(entry) }) {
 			continue
 		}
 		filter := cmp.Or(entry.Get("filter_subject").Str, entry.Get("subject_transforms.0.src").Str, ">")
@@ -224,6 +225,9 @@ func (c *comparison) history(id topology.ID) {
 	}
 	c.add(id, historySkipped, lacking)
 }
+
+// unpinned returns an entry for an origin without the start that a migration gives it to go on from.
+func unpinned(entry gjson.Result) string { return must(sjson.Delete(entry.Raw, "opt_start_seq")) }
 
 func (c *comparison) consumer(id topology.ID) {
 	stream, got, expected := topology.IDOfStream(id.Parent), c.changed.processed[id], c.twin.processed[id]

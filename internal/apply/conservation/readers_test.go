@@ -3,6 +3,7 @@ package conservation_test
 import (
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/tidwall/gjson"
@@ -12,6 +13,9 @@ import (
 
 // wholeBacklog is a pull for more messages than any stream holds.
 const wholeBacklog = 2000
+
+// nearlyAckWait is how long a reader may hold a message before the server's default timer can send it again.
+const nearlyAckWait = 25 * time.Second
 
 // reader is an application on one consumer. It follows the consumer's config, as if deployed together with it.
 type reader struct {
@@ -23,7 +27,7 @@ type reader struct {
 	// Of the messages that it has taken and not finished, the reader gives back those that have another attempt.
 	toGiveBack, toFinish []*nats.Msg
 	processed            map[tag]int
-	// mayRepeat holds the messages that were unacknowledged in a migration whose plan said that such come again.
+	// mayRepeat holds the messages that were unacknowledged past their time, or in a migration whose plan said that such come again.
 	mayRepeat map[tag]bool
 }
 
@@ -129,6 +133,7 @@ func (s *site) process() (count int) {
 
 // leavePending has each reader take a few messages and not finish them, so that a change meets pending acknowledgments.
 func (s *site) leavePending() {
+	s.taken = time.Now()
 	s.pull(2)
 	s.settle(nil)
 	for _, r := range s.readers {
@@ -149,6 +154,9 @@ func (s *site) leavePending() {
 // drain has each reader deal with what it had taken, and then process everything that it can get.
 func (s *site) drain() {
 	for _, r := range s.readers {
+		if !s.taken.IsZero() && time.Since(s.taken) > nearlyAckWait {
+			r.expectRedelivery()
+		}
 		for _, m := range r.toGiveBack {
 			check(m.Nak())
 		}
@@ -157,6 +165,7 @@ func (s *site) drain() {
 		}
 		r.toGiveBack, r.toFinish = nil, nil
 	}
+	s.taken = time.Time{}
 	s.pull(wholeBacklog)
 	s.settle(s.process)
 	s.stopPulling()

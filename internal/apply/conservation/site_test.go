@@ -49,8 +49,9 @@ type site struct {
 	subscriber *nats.Subscription
 	messages   map[position]stamped
 
-	published, applied time.Time
-	vanished           map[string]time.Time
+	// taken is when readers took the messages that they hold, if they hold any.
+	published, applied, taken time.Time
+	vanished                  map[string]time.Time
 }
 
 // step is everything that was seen around one change, or around the same moment in a twin that is spared it.
