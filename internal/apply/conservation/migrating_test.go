@@ -49,7 +49,7 @@ func (g generator) fixedField(e estate) change {
 	case n < 9 && e.declared[id]["storage"] == "file":
 		return set(id, "persist_mode", "async")
 	case len(consumers) > 0:
-		return g.edit(pick(g, consumers...), "deliver_policy", "ack_policy", "replay_policy", "max_waiting", "flow_control", "idle_heartbeat",
+		return g.edit(pick(g, consumers...), "deliver_policy", "ack_policy", "max_waiting", "flow_control", "idle_heartbeat",
 			"deliver_subject", "deliver_group", "mem_storage")
 	}
 	return change{}

@@ -115,7 +115,12 @@ func (r result) judgeHarms(c change, changed step, earlier []change, harms []har
 		if stalled {
 			r.totals["harms not judged, behind a copy that was stalled anyway"]++
 		}
-		return stalled
+		// Such a consumer waits between messages for as long as their publishers did, which the test does not outwait.
+		paced := changed.estate.after(c).declared[h.party]["replay_policy"] == "original" && h.symptom != processedTwice && h.symptom != inFlightTwice
+		if paced {
+			r.totals["harms not judged, of a consumer that replays at the original pace"]++
+		}
+		return stalled || paced
 	})
 	for _, h := range harms {
 		if r.totals["harm: "+string(h.symptom)]++; !named(h, changed) {
