@@ -67,11 +67,14 @@ func TestNothingIsLostUnlessThePlanSaysSo(t *testing.T) {
 	clustered, migrating, unhurried := os.Getenv(clusterVariable) == "1", os.Getenv(migrateVariable) == "1", os.Getenv(sequencesVariable) != ""
 	for name, run := range map[string]struct {
 		pace
-		sequences int
-	}{"single": {singlePace, 80}, "cluster": {clusterPace, 4}, "migrating": {singlePace.withMigrations(), 16}, "migrating cluster": {clusterPace.withMigrations(), 0}} {
+		first, sequences int
+	}{
+		"single": {singlePace, 0, 80}, "cluster": {clusterPace, 0, 4},
+		"migrating": {singlePace.withMigrations(), 10, 16}, "migrating cluster": {clusterPace.withMigrations(), 0, 0},
+	} {
 		if run.unhurried = unhurried; run.clustered == clustered && run.migrating == migrating || !clustered && !migrating && !unhurried && run.sequences > 0 {
 			t.Run(name, func(t *testing.T) {
-				conserve(t, run.pace, number(t, seedVariable, 0), number(t, sequencesVariable, max(run.sequences, 4)))
+				conserve(t, run.pace, number(t, seedVariable, run.first), number(t, sequencesVariable, max(run.sequences, 4)))
 			})
 		}
 	}
