@@ -54,6 +54,9 @@ func (s *site) followMigrations(outcome *plan.Outcome) {
 			if former := row.Migration.Former; (id == former || former.IsStream() && id.Parent == former.Stream()) && foretellsRedelivery(outcome, row) {
 				r.expectRedelivery()
 			}
+			if former := row.Migration.Former; former.IsStream() && former != row.ID && id.Parent == former.Stream() {
+				r.readdress(former.Stream(), row.ID.Stream())
+			}
 		}
 	}
 }

@@ -55,6 +55,14 @@ func (r *reader) expectRedelivery() {
 	}
 }
 
+// readdress sends what the reader holds to its stream's new name, which spares the test the wait for ack_wait.
+func (r *reader) readdress(from, to string) {
+	r.toFinish = append(r.toFinish, arrived(r.inbox)...)
+	for _, m := range slices.Concat(r.toGiveBack, r.toFinish) {
+		m.Reply = strings.Replace(m.Reply, "."+from+".", "."+to+".", 1)
+	}
+}
+
 // stop ends the application, and with it the work on what it had taken.
 func (r *reader) stop() {
 	r.detach()
