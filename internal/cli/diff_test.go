@@ -33,7 +33,7 @@ func TestDiffExitsByWhatItFinds(t *testing.T) {
 	}{
 		"same":         {[]string{old, old}, 0, "No differences.", ""},
 		"table":        {[]string{old, lowered}, 2, "stream/A  guard-required  limit-reduction: max_age lowered from unlimited to 1h", ""},
-		"rename":       {[]string{old, write("1.1.0", "B: {renamedFrom: A}")}, 2, "it is stream/A under a new name. The provider can migrate it (relay).", ""},
+		"rename":       {[]string{old, write("1.1.0", "B: {renamedFrom: A, config: {subjects: [A]}}")}, 2, "it is stream/A under a new name. The provider can migrate it (relay).", ""},
 		"json":         {[]string{old, lowered, "--json"}, 2, `"breaking": false`, ""},
 		"markdown":     {[]string{"--markdown", old, lowered}, 2, "| stream/A | guard-required |", ""},
 		"prod alone":   {[]string{prod, prodLowered}, 2, "guard-required  in the environment prod: limit-reduction: max_msgs lowered from 100 to 1", ""},
