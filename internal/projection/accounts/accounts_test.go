@@ -82,6 +82,24 @@ func (e *estate) uses(id, origin, bucket, access string) *estate {
 		add(id, parts{"buckets": {fmt.Sprintf("%s: {from: {contract: %s, stream: %s}, access: %s}", e.key(), origin, bucket, access)}})
 }
 
+// copiesThrough adds a copy that reads through a consumer of its origin.
+func (e *estate) copiesThrough(id, origin, name, deliverSubject string) *estate {
+	return e.copies(id, origin, name, fmt.Sprintf(", consumer: {name: k, deliver_subject: %q}", deliverSubject))
+}
+
+// putsObjects adds a write to the object store named files.
+func (e *estate) putsObjects(id, origin string) *estate {
+	return e.add(origin, parts{"objectStores": {"files: {}"}}).
+		add(id, parts{"objectStores": {fmt.Sprintf("%s: {from: {contract: %s, stream: files}, access: write}", e.key(), origin)}})
+}
+
+// publishesShared adds a publish on a subject that every such origin captures.
+func (e *estate) publishesShared(id, origin string) *estate {
+	key := e.key()
+	return e.add(origin, parts{"streams": {"S: {config: {subjects: [shared]}}"}}).
+		add(id, operation(key, "send", "shared"), parts{"transports": {fmt.Sprintf("%s: {publish: {stream: {contract: %s, stream: S}}}", key, origin)}})
+}
+
 func (e *estate) documents() map[string]string {
 	documents := map[string]string{}
 	for id, p := range e.contracts {
@@ -131,7 +149,7 @@ C imports $JS.FC.S.*.*`
 	}
 }
 
-func TestWhatNoServerWouldAcceptIsAFinding(t *testing.T) {
+func TestWhatAServerWouldRefuseOrGetWrongIsAFinding(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct {
 		estate *estate
@@ -150,6 +168,14 @@ func TestWhatNoServerWouldAcceptIsAFinding(t *testing.T) {
 		"* beside >":                  {newEstate().copies("b", "a", "S", ", filter_subject: a.s53.x.>").copies("c", "a", "S", ", filter_subject: a.s53.*.*"), finding.AccountOverlap, "JWT", false},
 		"one consumer's name twice":   {newEstate().pulls("a", "b", "S", "c").pulls("a", "c", "S", "c"), finding.AccountOverlap, "another name", false},
 		"the name of a local one":     {newEstate().pulls("a", "b", "S", "c").pulls("a", "a", "S", "c"), finding.AccountOverlap, "another name", false},
+		"two object stores of a name": {newEstate().putsObjects("a", "b").putsObjects("a", "c"), finding.AccountOverlap, "stored in the other", false},
+		"a local store of that name":  {newEstate().putsObjects("a", "b").add("a", parts{"objectStores": {"files: {}"}}), finding.AccountOverlap, "stored in the other", false},
+		"one publish to two accounts": {newEstate().publishesShared("a", "b").publishesShared("a", "c"), finding.AccountOverlap, "wrong answer", false},
+		"deliveries from two":         {newEstate().copiesThrough("a", "b", "S", "in").copiesThrough("a", "c", "T", "in"), finding.AccountOverlap, "of its own", false},
+		"deliveries to two":           {newEstate().copiesThrough("b", "a", "S", "in").copiesThrough("c", "a", "T", "in"), finding.AccountOverlap, "of its own", false},
+		"deliveries on a stream":      {newEstate().stream("a", "T").copiesThrough("b", "a", "S", "a.s54.x"), finding.AccountSubject, "subjects of stream", false},
+		"deliveries on the API":       {newEstate().copiesThrough("b", "a", "S", "$JS.API.STREAM.CREATE.T"), finding.AccountSubject, "JetStream requests", false},
+		"a bucket's keys":             {newEstate().add("a", parts{"buckets": {"K: {}"}}).link("a", "{x}.K.{y}", "b", "{x}.K.{y}", ""), finding.AccountSubject, "subjects of bucket", false},
 		"the JetStream API":           {newEstate().link("a", "{x}.>", "b", "{x}.>", "+reply"), finding.AccountSubject, "literal", false},
 		"a name that is a mapping":    {newEstate().copies("b", "a", "$1", ""), finding.AccountSubject, "Rename", false},
 		"a rotated request":           {newEstate().link("a", "q.{x}.{y}.{z}", "b", "q.{z}.{x}.{y}", "+reply"), finding.AccountSubject, "in pairs", false},

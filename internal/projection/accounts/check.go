@@ -2,12 +2,10 @@ package accounts
 
 import (
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/contract"
 	"github.com/natscontract/terraform-provider-natscontract/internal/contract/finding"
-	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology/account"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology/subject"
 )
@@ -24,32 +22,10 @@ func (d *derivation) checkSubject(n *need) bool {
 			return false
 		}
 	}
-	if n.purpose != "" {
-		return true
-	}
-	if n.kind == account.Service && !onlySwaps(n.local) {
+	if n.purpose == "" && n.kind == account.Service && !onlySwaps(n.local) {
 		d.log.Report(finding.AccountSubject, n.Position, "A server would deliver the request %s with its tokens in the wrong order.", n.Channel.Address).
 			WithFix("In as, keep the parameters in their order, or swap them in pairs.")
 		return false
-	}
-	for _, filter := range []string{n.subject, unnumbered(n.local)} {
-		if subject.Overlap(filter, "$JS.API.>") || subject.Contains(filter, "_INBOX.*") {
-			d.log.Report(finding.AccountSubject, n.Position, "%s cannot cross between accounts, since it also matches JetStream requests or inboxes.", filter).
-				WithFix("Start the address with a literal token, or with a parameter that has an enum.")
-			return false
-		}
-	}
-	return true
-}
-
-// onlySwaps reports whether a subject's reordering of wildcards undoes itself. To reverse a service import, the server
-// applies the same reordering again.
-func onlySwaps(local string) bool {
-	order := slices.DeleteFunc(strings.Split(local, "."), func(token string) bool { return !isNumbered(token) })
-	for i, token := range order {
-		if position, _ := strconv.Atoi(token[1:]); order[position-1] != "$"+strconv.Itoa(i+1) {
-			return false
-		}
 	}
 	return true
 }
@@ -64,6 +40,7 @@ func (d *derivation) check(h *holdings) {
 				return
 			}
 			d.checkImport(h, imports, i)
+			d.checkPublish(h, e)
 			d.checkCycle(h, e)
 		}
 	}
@@ -121,76 +98,18 @@ func (d *derivation) checkImport(h *holdings, imports *entries, position int) {
 	}
 }
 
-// checkCycle searches as the server does when it adds an import, and so also finds what that mistakes for a cycle.
-func (d *derivation) checkCycle(h *holdings, e *entry) {
-	filters := []string{e.localFilter}
-	if e.kind == account.Stream && e.subject != e.localFilter {
-		filters = append(filters, e.subject)
-	}
-	for _, filter := range filters {
-		closing := d.revisit(d.accounts[e.Exporter.Account], e.kind, filter, map[string]bool{h.name: true})
-		if closing == nil {
-			continue
-		}
-		fix := "Rename one direction with as, or give each direction subjects of its own."
-		if e.purpose != "" {
-			fix = "Give the streams different names: these subjects hold the stream's name, and not its account."
-		}
-		d.log.Report(finding.AccountCycle, e.Position, "The account %s would import %s from %s, and %s would import %s from %s for %s. A server refuses that as a cycle.",
-			h.name, e.subject, e.Exporter.Account, closing.Importer.Account, closing.subject, closing.Exporter.Account, closing.Position).WithFix("%s", fix)
+// checkPublish finds a publish that the imports would take to a second account.
+func (d *derivation) checkPublish(h *holdings, e *entry) {
+	i := slices.IndexFunc(e.serves, func(n *need) bool { return n.Kind == contract.PublishCrossing })
+	if i < 0 {
 		return
 	}
-}
-
-// revisit returns the import by which the search for a filter meets an account again, or nil.
-func (d *derivation) revisit(h *holdings, kind account.Type, filter string, visited map[string]bool) *entry {
-	imports, index := h.imports[kind], h.imports[kind].bySubject
-	if kind == account.Stream {
-		exports := h.exports[kind]
-		if index = imports.byLocal; !slices.ContainsFunc(exports.bySubject.Overlapping(filter), func(i int) bool { return subject.Contains(exports.list[i].subject, filter) }) {
-			return nil
-		}
-	}
-	for _, i := range index.Overlapping(filter) {
-		e, narrowed := imports.list[i], filter
-		if visited[e.Exporter.Account] {
-			return e
-		}
-		if visited[h.name] = true; subject.Contains(filter, e.localFilter) {
-			narrowed = e.localFilter
-		}
-		if closing := d.revisit(d.accounts[e.Exporter.Account], kind, narrowed, visited); closing != nil {
-			return closing
-		}
-	}
-	return nil
-}
-
-// checkAcknowledgments finds two consumers that one account acknowledges on the same subjects. Each would take the
-// other's acknowledgments for its own, and pass over messages that nobody has processed.
-func (d *derivation) checkAcknowledgments(bundle *contract.Bundle) {
-	type heard struct {
-		account  string
-		consumer topology.ID
-	}
-	bindings := map[heard][]string{}
-	for _, deployment := range bundle.Deployments {
-		for _, o := range deployment.Objects {
-			if key := (heard{bundle.Places[deployment.Binding].Account, o.ID}); o.Consumer() != nil {
-				bindings[key] = append(bindings[key], deployment.Binding)
-			}
-		}
-	}
-	for _, x := range bundle.Crossings {
-		if x.Kind != contract.ConsumeCrossing || x.Target.Consumer().AckPolicy == topology.AckNone {
-			continue
-		}
-		key := heard{x.Importer.Account, x.Target.ID}
-		if i := slices.IndexFunc(bindings[key], func(binding string) bool { return binding != x.Exporter.Binding }); i >= 0 {
-			d.log.Report(finding.AccountOverlap, x.Position, "%s is in both %s and %s, and an acknowledgment to one would reach the other too.",
-				x.Target.ID, x.Exporter, bundle.Places[bindings[key][i]]).WithFix("Give one of the two consumers another name.")
-		} else if bindings[key] == nil {
-			bindings[key] = []string{x.Exporter.Binding}
+	publish, services := e.serves[i], h.imports[account.Service]
+	for _, i := range services.byLocal.Overlapping(e.localFilter) {
+		if other := services.list[i]; other.Exporter.Account != e.Exporter.Account {
+			d.log.Report(finding.AccountOverlap, publish.Position, "%s would reach both %s and, for %s, %s, so the publisher may take the wrong answer for the acknowledgment of %s.",
+				e.local, e.Exporter.Account, other.Position, other.Exporter.Account, publish.Target.ID).WithFix("Give each account subjects of its own, or publish to one and let the other copy it.")
+			return
 		}
 	}
 }

@@ -1,8 +1,6 @@
 package accounts
 
 import (
-	"cmp"
-	"strconv"
 	"strings"
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/contract"
@@ -21,6 +19,8 @@ type need struct {
 	purpose, reason string
 	// api is set on a request to the JetStream API.
 	api bool
+	// chosen is set on a deliver subject that a contract chose.
+	chosen bool
 }
 
 // needs collects those of one crossing.
@@ -92,60 +92,11 @@ func (n *needs) channel(kind account.Type) {
 	}
 }
 
-// numbered replaces each * of a filter with $1, $2 and so on.
-func numbered(filter string) string {
-	tokens, count := strings.Split(filter, "."), 0
-	for i, token := range tokens {
-		if token == "*" {
-			count++
-			tokens[i] = "$" + strconv.Itoa(count)
-		}
-	}
-	return strings.Join(tokens, ".")
-}
-
-func isNumbered(token string) bool {
-	position, ok := strings.CutPrefix(token, "$")
-	if !ok || position == "" || position[0] > '9' { // $JS is in most subjects, and a failed Atoi allocates.
-		return false
-	}
-	_, err := strconv.Atoi(position)
-	return err == nil
-}
-
-// unnumbered is the reverse of numbered, in whichever order the numbers stand.
-func unnumbered(subject string) string {
-	tokens := strings.Split(subject, ".")
-	for i, token := range tokens {
-		if isNumbered(token) {
-			tokens[i] = "*"
-		}
-	}
-	return strings.Join(tokens, ".")
-}
-
-// reversed returns what a transform makes of a filter, and the filter in terms of that one's wildcards: a request is
-// renamed on its way to the exporter, but an import describes the way back.
-func reversed(sent string, as topology.Transform) (subject, local string) {
-	arriving := as.Map(numbered(sent))
-	subject = unnumbered(arriving)
-	renumbered := map[string]string{}
-	there := strings.Split(numbered(subject), ".")
-	for i, token := range strings.Split(arriving, ".") {
-		renumbered[token] = there[i]
-	}
-	tokens := strings.Split(numbered(sent), ".")
-	for i, token := range tokens {
-		tokens[i] = cmp.Or(renumbered[token], token)
-	}
-	return subject, strings.Join(tokens, ".")
-}
-
 func (n *needs) copied() {
 	stream, filters := n.Source.Name, n.Source.Filters()
 	if durable := n.Source.Consumer; durable != nil {
 		n.api("rewinding its consumer", "CONSUMER.RESET", stream, durable.Name)
-		n.add(account.Stream, durable.DeliverSubject, "deliveries")
+		n.add(account.Stream, durable.DeliverSubject, "deliveries").chosen = true
 		n.flowControl(stream, durable.Name)
 		return
 	}
@@ -166,7 +117,7 @@ func (n *needs) consumer() {
 	id, config := n.Target.ID, topology.Baseline(n.Target.Consumer(), topology.Context{})
 	n.api("binding", "CONSUMER.INFO", id.Parent, id.Name)
 	if config.Push() {
-		n.add(account.Stream, config.DeliverSubject, "deliveries")
+		n.add(account.Stream, config.DeliverSubject, "deliveries").chosen = true
 	} else {
 		n.api("pulling", "CONSUMER.MSG.NEXT", id.Parent, id.Name).streamed = true
 	}

@@ -1,46 +1,20 @@
 package accounts
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"maps"
 	"net/url"
-	"slices"
 	"strings"
 
-	"github.com/nats-io/nkeys"
-
-	"github.com/natscontract/terraform-provider-natscontract/internal/contract/finding"
 	"github.com/natscontract/terraform-provider-natscontract/internal/report/text"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology/account"
 )
 
-// SetPublicKeys gives accounts their keys, by name: every account or none. An error never quotes a key, which may be a seed.
-func SetPublicKeys(accounts []account.Account, keys map[string]string) error {
-	if len(keys) == 0 {
-		return nil
-	}
-	names := make([]string, len(accounts))
-	for i, a := range accounts {
-		names[i] = a.Name
-	}
-	for _, name := range slices.Sorted(maps.Keys(keys)) {
-		if _, found := slices.BinarySearch(names, name); !found {
-			return fmt.Errorf("no contract names the account %s. %s", text.Quote(name), strings.TrimSuffix(finding.Suggest(name, names, ""), "."))
-		}
-	}
-	for i, name := range names {
-		if accounts[i].PublicKey = keys[name]; !nkeys.IsValidPublicAccountKey(keys[name]) {
-			return fmt.Errorf("the account %s has no valid public key; give its 56 characters, which start with A", text.Quote(name))
-		}
-	}
-	return nil
-}
-
 // Config returns the text for the account's block in a server's configuration.
 func Config(a account.Account) string {
-	var out strings.Builder
+	var out bytes.Buffer // It doubles, where a strings.Builder would copy a long text many times over.
 	out.WriteString("exports: [\n")
 	for _, e := range a.Exports {
 		importers := make([]string, len(e.Accounts))
@@ -68,6 +42,8 @@ func Config(a account.Account) string {
 // quote writes a string of the server's configuration, which knows \x but not \u.
 func quote(value string) string {
 	var out strings.Builder
+	out.Grow(len(value) + len(`""`))
+	out.WriteByte('"')
 	for _, b := range []byte(value) {
 		if b < ' ' || b > '~' || b == '"' || b == '\\' {
 			fmt.Fprintf(&out, `\x%02x`, b)
@@ -75,7 +51,8 @@ func quote(value string) string {
 			out.WriteByte(b)
 		}
 	}
-	return `"` + out.String() + `"`
+	out.WriteByte('"')
+	return out.String()
 }
 
 type jwtExport struct {
@@ -97,7 +74,8 @@ type jwtImport struct {
 // JWTJSON returns, by the name of each account, the exports and imports under nats in its claims. An import names an
 // exporter that has no public key by its name, and lacks the token that only the exporter can sign.
 func JWTJSON(accounts []account.Account) map[string]string {
-	keys, documents := map[string]string{}, map[string]string{}
+	var encoder jsonEncoder
+	keys, documents := make(map[string]string, len(accounts)), make(map[string]string, len(accounts))
 	for _, a := range accounts {
 		keys[a.Name] = cmp.Or(a.PublicKey, a.Name)
 	}
@@ -112,34 +90,57 @@ func JWTJSON(accounts []account.Account) map[string]string {
 		for i, m := range a.Imports {
 			claims.Imports[i] = jwtImport{Name: m.Subject, Account: keys[m.Account], Subject: m.Subject, LocalSubject: m.LocalSubject, Type: m.Type}
 		}
-		documents[a.Name] = encode(claims)
+		documents[a.Name] = encoder.encode(claims, "")
 	}
 	return documents
 }
 
-func encode(value any) string {
-	var out strings.Builder
-	encoder := json.NewEncoder(&out)
+// jsonEncoder writes indented JSON through buffers that it reuses. The indentation of a json.Encoder grows its own
+// by a quarter at a time, which for megabytes costs more than the encoding.
+type jsonEncoder struct{ compact, indented bytes.Buffer }
+
+// encode returns the value and a newline. Each line but the first starts with the prefix.
+func (e *jsonEncoder) encode(value any, prefix string) string {
+	e.compact.Reset()
+	e.indented.Reset()
+	encoder := json.NewEncoder(&e.compact)
 	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", "  ")
 	_ = encoder.Encode(value) // Text and lists always encode.
-	return out.String()
+	_ = json.Indent(&e.indented, e.compact.Bytes(), prefix, "  ")
+	return e.indented.String()
+}
+
+// listing returns accounts.json. It encodes one account at a time, so that no buffer grows with their number.
+func listing(accounts []account.Account) string {
+	var encoder jsonEncoder
+	member := func(value any) string { return strings.TrimSuffix(encoder.encode(value, "  "), "\n") }
+	parts, separator := []string{"{"}, "\n  "
+	for _, a := range accounts {
+		a.Exports, a.Imports = orEmpty(a.Exports), orEmpty(a.Imports)
+		parts, separator = append(parts, separator, member(a.Name), ": ", member(a)), ",\n  "
+	}
+	return strings.Join(append(parts, "\n}\n"), "")
+}
+
+func orEmpty[T any](list []T) []T {
+	if list == nil {
+		return []T{}
+	}
+	return list
 }
 
 // Files returns accounts.json, and NAME.conf and NAME.jwt.json for each account.
 func Files(accounts []account.Account) (map[string]string, error) {
-	files, byName, folded := map[string]string{}, map[string]account.Account{}, map[string]string{}
+	files, folded := map[string]string{"accounts.json": listing(accounts)}, map[string]string{}
 	claims := JWTJSON(accounts)
 	for _, a := range accounts {
 		stem := url.QueryEscape(a.Name)
 		if other, taken := folded[strings.ToLower(stem)]; taken {
 			return nil, fmt.Errorf("the accounts %s and %s would share files where case is ignored; rename one", text.Quote(other), text.Quote(a.Name))
 		}
-		a.Exports, a.Imports = append([]account.Export{}, a.Exports...), append([]account.Import{}, a.Imports...)
-		folded[strings.ToLower(stem)], byName[a.Name] = a.Name, a
+		folded[strings.ToLower(stem)] = a.Name
 		files[stem+".conf"] = "# Generated by terraform-provider-natscontract. DO NOT EDIT.\n" + Config(a)
 		files[stem+".jwt.json"] = claims[a.Name]
 	}
-	files["accounts.json"] = encode(byName)
 	return files, nil
 }
