@@ -139,8 +139,8 @@ var (
 // Between accounts.
 var (
 	AccountCycle   = links.code("ACCOUNT_CYCLE")   // Accounts would import a subject from each other in a way that the server takes for a cycle.
-	AccountOverlap = links.code("ACCOUNT_OVERLAP") // Two exports or imports overlap so that a server refuses them, or a message arrives twice or at the wrong consumer.
-	AccountSubject = links.code("ACCOUNT_SUBJECT") // A subject cannot be imported, or exporting it would also expose the account's JetStream API or inboxes.
+	AccountOverlap = links.code("ACCOUNT_OVERLAP") // Two exports or imports overlap so that a server refuses them, or a message arrives twice or at the wrong stream, store or consumer.
+	AccountSubject = links.code("ACCOUNT_SUBJECT") // A subject cannot be imported, or it would also reach an account's JetStream API, its inboxes, or a stream or store that the crossing does not name.
 )
 
 // Streams, consumers and stores.

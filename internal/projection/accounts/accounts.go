@@ -16,13 +16,13 @@ import (
 func Derive(bundle *contract.Bundle) ([]account.Account, contract.Findings) {
 	d := newDerivation(bundle)
 	for _, h := range d.sorted {
-		d.check(h)
+		d.checkImporters(h)
 	}
 	d.checkAddresses(bundle)
 	if d.log.Errors() > 0 {
 		return nil, d.log.List()
 	}
-	return d.list(), d.log.List()
+	return d.list, d.log.List()
 }
 
 // Check returns the findings of Derive.
@@ -34,11 +34,12 @@ func Check(bundle *contract.Bundle) contract.Findings {
 type derivation struct {
 	accounts map[string]*holdings
 	sorted   []*holdings
+	list     []account.Account
 	log      finding.Log
 }
 
 func newDerivation(bundle *contract.Bundle) *derivation {
-	d := &derivation{accounts: map[string]*holdings{}}
+	d := &derivation{accounts: map[string]*holdings{}, list: []account.Account{}}
 	for _, place := range bundle.Places {
 		if place.Account != "" {
 			d.accounts[place.Account] = &holdings{name: place.Account, imports: map[account.Type]*entries{}, exports: map[account.Type]*entries{}}
@@ -55,18 +56,17 @@ func newDerivation(bundle *contract.Bundle) *derivation {
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(d.accounts)) {
-		d.accounts[name].merge()
-		d.sorted = append(d.sorted, d.accounts[name])
+		// An account is finished in one go, while its needs are in the processor's cache.
+		h := d.accounts[name]
+		for _, imports := range h.merge() {
+			d.checkImports(h, imports)
+			exporter := d.accounts[imports[0].Exporter.Account]
+			exporter.importedByOthers = append(exporter.importedByOthers, imports...)
+		}
+		d.checkExports(h)
+		d.sorted, d.list = append(d.sorted, h), append(d.list, h.account())
 	}
 	return d
-}
-
-func (d *derivation) list() []account.Account {
-	accounts := make([]account.Account, len(d.sorted))
-	for i, h := range d.sorted {
-		accounts[i] = h.account()
-	}
-	return accounts
 }
 
 // holdings is one account while it is being derived.
@@ -74,8 +74,8 @@ type holdings struct {
 	name             string
 	takes, gives     []*need
 	imports, exports map[account.Type]*entries
-	// importsFrom holds the imports of each type and exporter apart, since thousands of exporters may share a subject.
-	importsFrom []*entries
+	// importedByOthers holds the other accounts' imports from this one.
+	importedByOthers []*entry
 	// objects holds those of all the account's bindings, and captures is made from them when first needed.
 	objects  []*topology.Object
 	captures *captures

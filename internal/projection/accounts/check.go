@@ -30,19 +30,28 @@ func (d *derivation) checkSubject(n *need) bool {
 	return true
 }
 
-func (d *derivation) check(h *holdings) {
-	for _, kind := range types {
-		d.checkExports(h, h.exports[kind])
-	}
-	for _, imports := range h.importsFrom {
-		for i, e := range imports.list {
-			if d.log.Full() {
-				return
-			}
-			d.checkImport(h, imports, i)
-			d.checkPublish(h, e)
-			d.checkCycle(h, e)
+// checkImports compares an account's imports of one type from one exporter.
+func (d *derivation) checkImports(h *holdings, list []*entry) {
+	imports := newEntries(list)
+	for i, e := range list {
+		if d.log.Full() {
+			return
 		}
+		d.checkImport(h, imports, i)
+		d.checkPublish(h, e)
+	}
+}
+
+// checkImporters compares what others import from an account with what it imports itself.
+func (d *derivation) checkImporters(exporter *holdings) {
+	for _, e := range exporter.importedByOthers {
+		if d.log.Full() {
+			return
+		}
+		if e.kind == account.Stream {
+			d.checkEventAlsoSent(exporter, e)
+		}
+		d.checkCycle(exporter, e)
 	}
 }
 
@@ -52,11 +61,12 @@ func takenForPart(outer, inner string) bool {
 	return subject.Contains(outer, inner) || open && subject.Contains(outer, stem+"*")
 }
 
-func (d *derivation) checkExports(h *holdings, exports *entries) {
-	for _, e := range exports.list {
+func (d *derivation) checkExports(h *holdings) {
+	for _, e := range slices.Concat(h.exports[account.Stream].list, h.exports[account.Service].list) {
 		if !strings.HasSuffix(e.subject, ">") {
 			continue
 		}
+		exports := h.exports[e.kind]
 		for _, i := range exports.bySubject.Overlapping(e.subject) {
 			if other := exports.list[i]; other != e && takenForPart(other.subject, e.subject) {
 				d.log.Report(finding.AccountOverlap, e.Position, "The account %s would export %s and, for %s, %s. Its JWT cannot hold both.", h.name, e.subject, other.Position, other.subject).
@@ -66,7 +76,7 @@ func (d *derivation) checkExports(h *holdings, exports *entries) {
 	}
 }
 
-// checkImport compares an import with the earlier ones from its exporter, and with what that takes in from it.
+// checkImport compares an import with the earlier ones from its exporter.
 func (d *derivation) checkImport(h *holdings, imports *entries, position int) {
 	e := imports.list[position]
 	clash := func(other *entry, effect, fix string) {
@@ -81,18 +91,19 @@ func (d *derivation) checkImport(h *holdings, imports *entries, position int) {
 			clash(other, "A message that matches both would arrive twice", "Keep their subjects apart, or add a link whose channel covers both under one name")
 		}
 	}
-	if e.kind != account.Stream {
-		return
-	}
-	if position > 0 {
+	if e.kind == account.Stream && position > 0 {
 		if other := imports.list[position-1]; other.subject == e.subject && !subject.Overlap(other.localFilter, e.localFilter) {
 			clash(other, "A server takes a subject under one name only", "Give both links the same as")
 		}
 	}
-	sent := d.accounts[e.Exporter.Account].imports[account.Service]
+}
+
+// checkEventAlsoSent finds an imported event that its exporter also sends to the importer through a service.
+func (d *derivation) checkEventAlsoSent(exporter *holdings, e *entry) {
+	importer, sent := e.Importer.Account, exporter.imports[account.Service]
 	for _, i := range sent.byLocal.Overlapping(e.subject) {
-		if other := sent.list[i]; other.Exporter.Account == h.name && subject.Overlap(other.subject, e.localFilter) {
-			d.log.Report(finding.AccountOverlap, e.Position, "%s would reach the account %s twice: as this event, and as the request or publish at %s.", e.subject, h.name, other.Position).
+		if other := sent.list[i]; other.Exporter.Account == importer && subject.Overlap(other.subject, e.localFilter) {
+			d.log.Report(finding.AccountOverlap, e.Position, "%s would reach the account %s twice: as this event, and as the request or publish at %s.", e.subject, importer, other.Position).
 				WithFix("Send these subjects in one way only, or rename the event with as.")
 		}
 	}

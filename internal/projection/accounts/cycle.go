@@ -9,13 +9,13 @@ import (
 )
 
 // checkCycle searches as the server does when it adds an import, and so also finds what that mistakes for a cycle.
-func (d *derivation) checkCycle(h *holdings, e *entry) {
+func (d *derivation) checkCycle(exporter *holdings, e *entry) {
 	filters := []string{e.localFilter}
 	if e.kind == account.Stream && e.subject != e.localFilter {
 		filters = append(filters, e.subject)
 	}
 	for _, filter := range filters {
-		closing := d.revisit(d.accounts[e.Exporter.Account], e.kind, filter, map[string]bool{h.name: true})
+		closing := d.revisit(exporter, e.kind, filter, map[string]bool{e.Importer.Account: true})
 		if closing == nil {
 			continue
 		}
@@ -24,7 +24,7 @@ func (d *derivation) checkCycle(h *holdings, e *entry) {
 			fix = "Give the streams different names: these subjects hold the stream's name, and not its account."
 		}
 		d.log.Report(finding.AccountCycle, e.Position, "The account %s would import %s from %s, and %s would import %s from %s for %s. A server refuses that as a cycle.",
-			h.name, e.subject, e.Exporter.Account, closing.Importer.Account, closing.subject, closing.Exporter.Account, closing.Position).WithFix("%s", fix)
+			e.Importer.Account, e.subject, exporter.name, closing.Importer.Account, closing.subject, closing.Exporter.Account, closing.Position).WithFix("%s", fix)
 		return
 	}
 }

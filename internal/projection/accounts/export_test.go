@@ -6,4 +6,4 @@ import (
 )
 
 // Unchecked returns the accounts that Derive withholds after a finding, so that a server can confirm it.
-func Unchecked(bundle *contract.Bundle) []account.Account { return newDerivation(bundle).list() }
+func Unchecked(bundle *contract.Bundle) []account.Account { return newDerivation(bundle).list }

@@ -32,7 +32,9 @@ func newEntries(list []*entry) *entries {
 	return &entries{list, subject.NewIndex(subjects), subject.NewIndex(locals)}
 }
 
-func (h *holdings) merge() {
+// merge makes the account's entries. It returns the imports of each type and exporter apart, since thousands of
+// exporters may share a subject.
+func (h *holdings) merge() (groups [][]*entry) {
 	for _, kind := range types {
 		h.exports[kind] = newEntries(least(h.gives, kind, func(n *need) [2]string { return [2]string{n.subject} }, func(_, _ *entry) bool { return true }))
 		byExporter := map[string][]*need{}
@@ -44,10 +46,11 @@ func (h *holdings) merge() {
 		var imports []*entry
 		for _, exporter := range slices.Sorted(maps.Keys(byExporter)) {
 			from := least(byExporter[exporter], kind, func(n *need) [2]string { return [2]string{n.subject, n.local} }, renamesAlike)
-			imports, h.importsFrom = append(imports, from...), append(h.importsFrom, newEntries(from))
+			imports, groups = append(imports, from...), append(groups, from)
 		}
 		h.imports[kind] = newEntries(imports)
 	}
+	return groups
 }
 
 // renamesAlike reports whether an import gives the subjects of a narrower one the names that this gives them.
