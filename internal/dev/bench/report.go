@@ -15,6 +15,7 @@ const (
 type report struct {
 	setting string
 	groups  []group
+	relays  []relayResult
 	targets []target
 	failed  []string
 	// unjudged is set when the topologies were not those that the targets speak of.
@@ -50,6 +51,15 @@ func (r *report) write(w io.Writer) {
 		}
 		fmt.Fprintln(w)
 	}
+	if len(r.relays) > 0 {
+		writeRelays(w, r.relays)
+	}
+	if len(r.groups) > 0 {
+		r.writeGroups(w)
+	}
+}
+
+func (r *report) writeGroups(w io.Writer) {
 	writeHeader(w, "Scenario", "Run", "Time (s)", "Ratio", "CPU (s)", "CLI peak (MiB)", "Provider peak (MiB)", "Connections", "Requests", "State (kB)")
 	for _, g := range r.groups {
 		for i, m := range g.measurements {
@@ -74,6 +84,8 @@ func (r *report) verdict(t target) string {
 		return "not measured"
 	case t.measured <= t.limit:
 		return "met"
+	case t.limit == 0:
+		return "**missed**"
 	default:
 		return fmt.Sprintf("**missed** by %.0f%%", 100*(t.measured/t.limit-1))
 	}

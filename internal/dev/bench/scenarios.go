@@ -44,6 +44,11 @@ var scenarios = []scenario{
 	{"commands", "each command, on 30 and 2,000 objects", commands},
 }
 
+// onRequest holds the scenarios that run only when they are named.
+var onRequest = []scenario{
+	{"migration", "a relay under traffic, beside the nats CLI if one is given", migration},
+}
+
 // applyAndPlan measures what a team does with a topology of one shape. No target speaks of these.
 func applyAndPlan(shape estate.Shape) func(context.Context, *bench) error {
 	return func(ctx context.Context, b *bench) error {

@@ -2,6 +2,7 @@ package tfcli
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -34,7 +35,7 @@ func (w *Workspace) StartProgram(ctx context.Context, program string, args ...st
 		return nil, fmt.Errorf("starting %s: %w", program, err)
 	}
 	if w.MeasureMemory {
-		p.stopMeasuring = measureMemory(p.cmd.Process.Pid)
+		p.stopMeasuring = measureMemory(p.cmd.Process.Pid, cmp.Or(w.SamplePeriod, 2*time.Millisecond))
 	}
 	return p, nil
 }

@@ -22,11 +22,11 @@ type Memory struct {
 
 // measureMemory samples the kernel's high-water marks until the returned function is called.
 // getrusage would not do: it merges parent and children, and Linux starts a child at its parent's peak.
-func measureMemory(pid int) (stop func() Memory) {
+func measureMemory(pid int, period time.Duration) (stop func() Memory) {
 	result := make(chan Memory)
 	go func() {
 		var peak Memory
-		ticker := time.NewTicker(2 * time.Millisecond)
+		ticker := time.NewTicker(period)
 		defer ticker.Stop()
 		for {
 			select {

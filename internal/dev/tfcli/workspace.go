@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 )
 
 // Requirements is the block that every module using the provider needs.
@@ -30,6 +31,8 @@ type Workspace struct {
 	Env []string
 	// MeasureMemory fills in the peak memory of each Result, on Linux. It costs a little CPU time.
 	MeasureMemory bool
+	// SamplePeriod, if set, replaces the 2 ms between samples of memory, for a run that is also timed.
+	SamplePeriod time.Duration
 }
 
 // New lays out an empty workspace in the folder scratch, which the caller removes afterwards.
