@@ -79,13 +79,12 @@ func writeEntry(to *archive.Writer, entry *live.Message) error {
 
 // pipe restores a snapshot of one stream as another while it arrives, with some consumers in place of its own.
 func (m *migration) pipe(ctx context.Context, config *topology.Stream, from *live.Stream, consumers []procedure.Frozen) error {
-	writer := m.session.writer()
-	snapshot, err := writer.Snapshot(ctx, from.Stream().Name, false)
+	snapshot, err := m.session.writer().Snapshot(ctx, from.Stream().Name, false)
 	if err != nil {
 		return err
 	}
 	defer snapshot.Close()
-	return writer.Restore(ctx, config, snapshot.State, func(chunks io.Writer) (err error) {
+	return m.restoreAs(ctx, config, snapshot.State, func(chunks io.Writer) (err error) {
 		compressed := s2.NewWriter(chunks, s2.WriterBlockSize(256<<10), s2.WriterConcurrency(2))
 		defer func() { err = cmp.Or(err, compressed.Close()) }()
 		to := archive.NewWriter(compressed)

@@ -55,13 +55,14 @@ func newSite(t *testing.T, options ...testbroker.Option) *site {
 func (s *site) logSteps() {
 	var mu sync.Mutex
 	var steps []string
-	var last procedure.Step
+	var last [2]procedure.Step
 	began := time.Now()
 	s.options.Migration.Observe = func(_ topology.ID, step procedure.Step, _ int) {
 		mu.Lock()
 		defer mu.Unlock()
-		if step != last {
-			steps, last = append(steps, fmt.Sprintf("%s %.1f", step, time.Since(began).Seconds())), step
+		// A run that the test has given up for dead goes on naming its step.
+		if step != last[0] && step != last[1] {
+			steps, last = append(steps, fmt.Sprintf("%s %.1f", step, time.Since(began).Seconds())), [2]procedure.Step{step, last[0]}
 		}
 	}
 	s.Cleanup(func() {

@@ -112,7 +112,7 @@ func (m *migration) digest(ctx context.Context, stream *live.Stream, last uint64
 }
 
 func (m *migration) unstash(ctx context.Context, config *topology.Stream, copied *live.Stream) error {
-	err := m.session.writer().Restore(ctx, config, m.journal.Stash.State, func(to io.Writer) error { return m.readStash(ctx, copied, to) })
+	err := m.restoreAs(ctx, config, m.journal.Stash.State, func(to io.Writer) error { return m.readStash(ctx, copied, to) })
 	if err != nil {
 		return err
 	}

@@ -2,7 +2,9 @@ package migrate
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
+	"io"
 	"strconv"
 	"time"
 
@@ -103,6 +105,8 @@ func (m *migration) deleteUnopened(ctx context.Context) error {
 		err = m.delete(ctx, id)
 	case role != procedure.Absent:
 		err = errMoved
+	default:
+		err = m.freeName(ctx)
 	}
 	if err != nil {
 		return err
@@ -110,6 +114,25 @@ func (m *migration) deleteUnopened(ctx context.Context) error {
 	return m.journal.save(ctx, func(p *procedure.Progress) {
 		p.Restoring, p.Back, p.Opened, p.Verified = true, m.Back, time.Time{}, 0
 	})
+}
+
+// restoreAs makes a stream from the snapshot that send writes.
+func (m *migration) restoreAs(ctx context.Context, config *topology.Stream, state json.RawMessage, send func(io.Writer) error) error {
+	if err := m.journal.save(ctx, func(p *procedure.Progress) { p.Unconfirmed = config.Name }); err != nil {
+		return err
+	}
+	if err := m.session.writer().Restore(ctx, config, state, send); err != nil {
+		return err
+	}
+	return m.journal.save(ctx, func(p *procedure.Progress) { p.Unconfirmed = "" })
+}
+
+// freeName deletes what a restore that broke off has left without showing it. That has served nobody.
+func (m *migration) freeName(ctx context.Context) error {
+	if m.journal.Unconfirmed == "" {
+		return nil
+	}
+	return m.delete(ctx, topology.StreamID(m.journal.Unconfirmed))
 }
 
 // errMoved makes a run look at the broker again.
@@ -239,8 +262,12 @@ func (m *migration) checkReplaceable(ctx context.Context) error {
 func (m *migration) deleteCopy(ctx context.Context) error {
 	id := topology.StreamID(m.Intent.CopyName())
 	switch _, role, err := m.look(ctx, id); {
-	case err != nil || role == procedure.Absent:
+	case err != nil:
 		return err
+	case role == procedure.Absent && m.journal.Unconfirmed == id.Name:
+		return m.freeName(ctx)
+	case role == procedure.Absent:
+		return nil
 	case m.journal.Lacks != 0:
 		return reason.SuccessorLacks.About(id).With(strconv.FormatUint(m.journal.Lacks, 10))
 	case role != procedure.CopyFilling && (role != procedure.CopyFenced || m.journal.Opened.IsZero()):

@@ -124,7 +124,7 @@ func (tr *traffic) reader(name string, acknowledges bool) func(jetstream.Msg) {
 		tr.mu.Unlock()
 		// A redelivery can be under way while the first delivery is acknowledged.
 		if repeated && about.NumDelivered == 1 || before != 0 && before != sequence {
-			tr.fault("%s got %s again, at %d", name, text, sequence)
+			tr.fault("%s got %s again, at %d, as its delivery %d", name, text, sequence, about.Sequence.Consumer)
 		}
 		ctx, cancel := context.WithTimeout(tr.reading, time.Second)
 		defer cancel()
@@ -292,6 +292,9 @@ func (tr *traffic) finish(keeps string) {
 	}
 	tr.mu.Lock()
 	defer tr.mu.Unlock()
+	if len(tr.faults) > 0 {
+		tr.Fatal(strings.Join(tr.faults[:min(len(tr.faults), 10)], "\n"))
+	}
 	at := map[string]uint64{}
 	for sequence, m := range stored {
 		if at[m.data] != 0 || m.header != m.data {
@@ -310,9 +313,6 @@ func (tr *traffic) finish(keeps string) {
 				tr.Fatalf("%s was acknowledged at %d; %s read it at %d, stamped %d, and it is stored as %+v", text, sequence, name, read, got.times[read], stored[read])
 			}
 		}
-	}
-	if len(tr.faults) > 0 {
-		tr.Fatal(strings.Join(tr.faults[:min(len(tr.faults), 10)], "\n"))
 	}
 }
 

@@ -16,10 +16,10 @@ import (
 // While a migration is under way its stream is fenced, absent or half made, and its consumers are stopped. The rows of
 // all that are judged from the journal instead.
 
-// mayBeUnderWay reports whether a row has to know of the journals. One whose object is present and unmarked does not.
+// mayBeUnderWay reports whether a row has to know of the journals. One whose object is well and unmarked does not.
 func (p *planner) mayBeUnderWay(row *Row) bool {
 	inHand := func(seen *live.Object) bool {
-		return seen.State == live.NotFound || seen.State == live.Present && procedure.MarkOf(seen.Config).Role != procedure.Absent
+		return seen.State == live.NotFound || seen.State == live.Failed || seen.State == live.Present && procedure.MarkOf(seen.Config).Role != procedure.Absent
 	}
 	return row.Verdict != verdict.Release && (row.Migration != nil || inHand(&p.Observation.Stream(row.ID.Stream()).Object) ||
 		row.ID.Kind == topology.KindConsumer && inHand(p.Observation.Object(row.ID)))

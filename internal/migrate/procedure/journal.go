@@ -77,6 +77,8 @@ type Progress struct {
 	// Deleting is set once the original may be gone, and Restoring once a successor may exist.
 	Deleting  bool `json:"deleting,omitempty"`
 	Restoring bool `json:"restoring,omitempty"`
+	// Unconfirmed names a stream whose restore was sent and has not ended. A cluster can hold its name, and yet report it absent.
+	Unconfirmed string `json:"unconfirmed,omitempty"`
 	// Back is set where the successor gets the old config.
 	Back bool `json:"back,omitempty"`
 	// Opened is the creation time of the successor that may have been given to clients.
