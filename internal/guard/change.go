@@ -29,6 +29,8 @@ type Change struct {
 	Cluster      live.Cluster
 	// Subscribed is set when a subscriber is bound to a push consumer.
 	Subscribed bool
+	// Migrates is set when the object is made again, with its consumers stopped meanwhile.
+	Migrates bool
 	// Managed is set when an earlier apply of this topology left the object in sync.
 	Managed bool
 	// Vanished is set when a durable object that was applied is gone, and Remade when another has its name.

@@ -68,6 +68,14 @@ var (
 	UnwantedMessages = &Risk{Name: "messages that no unchanged consumer still wants", Consumers: true, count: func(f Facts, _ Link, l *Loss) {
 		l.remove(AtMost(l.Stored - min(l.Stored, backlog(f.Observation.Consumer(f.Keeper)))))
 	}}
+	GivenUpMessages = &Risk{Name: "messages past a consumer's max_deliver", Consumers: true, count: func(f Facts, _ Link, l *Loss) {
+		consumers, _ := f.Observation.ConsumersOf(f.ID.Stream())
+		for _, c := range consumers {
+			if c.Consumer().MaxDeliver > 0 && (f.ID.IsStream() || c.ID == f.ID) {
+				l.remove(AtMost(c.Redelivered))
+			}
+		}
+	}}
 	KeyValue = &Risk{Name: "the key's value", count: func(_ Facts, _ Link, l *Loss) { l.Removed = Exact(1) }}
 
 	OverwrittenValue = &Risk{Name: "the key's value, unless the bucket keeps a history", count: func(f Facts, _ Link, l *Loss) {

@@ -33,6 +33,15 @@ var Table = []*Guard{
 
 	{Code: "workqueue-begins", Kind: RetentionChange, Fields: on(stream.Retention), When: func(c Change) bool { return isWorkQueue(c.New) },
 		Risk: UnwantedMessages, Effect: "messages that a consumer has acknowledged are removed"},
+	{Code: "given-up-removed", Kind: RetentionChange, Risk: GivenUpMessages, Effect: "messages that are kept only because a consumer gave them up are removed",
+		When: func(c Change) bool {
+			return c.Migrates && isInterest(c.New) && (c.OldConsumer == nil || c.OldConsumer.MaxDeliver > 0)
+		}},
+	{Code: "interest-suspended", Kind: RetentionChange, Risk: EvictableMessages,
+		When: func(c Change) bool {
+			return c.Migrates && c.ID.IsStream() && isInterest(c.Old) && (Evicts(c.Old) || Evicts(c.New))
+		},
+		Effect: "during the migration it keeps processed messages too, and should those fill it, its limits remove the oldest, processed or not"},
 	{Code: "kept-in-memory", Kind: RetentionChange, Fields: on(stream.Storage), When: func(c Change) bool { return c.New.Storage == topology.StorageMemory },
 		Effect: "its messages no longer outlast their servers' restart"},
 

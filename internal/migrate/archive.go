@@ -112,13 +112,14 @@ func writeHead(to *archive.Writer, state *live.Message, consumers []procedure.Fr
 	if state.Subject != stateEntry {
 		return errors.New("a snapshot holds an entry that this release does not know")
 	}
+	first := gjson.GetBytes(state.Data, "first_seq").Uint()
 	if state.Data, err = sjson.SetBytes(state.Data, "consumer_count", len(consumers)); err == nil {
 		err = writeEntry(to, state)
 	}
 	for _, c := range consumers {
 		entry := &live.Message{Subject: consumerEntries + c.Name, Time: state.Time}
 		if err == nil {
-			entry.Data, err = json.Marshal(archivedConsumer{Config: procedure.Stopped(c.Config), State: c.Position})
+			entry.Data, err = json.Marshal(archivedConsumer{Config: procedure.Stopped(c.Config), State: c.Position.From(first)})
 		}
 		if err == nil {
 			err = writeEntry(to, entry)

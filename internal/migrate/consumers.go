@@ -1,7 +1,6 @@
 package migrate
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -156,7 +155,11 @@ func (m *migration) notePositions(ctx context.Context, consumers []*live.Consume
 		return errMoved
 	}
 	consumers = slices.DeleteFunc(consumers, func(c *live.Consumer) bool { return !procedure.AtRest(c) })
-	return m.journal.save(ctx, func(*procedure.Progress) { m.journal.NotePositions(stream, consumers, exact) })
+	err = m.journal.save(ctx, func(*procedure.Progress) { m.journal.NotePositions(stream, consumers, exact) })
+	if broker.ClassOf(err) == broker.Input && exact != nil { // So many pending messages do not fit one of the journal's.
+		return m.journal.save(ctx, func(*procedure.Progress) { m.journal.NotePositions(stream, consumers, nil) })
+	}
+	return err
 }
 
 func (m *migration) countLoss(ctx context.Context) error {
@@ -167,13 +170,18 @@ func (m *migration) countLoss(ctx context.Context) error {
 	return m.Count(ctx, m.session.reader(), m.Intent.Limit, repeats)
 }
 
-// place makes a consumer at the position of an earlier one, stopped.
-func (m *migration) place(ctx context.Context, stream *topology.Stream, frozen procedure.Frozen, config *topology.Consumer) error {
-	placed, resetTo := m.Intent.Placed(frozen, config, stream)
-	id := topology.ConsumerID(stream.Name, cmp.Or(config.DurableName, config.Name))
-	if err := m.create(ctx, id, placed); err != nil || resetTo == 0 {
-		return err
+// recreate makes a consumer again, stopped. It is at the earlier one's position once it has been reset.
+func (m *migration) recreate(ctx context.Context, stream *topology.Stream, frozen procedure.Frozen, config *topology.Consumer) error {
+	placed, _ := m.Intent.Placed(frozen, config, stream)
+	return m.create(ctx, topology.ConsumerID(stream.Name, config.DurableName), placed)
+}
+
+func (m *migration) reset(ctx context.Context, stream *topology.Stream, frozen procedure.Frozen, config *topology.Consumer) error {
+	_, resetTo := m.Intent.Placed(frozen, config, stream)
+	if resetTo == 0 {
+		return nil
 	}
+	id := topology.ConsumerID(stream.Name, config.DurableName)
 	return m.insist(ctx, func(ctx context.Context, w *write.Migrator) error {
 		err := w.Reset(ctx, id, resetTo)
 		if errors.Is(err, broker.ErrNoJetStream) { // The consumer answers this itself, once it has a leader.
@@ -233,6 +241,9 @@ func (m *migration) startConsumers(ctx context.Context) error {
 	}
 	return each(consumers, func(frozen procedure.Frozen) error {
 		id := topology.ConsumerID(stream, frozen.Name)
+		if err := m.wake(ctx, id, frozen.Config); err != nil {
+			return broker.UnlessAbsent(err)
+		}
 		if err := m.insist(ctx, func(ctx context.Context, w *write.Migrator) error { return w.Pause(ctx, id, frozen.Config.PauseUntil) }); err != nil {
 			return broker.UnlessAbsent(err)
 		}
@@ -242,6 +253,22 @@ func (m *migration) startConsumers(ctx context.Context) error {
 			return 0, now == nil || !now.Consumer().PauseUntil.Equal(procedure.Forever), err
 		})
 	})
+}
+
+// wake lets the pause of a push consumer run out. Before 2.14 one whose pause is lifted sleeps until the next publish.
+func (m *migration) wake(ctx context.Context, id topology.ID, config *topology.Consumer) error {
+	if !config.Push() || !m.Intent.Server.Before(topology.V2_14) {
+		return nil
+	}
+	stream, err := m.stream(ctx, id.Parent)
+	if err != nil || config.PauseUntil.After(stream.At) {
+		return err
+	}
+	const soon = 500 * time.Millisecond
+	if err := m.insist(ctx, func(ctx context.Context, w *write.Migrator) error { return w.Pause(ctx, id, stream.At.Add(soon)) }); err != nil {
+		return err
+	}
+	return sleep(ctx, soon+soon/5)
 }
 
 func (m *migration) stopWatchingPulls() {
@@ -262,10 +289,7 @@ func (m *migration) holdMessages(ctx context.Context) error {
 	case m.Intent.Kind == procedure.Consumer:
 		return m.addPlaceholder(ctx)
 	}
-	if err := m.updateStream(ctx, m.Intent.Detached()); err != nil {
-		return err
-	}
-	// What they processed during the copy would count against the stream's limits.
+	// The stream keeps everything since it was detached, so what they processed during the copy would count against its limits.
 	return m.stopConsumers(ctx)
 }
 
@@ -296,7 +320,11 @@ func (m *migration) placeConsumer(ctx context.Context) error {
 		return err
 	}
 	frozen := m.journal.Consumers[0]
-	if err := m.place(ctx, m.Intent.From, frozen, m.Intent.ConsumerAs(m.journal.TargetConsumer(), procedure.SuccessorFilling)); err != nil {
+	config := m.Intent.ConsumerAs(m.journal.TargetConsumer(), procedure.SuccessorFilling)
+	if err := m.recreate(ctx, m.Intent.From, frozen, config); err != nil {
+		return err
+	}
+	if err := m.reset(ctx, m.Intent.From, frozen, config); err != nil {
 		return err
 	}
 	_, now := m.journal.ConsumersNow()

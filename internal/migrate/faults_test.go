@@ -155,7 +155,8 @@ func (p point) try(t *testing.T, cluster bool, random *rand.Rand) {
 	first := p.meet(s.approve(limit), random)
 
 	back := random.IntN(3) == 0
-	if back {
+	// A rename that is over has no way back but another.
+	if back = back && !strings.Contains(p.new, "renamedFrom"); back {
 		s.declare(p.old)
 	}
 	var runs []string

@@ -126,7 +126,9 @@ func (m *migration) promote(ctx context.Context, originName string, mirror *live
 		_, err = m.compare(ctx, origin, mirror, m.journal.Verified+1, origin.LastSeq)
 	}
 	if err == nil {
-		_, err = m.session.writer().Put(ctx, topology.Update, topology.StreamID(config.Name), config)
+		// A lone server checks two updates at once against the configs before both. So the origin may not be reopened
+		// while this one can still arrive, and the gap's timeout does not end it.
+		err = m.updateStream(context.WithoutCancel(ctx), config)
 	}
 	return err
 }

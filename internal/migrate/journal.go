@@ -132,11 +132,12 @@ func (j *journal) read(ctx context.Context) (_ procedure.Progress, age time.Dura
 	return progress, stream.At.Sub(message.Time), nil
 }
 
-// save changes the progress and stores it. After a failure the change stays, since it may have been stored.
+// save changes the progress and stores it. After a failure the change stays, since it may have been stored,
+// unless it was too large to send.
 func (j *journal) save(ctx context.Context, change func(*procedure.Progress)) error {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	holder := j.Holder
+	before := j.Progress
 	if change(&j.Progress); j.closed {
 		return nil
 	}
@@ -145,7 +146,7 @@ func (j *journal) save(ctx context.Context, change func(*procedure.Progress)) er
 	for attempt := range attempts {
 		if j.unsure {
 			var stored procedure.Progress
-			if stored, _, err = j.read(ctx); err == nil && stored.Holder != holder && stored.Holder != j.Holder {
+			if stored, _, err = j.read(ctx); err == nil && stored.Holder != before.Holder && stored.Holder != j.Holder {
 				err = reason.MigrationLocked
 			}
 			if err != nil {
@@ -173,6 +174,9 @@ func (j *journal) save(ctx context.Context, change func(*procedure.Progress)) er
 	}
 	if isReason(err, reason.MigrationLocked) {
 		j.lose(err)
+	}
+	if broker.ClassOf(err) == broker.Input {
+		j.Progress = before
 	}
 	if j.dispensable && lacksRoom(err) {
 		return nil

@@ -247,20 +247,17 @@ func TestARenameKeepsMessagesAndPositions(t *testing.T) {
 	onEachLayout(t, func(s *site) {
 		s.need(topology.V2_12)
 		s.declare("A{R!}; c{}").converge()
-		s.broker.Fill(s, "a.1", 4)
+		s.broker.Fill(s, "a.1", 6)
 		s.take("A", "c", 2)
-		tr := s.startTraffic()
-		tr.publish("a.2")
 		const renamed = "stream/B: {subjects: [a.>], renamedFrom: A, R!}; "
-		tr.awaitWrites()
-		tr.stopWriting()
-		tr.writers.Wait()
 		want := s.stored("A")
-		s.declare(renamed + "consumer/B/c: {}").approve(0).converge()
+		if outcome := s.declare(renamed + "consumer/B/e: {renamedFrom: c}").approve(0).apply(); !outcome.Succeeded() {
+			s.Fatal(failure(outcome))
+		}
 		s.wantStored("B", want, uint64(len(want))+1)
 		s.wantNext("B", "c", 3, 4)
 
-		s.declare(renamed + "consumer/B/e: {renamedFrom: c}").approve(0).converge()
+		s.approve(0).converge()
 		s.wantNext("B", "e", 5, 6)
 		if names := s.broker.Must(s, "STREAM.NAMES", nil).Get("streams").Raw + s.broker.Must(s, "CONSUMER.NAMES.B", nil).Get("consumers").Raw; names != `["B"]["e"]` {
 			s.Errorf("the broker has %s", names)
@@ -303,9 +300,9 @@ func TestUnacknowledgedMessagesComeAgainAndNoOthersUnasked(t *testing.T) {
 					s.wantNext("A", "c", 5, 8, 11)
 					return
 				}
-				s.wantFailure("brings the count to 4")
+				s.wantFailure("brings the count to 5")
 				s.wantNothingLeft()
-				s.approve(4).converge()
+				s.approve(5).converge()
 				s.wantNext("A", "c", 5, 6, 7, 8, 9, 10, 11)
 			})
 		})

@@ -90,6 +90,15 @@ func awaitWithin(ctx context.Context, patience time.Duration, late error, check 
 	})
 }
 
+func sleep(ctx context.Context, d time.Duration) error {
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(d):
+		return nil
+	}
+}
+
 // lacksRoom reports whether a refusal says that the account or its servers are full.
 func lacksRoom(err error) bool {
 	return slices.Contains([]int{10002, 10005, 10023, 10026, 10027, 10028, 10047, 10120, 10122}, broker.CodeOf(err))

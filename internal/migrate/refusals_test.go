@@ -27,7 +27,7 @@ func (s *site) interruptAt(step procedure.Step) {
 	defer interrupt()
 	outcome, err := s.at(step, interrupt).prepare(s.settings)(ctx)
 	must(s, err)
-	if text := failure(outcome); !strings.Contains(text, "UNFINISHED") {
+	if text := failure(outcome); !strings.Contains(text, "is unfinished at") {
 		s.Fatal(text)
 	}
 }

@@ -77,6 +77,8 @@ var scenarios = []scenario{
 			tr.wantCopy("M", "A")
 			tr.wantCopy("S", "A")
 		}},
+	{name: "name", old: "A{R!}", new: "stream/B: {subjects: [a.>], renamedFrom: A, R!}",
+		since: topology.V2_12, kind: procedure.Relay, clients: func(tr *traffic) { tr.publish("a.1") }, keeps: "B"},
 	{name: "bucket", old: "bucket/b: {storage: memory, R!}", new: "bucket/b: {storage: file, R!}",
 		since: topology.V2_15, kind: procedure.Relay, clients: func(tr *traffic) { tr.count("b") }, volatile: true},
 	{name: "consumer", old: "A{R!}; c{" + soon + ", max_waiting: 5}", new: "A{R!}; c{" + soon + ", max_waiting: 9}",

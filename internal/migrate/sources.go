@@ -42,7 +42,7 @@ func (m *migration) awaitCaughtUp(ctx context.Context, name string, origins []st
 // brought, or where the stream keeps none, at the pin.
 func (m *migration) detachSources(ctx context.Context) error {
 	if len(m.Intent.From.Sources) == 0 {
-		return nil
+		return m.updateStream(ctx, m.Intent.Detached())
 	}
 	pins := map[string]uint64{}
 	for _, source := range m.Intent.From.Sources {

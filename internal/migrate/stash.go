@@ -30,7 +30,8 @@ func (m *migration) stash(ctx context.Context, original *live.Stream, config *to
 		return err
 	}
 	defer snapshot.Close()
-	stash, digest := &procedure.Stash{State: snapshot.State, LastSeq: gjson.GetBytes(snapshot.State, "last_seq").Uint(), WorkQueue: m.Intent.From.Retains(topology.RetentionWorkQueue)}, sha256.New()
+	stash, digest := &procedure.Stash{State: snapshot.State, LastSeq: gjson.GetBytes(snapshot.State, "last_seq").Uint(), Messages: gjson.GetBytes(snapshot.State, "messages").Uint(),
+		WorkQueue: m.Intent.From.Retains(topology.RetentionWorkQueue)}, sha256.New()
 	for chunk := make([]byte, writer.ChunkBytes()); ; stash.Chunks++ {
 		n, err := io.ReadFull(io.TeeReader(snapshot, digest), chunk)
 		if errors.Is(err, io.EOF) {
@@ -74,9 +75,14 @@ func (m *migration) verifyStash(ctx context.Context, original, copied *live.Stre
 		return err
 	}
 	stash := *m.journal.Stash
-	var err error
-	if stash.Messages, stash.MessagesDigest, err = m.digest(ctx, original, stash.LastSeq); err != nil {
+	counted, digest, err := m.digest(ctx, original, stash.LastSeq)
+	switch m.counted = counted; {
+	case err != nil:
 		return err
+	case counted == stash.Messages:
+		stash.MessagesDigest = digest
+	case !procedure.Shrinks(m.Intent.From): // A message was acknowledged or deleted since the snapshot.
+		return procedure.Differs(stash.LastSeq)
 	}
 	return m.journal.save(ctx, func(p *procedure.Progress) { p.Stash, p.Verified = &stash, stash.LastSeq })
 }

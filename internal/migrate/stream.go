@@ -149,15 +149,18 @@ func (m *migration) fill(ctx context.Context, config *topology.Stream, from *liv
 	if err := m.create(ctx, topology.StreamID(config.Name), config); err != nil {
 		return err
 	}
-	if _, err := m.awaitMirror(ctx, config.Name, from); err != nil {
+	// They are made at once: an application that found its consumer missing would make one that starts from nothing.
+	err := each(consumers, func(frozen procedure.Frozen) error { return m.recreate(ctx, config, frozen, frozen.Config) })
+	if err == nil {
+		_, err = m.awaitMirror(ctx, config.Name, from)
+	}
+	if err == nil {
+		err = each(consumers, func(frozen procedure.Frozen) error { return m.reset(ctx, config, frozen, frozen.Config) })
+	}
+	if err != nil {
 		return err
 	}
-	for _, frozen := range consumers {
-		if err := m.place(ctx, config, frozen, frozen.Config); err != nil {
-			return err
-		}
-	}
-	_, err := m.awaitReplicas(ctx, config)
+	_, err = m.awaitReplicas(ctx, config)
 	return err
 }
 
@@ -194,10 +197,8 @@ func (m *migration) proveReplicated(ctx context.Context, config *topology.Stream
 	const requestArrives, requestRepeated = 300 * time.Millisecond, 6 * time.Second
 	unproven := errors.New("no other replica took the lead of a restored stream")
 	for attempt := range attempts {
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(requestArrives + time.Duration(attempt)*requestRepeated):
+		if err := sleep(ctx, requestArrives+time.Duration(attempt)*requestRepeated); err != nil {
+			return err
 		}
 		restored, err := m.awaitReplicas(ctx, config)
 		if err == nil {
@@ -221,12 +222,12 @@ func (m *migration) proveReplicated(ctx context.Context, config *topology.Stream
 
 // deleteOriginal is the one step that deletes wanted data. Each check is made again just before it.
 func (m *migration) deleteOriginal(ctx context.Context) error {
-	known := len(m.journal.Consumers)
+	known := m.journal.Consumers
 	if err := m.stopConsumers(ctx); err != nil {
 		return err
 	}
-	if m.Intent.Kind != procedure.Consumer && m.Intent.Means() == procedure.ByStash && len(m.journal.Consumers) > known && !m.journal.Deleting {
-		return errMoved // The snapshot lacks the new one.
+	if m.Intent.Kind != procedure.Consumer && m.Intent.Means() == procedure.ByStash && !procedure.SameConsumers(known, m.journal.Consumers) && !m.journal.Deleting {
+		return errMoved // The snapshot has them as they were.
 	}
 	if m.Intent.Kind == procedure.Consumer && len(m.journal.Consumers) == 0 {
 		return reason.OriginalVanished
@@ -252,7 +253,9 @@ func (m *migration) checkReplaceable(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if !m.journal.Replaceable(original, copied) {
+	// What was acknowledged or deleted since the comparison would come back. A relay has made that impossible.
+	shrank := m.Intent.Kind == procedure.StopAndCopy && !m.journal.Deleting && original.Messages < m.counted && !procedure.Shrinks(m.Intent.From)
+	if shrank || !m.journal.Replaceable(original, copied) {
 		return procedure.Differs(original.LastSeq)
 	}
 	return nil

@@ -51,11 +51,11 @@ func (m *migration) compare(ctx context.Context, origin, copied *live.Stream, fi
 	if err := c.Run(wanted, scan(ctx, copied, max(first, copied.FirstSeq), last)); err != nil {
 		return nil, err
 	}
-	return c, m.explain(ctx, copied.Stream().Name, &c.Gaps)
+	return c, m.explain(ctx, copied.Stream().Name, &c.Gaps, last)
 }
 
 // explain fails unless the stream as it is now accounts for the messages that it lacks.
-func (m *migration) explain(ctx context.Context, name string, gaps *procedure.Gaps) error {
+func (m *migration) explain(ctx context.Context, name string, gaps *procedure.Gaps, compared uint64) error {
 	now, err := m.stream(ctx, name)
 	if err != nil {
 		return err
@@ -68,6 +68,10 @@ func (m *migration) explain(ctx context.Context, name string, gaps *procedure.Ga
 	superseded, lost := gaps.Open(now, oldest[0])
 	if lost != 0 {
 		return procedure.Differs(lost)
+	}
+	// The later message can have come after those compared, and have expired by its own TTL.
+	if gaps.Config.AllowMsgTTL && now.LastSeq > compared {
+		return nil
 	}
 	return each(superseded, func(gap procedure.Gap) error {
 		later, err := reader.Messages(ctx, now, []broker.MessageQuery{{Sequence: gap.Sequence + 1, NextBySubject: gap.Subject}})

@@ -101,7 +101,8 @@ func (r *Row) offerMigration(former topology.ID) {
 	if why, refused := errors.AsType[reason.Reason](err); refused {
 		r.refuse(why)
 	} else {
-		r.Migration = &Migration{Kind: kind, Former: former}
+		r.Migration, r.Migrates = &Migration{Kind: kind, Former: former}, true
+		r.Guards = guard.OnObject(r.Change)
 	}
 }
 
@@ -111,15 +112,18 @@ func (r *Row) cannotMigrate(why reason.Reason) {
 	r.Migration = nil
 }
 
-// migrationChecks are asked in turn, and the first that has anything to say ends the row's migration.
-var migrationChecks = []func(*planner, *Row) []reason.Reason{
-	(*planner).checkAlone, (*planner).checkOwnOrigins, (*planner).checkReaders, (*planner).checkCarried,
-}
+// The checks are asked in turn, and the first that has anything to say ends the row's migration.
+var (
+	streamMigrationChecks   = []migrationCheck{(*planner).checkGivenUp, (*planner).checkAlone, (*planner).checkOwnOrigins, (*planner).checkReaders, (*planner).checkCarried}
+	consumerMigrationChecks = []migrationCheck{(*planner).checkAlone, (*planner).checkWorkqueueUncopied, (*planner).checkConsumerMigration}
+)
+
+type migrationCheck func(*planner, *Row) []reason.Reason
 
 func (p *planner) checkMigration(row *Row) {
-	checks := migrationChecks
+	checks := streamMigrationChecks
 	if !row.ID.IsStream() {
-		checks = []func(*planner, *Row) []reason.Reason{(*planner).checkAlone, (*planner).checkConsumerMigration}
+		checks = consumerMigrationChecks
 	}
 	for _, check := range checks {
 		for _, why := range check(p, row) {
@@ -134,6 +138,15 @@ func (p *planner) checkMigration(row *Row) {
 		return
 	}
 	row.Obstacles = append(row.Obstacles, p.migrationObstacles(row)...)
+}
+
+// checkGivenUp takes the guard off a stream none of whose consumers can give a message up.
+func (p *planner) checkGivenUp(row *Row) []reason.Reason {
+	givesUp := func(c *live.Consumer) bool { return c.Consumer().MaxDeliver > 0 }
+	if !slices.ContainsFunc(p.requireConsumersOf(row, row.Migration.Former.Stream()), givesUp) {
+		row.Guards = slices.DeleteFunc(row.Guards, func(g guard.Raised) bool { return g.Risk == guard.GivenUpMessages })
+	}
+	return nil
 }
 
 // checkAlone keeps out of a migration the changes that no procedure makes, and those whose cost it could not count.
@@ -156,6 +169,9 @@ func (p *planner) checkAlone(row *Row) []reason.Reason {
 	}
 	if besides != 0 {
 		return []reason.Reason{reason.MigrationNotAlone.In(besides)}
+	}
+	if renamed && p.hasCost(row.ID) {
+		return []reason.Reason{reason.RenameCosts}
 	}
 	if renamed && row.ID.Kind != topology.KindStream && row.ID.IsStream() {
 		return p.checkRenamedStore(row)
@@ -242,12 +258,15 @@ func (p *planner) checkCarried(row *Row) (refusals []reason.Reason) {
 	for i, c := range seen {
 		config := configs[i]
 		misfit := slices.IndexFunc(topology.CheckConsumer(config, row.New), func(p topology.Problem) bool { return p.Severity != topology.Tolerated }) >= 0
+		// A pin is no part of the normal form, and a workqueue takes no consumer that has one.
+		misfit = misfit || row.New.Retains(topology.RetentionWorkQueue) && c.Consumer().OptStartSeq > 0
 		pinned := means == procedure.ByMirror && procedure.NeedsPin(config, config, row.New, p.server)
 		dropped := means == procedure.ByStash && (config.MemStorage || config.Replicas > 0 && config.Replicas < row.Old.Replicas)
 		switch {
 		case misfit || c.Decoded.UnknownSet > 0 || row.Alters(stream.ConsumerLimits) && exceeds(config, row.New.ConsumerLimits, p.server) || m.Former != row.ID && row.ID.Kind != topology.KindStream:
 			refusals = append(refusals, reason.ConsumerDoesNotFit.About(c.ID))
-		case dropped, pinned && topology.Owner(c.Config) == "":
+		// What a pinned consumer has yet to process can only be bounded, so a count of it could grow past its approval.
+		case dropped, pinned && (topology.Owner(c.Config) == "" || p.hasCost(c.ID)):
 			refusals = append(refusals, reason.ConsumerCannotMove.About(c.ID).With(topology.V2_15.String()))
 		case pinned:
 			m.Pinned = append(m.Pinned, c.ID)
@@ -258,6 +277,24 @@ func (p *planner) checkCarried(row *Row) (refusals []reason.Reason) {
 	}
 	if limit := row.New.MaxConsumers; limit > 0 && int64(len(seen)) > limit {
 		refusals = append(refusals, reason.ConsumerDoesNotFit.About(seen[limit].ID))
+	}
+	return refusals
+}
+
+func (p *planner) hasCost(id topology.ID) bool {
+	return p.byID[id] != nil && slices.ContainsFunc(p.byID[id].Guards, func(g guard.Raised) bool { return g.Risk != nil })
+}
+
+// checkWorkqueueUncopied requires that all which a workqueue holds is unacknowledged, since its consumer starts again at
+// the first message. One that is copied keeps a message until each copy has acknowledged it too.
+func (p *planner) checkWorkqueueUncopied(row *Row) (refusals []reason.Reason) {
+	if !row.New.Retains(topology.RetentionWorkQueue) {
+		return nil
+	}
+	for _, copied := range (estate{planner: p, asker: row}).Copies(row.ID.Parent) {
+		if slices.Contains(localOrigins(copied.Old), row.ID.Parent) {
+			refusals = append(refusals, reason.CopyHoldsMessages.About(copied.ID))
+		}
 	}
 	return refusals
 }

@@ -16,12 +16,16 @@ import (
 // While a migration is under way its stream is fenced, absent or half made, and its consumers are stopped. The rows of
 // all that are judged from the journal instead.
 
-// mayBeUnderWay reports whether a row has to know of the journals. One whose object is well and unmarked does not.
+// mayBeUnderWay reports whether a row has to know of the journals. One whose object is there as usual does not.
 func (p *planner) mayBeUnderWay(row *Row) bool {
 	inHand := func(seen *live.Object) bool {
-		return seen.State == live.NotFound || seen.State == live.Failed || seen.State == live.Present && procedure.MarkOf(seen.Config).Role != procedure.Absent
+		return seen.State == live.NotFound || seen.State == live.Present && procedure.InHand(seen.Config)
 	}
-	return row.Verdict != verdict.Release && (row.Migration != nil || inHand(&p.Observation.Stream(row.ID.Stream()).Object) ||
+	// An application's create-or-update call erases a migration's mark with the owner's.
+	erased := slices.Contains(row.Notes, reason.MarkVanished)
+	// A cluster fails to describe a stream whose restore broke off.
+	failed := row.ID.IsStream() && row.Status.State == live.Failed
+	return row.Verdict != verdict.Release && (row.Migration != nil || erased || failed || inHand(&p.Observation.Stream(row.ID.Stream()).Object) ||
 		row.ID.Kind == topology.KindConsumer && inHand(p.Observation.Object(row.ID)))
 }
 
@@ -46,7 +50,9 @@ func (p *planner) readJournals(askers []*Row) map[string]*procedure.Intent {
 		journals[in.From.Name], journals[in.To.Name] = in, in
 	}
 	for _, row := range askers {
-		p.require(row, read, reason.JournalsUnread)
+		if row.Status.Known() { // Any other is unobserved as it is.
+			p.require(row, read, reason.JournalsUnread)
+		}
 	}
 	return journals
 }
@@ -137,6 +143,7 @@ func (p *planner) takeUp(in *procedure.Intent) *Row {
 	resumed.Verdict, resumed.Action, resumed.Mark = verdict.MigrationRequired, topology.Update, topology.Owner(to)
 	resumed.Changed, resumed.Old, resumed.New = topology.Diff(resumed.Resolution.Have, topology.Normal(to)), in.From, in.From
 	if resumed.takeConfigs(); !back {
+		resumed.Migrates = true
 		// If the migration has to begin again, it counts again, against the number that it began with.
 		resumed.Guards = guard.OnObject(resumed.Change)
 	}
@@ -169,6 +176,10 @@ func (p *planner) carryAlong() {
 			}
 			if row.ID.Kind == topology.KindConsumer && row != renamed {
 				p.requireConsumersOf(renamed, former.Stream())
+				// One that is renamed too moves under its old name, and the next plan renames it.
+				if p.Observation.Consumer(was).State != live.Present && row.Object != nil {
+					was.Name = row.Object.RenamedFrom
+				}
 				if p.Observation.Consumer(was).State != live.Present {
 					continue
 				}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/broker/live"
+	"github.com/natscontract/terraform-provider-natscontract/internal/guard"
 	"github.com/natscontract/terraform-provider-natscontract/internal/migrate/procedure"
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan"
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan/reason"
@@ -42,6 +43,8 @@ var caveats = []caveat{
 		"While consumers pause, requests that name the stream fail, as do publishes with Nats-Expected-Stream."},
 	{func(r *plan.Row) bool { return relayed(r) && r.ID.Kind != topology.KindStream },
 		"While consumers pause, reading from the store fails and so does storing an object; watchers catch up afterwards. Before that a read can be a moment old."},
+	{func(r *plan.Row) bool { return r.New.MaxAge > 0 || guard.Evicts(r.New) || guard.RefusesWhenFull(r.New) },
+		"The stream's limits go on applying to what waits for paused consumers."},
 	{by(procedure.StopAndCopy), "While it is made again, requests that name it fail."},
 	{relayed, "Nats-Expected and Nats-Batch headers of stored messages may be dropped."},
 	{func(r *plan.Row) bool { return relayed(r) && r.Cluster.Clustered() },

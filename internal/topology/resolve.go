@@ -140,7 +140,8 @@ func (t *Table) linked(set FieldSet) FieldSet {
 // tolerates reports whether a live value that differs from the wanted one is as good.
 func (o *Object) tolerates(f *Field, r Resolution, unset bool, in Context) bool {
 	if have, ok := r.Have.(*Consumer); ok {
-		return unset && have.predatesLimits(f, in)
+		// The default of max_ack_pending goes with the ack policy.
+		return unset && have.predatesLimits(f, in) && (f != OfConsumer.MaxAckPending || have.AckPolicy == r.Want.(*Consumer).AckPolicy)
 	}
 	have, want := r.Have.(*Stream), r.Want.(*Stream)
 	switch f {

@@ -70,7 +70,7 @@ func TestNothingIsLostUnlessThePlanSaysSo(t *testing.T) {
 		first, sequences int
 	}{
 		"single": {singlePace, 0, 80}, "cluster": {clusterPace, 0, 4},
-		"migrating": {singlePace.withMigrations(), 10, 16}, "migrating cluster": {clusterPace.withMigrations(), 0, 0},
+		"migrating": {singlePace.withMigrations(), 0, 16}, "migrating cluster": {clusterPace.withMigrations(), 0, 0},
 	} {
 		if run.unhurried = unhurried; run.clustered == clustered && run.migrating == migrating || !clustered && !migrating && !unhurried && run.sequences > 0 {
 			t.Run(name, func(t *testing.T) {

@@ -1,6 +1,7 @@
 package procedure
 
 import (
+	"cmp"
 	"iter"
 	"math"
 	"strconv"
@@ -82,9 +83,12 @@ func (s *Stash) RestoredAs(successor *live.Stream, messages uint64, digest strin
 		return false
 	}
 	evicts := c.MaxMsgs > 0 || c.MaxBytes > 0 || c.MaxMsgsPerSubject > 0
-	removes := c.MaxAge > 0 || c.AllowMsgTTL || c.Retains(topology.RetentionWorkQueue) && !s.WorkQueue || evicts && successor.Messages > 0
-	return digest == s.MessagesDigest || messages != s.Messages && (removes || c.Mirror != nil && successor.Messages > 0)
+	removes := Shrinks(c) || c.Retains(topology.RetentionWorkQueue) && !s.WorkQueue || evicts && successor.Messages > 0
+	return messages == s.Messages && cmp.Or(s.MessagesDigest, digest) == digest || messages < s.Messages && removes
 }
+
+// Shrinks reports whether a stream can lose messages by itself while it is fenced and its consumers are stopped.
+func Shrinks(s *topology.Stream) bool { return s.MaxAge > 0 || s.AllowMsgTTL || s.Mirror != nil }
 
 // Replaceable reports whether an original can go: it is still behind its fence, and the copy has all that it has.
 func (j *Journal) Replaceable(original, copied *live.Stream) bool {
@@ -95,7 +99,7 @@ func (j *Journal) Replaceable(original, copied *live.Stream) bool {
 	case j.Kind == Relay:
 		return role == CopyServing && MarkOf(copied.Config).HandedOver == j.Verified && copied.LastSeq >= j.Verified
 	case j.Means() == ByStash:
-		return role == CopyFilling && j.Stash != nil && j.Stash.MessagesDigest != "" && copied.Messages == j.Stash.Chunks
+		return role == CopyFilling && j.Stash != nil && j.Stash.LastSeq == j.Verified && copied.Messages == j.Stash.Chunks
 	default:
 		return role == CopyFilling && copied.LastSeq == j.Verified
 	}

@@ -40,6 +40,10 @@ func (in *Intent) Detached() *topology.Stream {
 	detached := marked(in, in.From, Original, 0)
 	detached.Sources, detached.Subjects = nil, in.served(in.From, in.From)
 	keepUnwanted(detached)
+	// The mirror's hidden consumer counts against that limit.
+	if in.Means() == ByMirror && !in.Server.Before(topology.V2_12_5) {
+		detached.MaxConsumers = topology.Unlimited
+	}
 	return detached
 }
 

@@ -2,6 +2,7 @@ package procedure
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"time"
 
@@ -54,7 +55,19 @@ func positionOf(c *live.Consumer, stream *live.Stream) (_ Position, repeats uint
 	if floor.Stream > 0 || c.Consumer().DeliverPolicy == topology.DeliverAll {
 		above = min(above, delivered.Consumer-min(delivered.Consumer, floor.Consumer))
 	}
-	return Position{Delivered: floor, AckFloor: floor}, above - min(above, c.AckPending)
+	// Any of them but the first can yet be acknowledged without moving the floor.
+	return Position{Delivered: floor, AckFloor: floor}, above - min(above, 1)
+}
+
+// From returns the position in a stream that holds nothing before a sequence. A restore starts each consumer just
+// before its first message, and silently ignores a state whose floor is lower.
+func (p Position) From(first uint64) Position {
+	start := max(first, 1) - 1
+	p.Delivered.Stream, p.AckFloor.Stream = max(p.Delivered.Stream, start), max(p.AckFloor.Stream, start)
+	p.Pending, p.Redelivered = maps.Clone(p.Pending), maps.Clone(p.Redelivered)
+	maps.DeleteFunc(p.Pending, func(sequence uint64, _ Pending) bool { return sequence < first })
+	maps.DeleteFunc(p.Redelivered, func(sequence, _ uint64) bool { return sequence < first })
+	return p
 }
 
 // Processed reports whether the consumer is done with a sequence.
@@ -89,13 +102,30 @@ func (p *Progress) frozen(name string) int {
 	return slices.IndexFunc(p.Consumers, func(c Frozen) bool { return c.Name == name })
 }
 
-// Note records the consumers that are about to be stopped. The first record of each has its own settings, and stays.
+// Note records the consumers' settings, which applications can change meanwhile, less what stopping them has set.
 func (p *Progress) Note(consumers []*live.Consumer) {
+	p.Consumers = slices.Clone(p.Consumers)
 	for _, c := range consumers {
-		if p.frozen(c.ID.Name) < 0 {
-			p.Consumers = append(p.Consumers, Frozen{Name: c.ID.Name, Config: Stored(c.Consumer())})
+		config, i := Stored(c.Consumer()), p.frozen(c.ID.Name)
+		if i < 0 {
+			p.Consumers = append(p.Consumers, Frozen{Name: c.ID.Name, Config: config})
+			continue
 		}
+		if config.PauseUntil.Equal(Forever) {
+			config.PauseUntil = p.Consumers[i].Config.PauseUntil
+		}
+		if config.MaxExpires == ShortestPull {
+			config.MaxExpires = p.Consumers[i].Config.MaxExpires
+		}
+		p.Consumers[i].Config = config
 	}
+}
+
+// SameConsumers reports whether two records have the same consumers with the same settings.
+func SameConsumers(a, b []Frozen) bool {
+	return slices.EqualFunc(a, b, func(a, b Frozen) bool {
+		return topology.Diff(topology.Normal(a.Config), topology.Normal(b.Config)) == 0
+	})
 }
 
 // ReadsExactPositions reports whether a snapshot would say more of some consumers than their descriptions do.

@@ -90,11 +90,12 @@ type Stash struct {
 	Chunks       uint64 `json:"chunks"`
 	ChunksDigest string `json:"chunks_digest"`
 	// State is the snapshot's own account of the stream, which a restore sends back.
-	State          json.RawMessage `json:"state"`
-	Messages       uint64          `json:"messages"`
-	LastSeq        uint64          `json:"last_seq"`
-	WorkQueue      bool            `json:"workqueue,omitempty"`
-	MessagesDigest string          `json:"messages_digest"`
+	State     json.RawMessage `json:"state"`
+	Messages  uint64          `json:"messages"`
+	LastSeq   uint64          `json:"last_seq"`
+	WorkQueue bool            `json:"workqueue,omitempty"`
+	// MessagesDigest is empty where some expired before they were read.
+	MessagesDigest string `json:"messages_digest"`
 }
 
 // Journal is everything that a run needs to take a migration up.

@@ -56,8 +56,10 @@ func Choose(kind topology.Kind, from, to *topology.Stream, server topology.Versi
 
 // Relayable reports whether a mirror can follow a stream, and another can become its successor.
 func Relayable(from, to *topology.Stream) bool {
-	// A mirror drains a workqueue, and its hidden consumer cannot inherit max_ack_pending.
-	return !from.Retains(topology.RetentionWorkQueue) && from.ConsumerLimits.MaxAckPending == 0 && from.Mirror == nil &&
+	// A mirror drains a workqueue. Its hidden consumer cannot inherit max_ack_pending, and asks for a threshold of its own.
+	const mirrorsThreshold = 10 * time.Second
+	shutOut := from.ConsumerLimits.MaxAckPending > 0 || topology.Tighter(mirrorsThreshold, from.ConsumerLimits.InactiveThreshold)
+	return !from.Retains(topology.RetentionWorkQueue) && !shutOut && from.Mirror == nil &&
 		!from.Sealed && !to.Sealed && !from.AllowMsgCounter && !to.AllowMsgCounter
 }
 

@@ -52,6 +52,12 @@ func marked[C topology.Config](in *Intent, config C, role Role, handedOver uint6
 	return topology.WithMark(config, topology.MigrationKey, string(role)+" "+in.From.Name+" "+strconv.FormatUint(handedOver, 10))
 }
 
+// InHand reports whether a config shows that a migration has been at it.
+func InHand(config topology.Config) bool {
+	c, isConsumer := config.(*topology.Consumer)
+	return MarkOf(config).Role != Absent || isConsumer && (c.MaxExpires == ShortestPull || c.PauseUntil.Equal(Forever))
+}
+
 // Unmarked returns a config without a migration's mark.
 func Unmarked[C topology.Config](config C) C {
 	return topology.WithMark(config, topology.MigrationKey, "")

@@ -11,6 +11,8 @@ var (
 	CopyNotOurs          = define(verdict.MigrationRequired, "copy-not-ours")
 	CopyCannotFollow     = define(verdict.MigrationRequired, "copy-cannot-follow")
 	CopyElsewhere        = define(verdict.MigrationRequired, "copy-elsewhere")
+	CopyHoldsMessages    = define(verdict.MigrationRequired, "copy-holds-messages")
+	RenameCosts          = define(verdict.MigrationRequired, "rename-costs")
 	CopyChangesToo       = define(verdict.MigrationRequired, "copy-changes-too")
 	FormerNameInUse      = define(verdict.MigrationRequired, "former-name-in-use")
 	StartNotOurs         = define(verdict.MigrationRequired, "start-not-ours")
