@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -33,10 +34,17 @@ Exit codes: 0 written, 1 error.`,
 			in.completions["inspection"], in.completions["deployment"] = completeFiles, completeFiles
 			in.flags.StringVar(&request.Package.Name, "package-name", "", "call the library `NAME` (default "+library.DefaultName+")")
 			in.flags.StringVar(&request.Package.Version, "package-version", "", "give the library this `VERSION` (default "+library.DefaultVersion+")")
-			in.flags.StringToStringVar(&request.PublicKeys, "public-key", nil, "give an account its key in operator mode, as `NAME=KEY`; may be repeated")
-			in.flags.Lookup("public-key").DefValue = ""
+			publicKeys := in.flags.StringArray("public-key", nil, "give an account its key in operator mode, as `NAME=KEY`; may be repeated")
 			options := in.compileFlags()
 			return func(_ context.Context, operands []string) (int, error) {
+				request.PublicKeys = map[string]string{}
+				for _, pair := range *publicKeys {
+					// The flag package would quote a bad value, which may be a seed.
+					name, key, paired := strings.Cut(pair, "=")
+					if request.PublicKeys[name] = key; !paired {
+						return exitError, errors.New("--public-key takes NAME=KEY")
+					}
+				}
 				return runGenerate(in, operands, options, request, *inspection, *deployment)
 			}
 		},

@@ -71,7 +71,11 @@ var (
 	GivenUpMessages = &Risk{Name: "messages past a consumer's max_deliver", Consumers: true, count: func(f Facts, _ Link, l *Loss) {
 		consumers, _ := f.Observation.ConsumersOf(f.ID.Stream())
 		for _, c := range consumers {
-			if c.Consumer().MaxDeliver > 0 && (f.ID.IsStream() || c.ID == f.ID) {
+			switch limit := c.Consumer().MaxDeliver; {
+			case limit <= 0 || !f.ID.IsStream() && c.ID != f.ID:
+			case limit == 1: // The server then reports no redeliveries, though it keeps them.
+				l.remove(AtMost(passed(f.stream(), c)))
+			default:
 				l.remove(AtMost(c.Redelivered))
 			}
 		}

@@ -70,9 +70,9 @@ func TestMorePendingMessagesThanTheJournalTakesAreMigrated(t *testing.T) {
 func TestWhatAnInterestStreamCouldLoseIsCounted(t *testing.T) {
 	const interest = ", retention: interest"
 	for name, c := range map[string]struct{ old, new, count string }{
-		"given up, in its consumer's migration": {denying + interest + "}; c{max_deliver: 1}", denying + interest + "}; c{max_deliver: 1, max_waiting: 5}", "at most 1"},
-		"given up, in its own":                  {denying + interest + "}; c{max_deliver: 1}", allowing + interest + "}; c{max_deliver: 1}", "at most 1"},
-		"evicted while it keeps everything":     {denying + interest + ", max_msgs: 50}; c{max_deliver: 1}", allowing + interest + ", max_msgs: 50}; c{max_deliver: 1}", "at most 2"},
+		"given up, in its consumer's migration": {denying + interest + "}; c{max_deliver: 1}", denying + interest + "}; c{max_deliver: 1, max_waiting: 5}", "removes up to 1 of 2"},
+		"given up, in its own":                  {denying + interest + "}; c{max_deliver: 1}", allowing + interest + "}; c{max_deliver: 1}", "removes up to 1 of 2"},
+		"evicted while it keeps everything":     {denying + interest + ", max_msgs: 50}; c{max_deliver: 1}", allowing + interest + ", max_msgs: 50}; c{max_deliver: 1}", "removes up to 2 of 2"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -66,7 +66,7 @@ func TestAcknowledgmentsAfterTheCountRepeatNoMoreThanWasApproved(t *testing.T) {
 	s.broker.Fill(s, "a.1", 5)
 	s.next(false)
 	held := []*nats.Msg{s.next(false), s.next(false), s.next(false)}
-	s.at(procedure.HandOver, func() {
+	s.at(procedure.DetachReaders, func() {
 		for _, m := range held {
 			must(s, m.AckSync())
 		}
@@ -97,6 +97,7 @@ func TestAMessageThatSupersedesAnotherAndExpiresStrandsNothing(t *testing.T) {
 func TestAnApplicationsUpdateOfItsConsumerIsKept(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
+	s.need(topology.V2_14)
 	s.declare(denying + "}").converge()
 	filterOn := func(filter string) {
 		_, err := s.broker.JS.CreateOrUpdateConsumer(s.Context(), "A", jetstream.ConsumerConfig{Durable: "theirs", FilterSubject: filter})

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/nats-io/nkeys"
+
 	"github.com/natscontract/terraform-provider-natscontract/internal/contract"
 	"github.com/natscontract/terraform-provider-natscontract/internal/contract/finding"
 	"github.com/natscontract/terraform-provider-natscontract/internal/dev/testbroker"
@@ -286,8 +288,11 @@ func TestAContractsIDCannotLeaveItsComment(t *testing.T) {
 func TestPublicKeysAreAllValidOrAbsent(t *testing.T) {
 	derived := derive(t, compile(t, newEstate().copies("b", "a", "S", "").documents()))
 	key := testbroker.NewOperator(t).System().PublicKey
+	seed, err := nkeys.EncodeSeed(nkeys.PrefixByteAccount, make([]byte, 32))
+	succeeds(t, err)
 	for says, keys := range map[string]map[string]string{
 		"account 'B' has no": {"A": key}, "account 'A' has no": {"A": "SAASEED", "B": key}, `Did you mean "A"`: {"a": key},
+		"a secret seed stands": {string(seed): "A"},
 	} {
 		if err := accounts.SetPublicKeys(derived, keys); err == nil || !strings.Contains(err.Error(), says) || strings.Contains(err.Error(), "SEED") {
 			t.Errorf("want %q, got %v", says, err)

@@ -1,6 +1,7 @@
 package accounts
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -23,6 +24,9 @@ func SetPublicKeys(accounts []account.Account, keys map[string]string) error {
 		names[i] = a.Name
 	}
 	for _, name := range slices.Sorted(maps.Keys(keys)) {
+		if _, _, err := nkeys.DecodeSeed([]byte(name)); err == nil {
+			return errors.New("a secret seed stands in the place of an account's name; give the name, and its public key")
+		}
 		if _, found := slices.BinarySearch(names, name); !found {
 			return fmt.Errorf("no contract names the account %s. %s", text.Quote(name), strings.TrimSuffix(finding.Suggest(name, names, ""), "."))
 		}
