@@ -27,7 +27,7 @@ command = natscontract$(shell go env GOEXE)
 # Only some shells expand the tilde in BINDIR=~/bin.
 bindir = $(patsubst ~/%,$(HOME)/%,$(BINDIR))
 release = $(name)_$(VERSION)
-matrix_packages := ./internal/apply/... ./internal/broker/...
+matrix_packages := ./internal/apply/... ./internal/broker/... ./internal/migrate
 tool := internal/dev/tools/tool.sh
 with_cli = cli=$$($(tool) cli) && echo "==> Using $$cli" && \
 	export TF_ACC_TERRAFORM_PATH="$$cli" NATSCONTRACT_TEST_PROVIDER="$(provider)"

@@ -215,7 +215,7 @@ func TestStoresKeepTheirContent(t *testing.T) {
 					all, err := kv.History(ctx, "k")
 					must(s, err)
 					for _, entry := range all {
-						entries = append(entries, fmt.Sprint(entry.Revision(), entry.Created().UnixNano(), entry.Operation(), entry.Value()))
+						entries = append(entries, fmt.Sprint(entry.Revision(), entry.Created().UnixNano(), entry.Operation(), string(entry.Value())))
 					}
 					return entries
 				}

@@ -248,7 +248,7 @@ func (tr *traffic) count(bucket string) {
 		}
 		return nil
 	})
-	tr.flowing = func() uint64 { return written.Load() }
+	tr.flowing = written.Load
 }
 
 func (tr *traffic) written() uint64 {

@@ -31,6 +31,7 @@ type Migrator struct {
 	needs   procedure.Needs
 	timeout time.Duration
 	check   func(ctx context.Context, subject string) error
+	server  topology.Version
 }
 
 // Migrator returns the writer of a migration that the decision permits. It waits so long for each answer.
@@ -38,7 +39,7 @@ func (w *Writer) Migrator(id topology.ID, in *procedure.Intent, timeout time.Dur
 	if !w.decision.Permits(id, topology.Migrate) || id != in.ID && id != in.Former {
 		return nil, ErrNotPermitted
 	}
-	return &Migrator{conn: w.conn, needs: procedure.NeedsOf(in.Former, in.ID, in.Readers), timeout: timeout}, nil
+	return &Migrator{conn: w.conn, needs: procedure.NeedsOf(in.Former, in.ID, in.Readers), timeout: timeout, server: in.Server}, nil
 }
 
 // Conn returns the connection in use.

@@ -21,6 +21,9 @@ import (
 // restore when none arrives.
 const chunkBytes = 128 << 10
 
+// windowBytes bounds the unacknowledged chunks. The server's default is no faster, and costs a third more memory here.
+const windowBytes = 2 << 20
+
 // ChunkBytes is the size of the chunks that this connection can send and receive.
 func (m *Migrator) ChunkBytes() int { return min(chunkBytes, int(m.conn.Target().MaxPayload)/2) }
 
@@ -55,7 +58,11 @@ func (m *Migrator) Snapshot(ctx context.Context, stream string, withConsumers bo
 		DeliverSubject string `json:"deliver_subject"`
 		NoConsumers    bool   `json:"no_consumers"`
 		ChunkSize      int    `json:"chunk_size"`
-	}{inbox, !withConsumers, m.ChunkBytes()}
+		WindowSize     int    `json:"window_size,omitempty"`
+	}{DeliverSubject: inbox, NoConsumers: !withConsumers, ChunkSize: m.ChunkBytes()}
+	if !m.server.Before(topology.V2_15) { // An older server may refuse a field that it does not know.
+		request.WindowSize = windowBytes
+	}
 	reply, err := m.call(ctx, "STREAM.SNAPSHOT", request, stream)
 	if err != nil {
 		s.Close()

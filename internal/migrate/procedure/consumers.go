@@ -137,8 +137,8 @@ func (in *Intent) ReadsExactPositions(stream *live.Stream, consumers []*live.Con
 // NotePositions records where the stopped consumers stand, and forgets those that are gone.
 func (j *Journal) NotePositions(stream *live.Stream, consumers []*live.Consumer, exact map[string]Position) {
 	j.Note(consumers)
-	noted := make([]Frozen, len(consumers))
-	for i, c := range consumers {
+	noted := make([]Frozen, 0, len(consumers))
+	for _, c := range consumers {
 		frozen := j.Consumers[j.frozen(c.ID.Name)]
 		frozen.Position, frozen.Repeats = positionOf(c, stream)
 		if position, known := exact[c.ID.Name]; known {
@@ -146,7 +146,7 @@ func (j *Journal) NotePositions(stream *live.Stream, consumers []*live.Consumer,
 		} else if j.Kind != Consumer && j.Means() == ByStash { // The snapshot holds the consumer's own files.
 			frozen.Position, frozen.Repeats = Position{Delivered: Sequences{c.Deliveries, c.Delivered}}, 0
 		}
-		noted[i] = frozen
+		noted = append(noted, frozen)
 	}
 	// Once the deletion is sent, one that is gone has gone with it.
 	for _, frozen := range j.Consumers {
