@@ -7,7 +7,7 @@ def violations:
     ($after.refused // {} | to_entries[] | "apply will refuse \(.key): \(.value)"),
     ($after.rows // {} | to_entries[]
       | (select(.value | startswith("guard-required: delete")) | "\(.key) would be deleted"),
-        (.key as $id | $after.approvals[.value | capture("; approved (?<token>\\S+)$").token] | select(. != null and . != 0)
+        (.key as $id | ($after.approvals + $after.migrate)[.value | capture("; approved (?<token>\\S+)$").token] | select(. != null and . != 0)
           | "\($id) may lose \(if . < 0 then "any number of" else . end) messages"));
 
 def losses:

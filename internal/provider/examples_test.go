@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -47,7 +48,9 @@ func (s *site) shell(script string) (output string, ok bool) {
 		s.t.Fatal("the examples need jq; make test provides one")
 	}
 	bin := s.t.TempDir()
-	succeeds(s.t, os.Symlink(tftest.Provider(s.t), filepath.Join(bin, "terraform-provider-natscontract")))
+	for _, name := range []string{"natscontract", "terraform-provider-natscontract"} {
+		succeeds(s.t, os.Symlink(tftest.Provider(s.t), filepath.Join(bin, name)))
+	}
 	succeeds(s.t, os.Symlink(tftest.CLI(s.t), filepath.Join(bin, "terraform")))
 	bash := exec.CommandContext(s.t.Context(), "bash", "-eo", "pipefail", "-c", script)
 	bash.Dir, bash.Env = s.Dir, append(s.Environ(), "PATH="+bin+string(os.PathListSeparator)+os.Getenv("PATH"))
@@ -178,7 +181,11 @@ func TestExampleGatesThePlan(t *testing.T) {
 	gate("")
 	s.editFile("contracts/shipments.yaml", "max_msgs: 10", "max_msgs: 10, deny_purge: true")
 	gate("apply will refuse stream/SHIPMENTS")
-	s.editFile("contracts/shipments.yaml", ", deny_purge: true", "")
+	s.editFile("contracts/shipments.yaml", "max_msgs: 10, deny_purge: true", "max_msgs: 4, storage: memory")
+	line := regexp.MustCompile(`"stream/SHIPMENTS@\w+" = 6`).FindString(gate("apply will refuse stream/SHIPMENTS").Output())
+	s.Write("override.tf", "resource \"natscontract_topology\" \"shipments\" {\n  migrate = { "+line+" }\n}")
+	gate("stream/SHIPMENTS may lose 6 messages")
+	s.editFile("contracts/shipments.yaml", "max_msgs: 4, storage: memory", "max_msgs: 10")
 
 	s.editFile("contracts/shipments.yaml", "  consumers:\n    notifier:\n      stream: shipments\n", "")
 	s.Write("override.tf", `resource "natscontract_topology" "shipments" {
