@@ -14,7 +14,7 @@ import (
 )
 
 func generateCommand() command {
-	targets := words([]generate.Target{generate.Catalog, generate.Rust, generate.TypeScript, generate.Accounts})
+	targets := generate.Targets()
 	return command{
 		name: "generate",
 		operands: []operand{
