@@ -24,7 +24,7 @@ Exit codes: 0 in sync, 2 differences or a copy that gets nothing, 1 error or an 
 			i := &inspector{output: output}
 			in.flags.BoolVar(&i.showValues, "show-values", false, "show declared and observed config values")
 			in.flags.BoolVar(&i.flow, "flow", false, "read twice, 4 seconds apart, to find mirrors and sources that are stuck")
-			in.flags.BoolVar(&i.countLoss, "count-loss", false, "count the messages that each guarded change would cost")
+			in.flags.BoolVar(&i.countLoss, "count-loss", false, "count the messages that each guarded change or migration would cost")
 			in.flags.BoolVar(&i.failUndeclared, "fail-on-undeclared", false, "count objects that no contract declares as differences")
 			i.options, i.connection = in.compileFlags(), in.connectionFlags()
 			return func(ctx context.Context, operands []string) (int, error) { return i.run(ctx, in, operands[0]) }

@@ -99,7 +99,7 @@ func (*inspectionDataSource) Schema(_ context.Context, _ datasource.SchemaReques
 		MarkdownDescription: "Compares definitions with the live broker, read-only. It consults no resource's state, and works in a `check` block.",
 		Attributes: map[string]schema.Attribute{
 			"definitions": schema.StringAttribute{Required: true, Sensitive: true, MarkdownDescription: "The `definitions` of a `natscontract_bundle`."},
-			"count_loss":  schema.BoolAttribute{Optional: true, MarkdownDescription: "Count what each `guard-required` row would cost, as its `loss`."},
+			"count_loss":  schema.BoolAttribute{Optional: true, MarkdownDescription: "Count what each guarded change or migration would cost, as its `loss`."},
 			"in_sync":     schema.BoolAttribute{Computed: true, MarkdownDescription: "Every object, external ones too, was observed and is as declared."},
 			"complete":    schema.BoolAttribute{Computed: true, MarkdownDescription: "No row is `unobserved`."},
 			"counts":      schema.MapAttribute{Computed: true, ElementType: types.Int64Type, MarkdownDescription: "Number of rows for each verdict, zeros included."},

@@ -86,7 +86,7 @@ func (*topologyResource) Schema(ctx context.Context, _ resource.SchemaRequest, r
 			"timeouts": timeouts.Block(ctx, timeouts.Opts{
 				Create: true, Update: true, Delete: true,
 				CreateDescription: "Time for the first apply, such as `30m`; 20 minutes by default. Once set, it is also the longest TTL whose canary is waited for, in place of 30 seconds.",
-				UpdateDescription: "The same for later applies.",
+				UpdateDescription: "The same as `create`, for later applies. It must cover the copying of any migration.",
 				DeleteDescription: "Time for a destroy with `force_destroy`; 20 minutes by default.",
 			}),
 		},

@@ -3,7 +3,7 @@ package topology
 // ConsumerTable has one row for each wire field of a consumer.
 var ConsumerTable = NewTable[Consumer](
 	&Field{Name: "durable_name", Type: text, Effect: Fixed,
-		Doc: "Name of the consumer.", Change: "Another name is another consumer; the old one is released."},
+		Doc: "Name of the consumer.", Change: "Another name is another consumer, and the old one is released; with `renamedFrom` it is a migration."},
 	&Field{Name: "name", Type: text, Default: "`durable_name`", Effect: Fixed, Doc: "The same as `durable_name`."},
 	&Field{Name: "description", Type: text, Effect: InPlace, Doc: "Free text, at most 4 KiB."},
 	&Field{Name: "deliver_policy", Type: oneOf(DeliverAll, "last", "new", DeliverByStartSequence, "by_start_time", "last_per_subject"),

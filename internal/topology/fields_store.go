@@ -20,7 +20,7 @@ func retyped(row *Field, typ Type) *Field {
 
 func storeName() *Field {
 	return &Field{Name: "bucket", Type: text, Effect: Fixed,
-		Doc: "Name of the store: ASCII letters, digits, `_` and `-`.", Change: "Another name is another store; the old one is released."}
+		Doc: "Name of the store: ASCII letters, digits, `_` and `-`.", Change: "Another name is another store, and the old one is released; with `renamedFrom` it is a migration."}
 }
 
 func storeCompression() *Field {

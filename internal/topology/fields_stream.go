@@ -12,7 +12,7 @@ var (
 	textMap    = Type{Form: Map}
 )
 
-const metadataChange = "`_nats.*` keys, `" + OwnerKey + "` and `" + ChosenKey + "` are not compared."
+const metadataChange = "`_nats.*` keys and the provider's own, such as `" + OwnerKey + "`, are not compared."
 
 func oneOf(values ...string) Type { return Type{Form: Enum, Values: values} }
 
@@ -44,7 +44,7 @@ var sourceType = recordOf[Source](
 // StreamTable has one row for each wire field of a stream.
 var StreamTable = NewTable[Stream](
 	&Field{Name: "name", Type: text, Effect: Fixed,
-		Doc: "Name of the stream.", Change: "Another name is another stream; the old one is released."},
+		Doc: "Name of the stream.", Change: "Another name is another stream, and the old one is released; with `renamedFrom` it is a migration."},
 	&Field{Name: "description", Type: text, Effect: InPlace, Doc: "Free text, at most 4 KiB."},
 	&Field{Name: "subjects", Type: listOf(text), Default: "the name, unless a mirror or sourced", Effect: Judged,
 		Doc: "Subjects that the stream captures.", Change: "Capturing less needs `subject-removal`."},
@@ -72,7 +72,7 @@ var StreamTable = NewTable[Stream](
 	&Field{Name: "duplicate_window", Type: duration, Default: "the smallest of 2m, `max_age` and the server's limit", Effect: InPlace,
 		Doc: "How long message ids are remembered.", Change: "A copy's above its origin's needs `source-change`. Not compared on a mirror, where the server drops it."},
 	&Field{Name: "first_seq", Type: count, Effect: Judged,
-		Doc: "Sequence of the first message.", Change: "Raising is a migration: the server accepts it and empties the stream at its next restart."},
+		Doc: "Sequence of the first message.", Change: "Raising is refused, and cannot be migrated: the server accepts it and empties the stream at its next restart."},
 	&Field{Name: "compression", Type: oneOf("none", "s2"), Default: "`none`", Effect: InPlace, Doc: "Compression of stored blocks."},
 	&Field{Name: "no_ack", Type: flag, Effect: Judged, Doc: "Send no publish acknowledgments.",
 		Change: "Turning it on needs `delivery-change`."},
@@ -88,7 +88,7 @@ var StreamTable = NewTable[Stream](
 			&Field{Name: "preferred", Type: text, Internal: true, Doc: "Preferred leader; the server takes it only in a step-down request."},
 		)},
 	&Field{Name: "mirror", Type: sourceType, Effect: Judged,
-		Doc: "Stream that this one is an exact copy of.", Change: "Removing it needs `one-way` and server 2.12; adding or editing is a migration."},
+		Doc: "Stream that this one is an exact copy of.", Change: "Removing it needs `one-way` and server 2.12; adding or editing is refused, and cannot be migrated."},
 	&Field{Name: "mirror_direct", Type: flag, Default: "the origin's `allow_direct`", Effect: InPlace,
 		Doc: "Let the mirror answer direct reads for its origin.", Change: "Not compared where the origin is in the same account and domain: the server derives it."},
 	&Field{Name: "sources", Type: listOf(sourceType), Effect: Judged,
