@@ -59,7 +59,7 @@ var caveats = []caveat{
 	{func(r *plan.Row) bool { return r.ID.IsStream() && r.Server.Before(topology.V2_15) },
 		"Ephemeral consumers may be lost. Ordered consumers and watchers make new ones by themselves."},
 	{func(r *plan.Row) bool { return r.ID.IsStream() && !r.Server.Before(topology.V2_15) },
-		"A source in another account or domain cannot be seen from here, and would copy everything again."},
+		"A source in another account or domain that no contract declares cannot be seen, and would copy everything again."},
 }
 
 // howMigrated says what a row's migration does, in words that hold no figure.
