@@ -115,6 +115,7 @@ func conserve(t *testing.T, p pace, first, count int) {
 			suspects[class] = append(suspects[class], r.sequence.seed)
 		}
 	}
+	t.Logf("playing again, slowly: %v", suspects) // A run that is ended meanwhile has then not been in vain.
 	confirmed := confirm(t, p.careful(), suspects)
 	var failed, passed strings.Builder
 	for _, class := range slices.Sorted(maps.Keys(suspects)) {
