@@ -150,18 +150,18 @@ func (p point) try(t *testing.T, cluster bool, random *rand.Rand) {
 	if p.step != "" && !slices.Contains(row.Migration.Kind.Steps(), p.step) {
 		t.Skip("its procedure on this server has no such step")
 	}
-	// Acknowledgments that a fault swallows can leave a consumer with gaps.
-	limit := max(p.limit, 1000)
-	first := p.meet(s.approve(limit), random)
+	first := p.meet(s.approve(p.limit), random)
 
 	back := random.IntN(3) == 0
 	// A rename that is over has no way back but another.
 	if back = back && !strings.Contains(p.new, "renamedFrom"); back {
-		s.declare(p.old)
+		if s.declare(p.old); strings.Contains(p.old, "workqueue") && p.kind != procedure.Consumer {
+			p.limit = acknowledgedAtMost
+		}
 	}
 	var runs []string
 	for s.forget(); ; {
-		before, _ := s.approve(limit).plan()
+		before, _ := s.approve(p.limit).plan()
 		for _, row := range before.Rows {
 			if row.Action == topology.Create || row.Verdict.Writes() && !row.Strays && !back {
 				t.Fatalf("the migration is mistaken for %s", plantest.Rows(before))

@@ -37,6 +37,9 @@ const (
 	copies  = "; stream/U: {subjects: [up.>], R!}; stream/M: {mirror: {name: A}, R!}; stream/S: {sources: [{name: A}], R!}"
 )
 
+// acknowledgedAtMost is the number for a stream that becomes a workqueue, and so drops what was acknowledged.
+const acknowledgedAtMost = 1e6
+
 func everyReader(tr *traffic) {
 	tr.consume("A", "c")
 	tr.fetch("A", "d")
@@ -65,7 +68,7 @@ var scenarios = []scenario{
 	{name: "interest", old: "A{retention: interest, deny_delete: true, R!}" + readers, new: "A{retention: interest, deny_delete: false, R!}" + readers,
 		kind: procedure.Relay, clients: everyReader},
 	{name: "to workqueue", old: "A{retention: limits, R!}; c{" + soon + "}", new: "A{retention: workqueue, R!}; c{" + soon + "}",
-		kind: procedure.Relay, clients: oneReader, limit: 1e6},
+		kind: procedure.Relay, clients: oneReader, limit: acknowledgedAtMost},
 	{name: "from workqueue", old: "A{retention: workqueue, R!}; c{" + soon + "}", new: "A{retention: limits, R!}; c{" + soon + "}",
 		kind: procedure.StopAndCopy, clients: oneReader},
 	{name: "no mirror can read it", kind: procedure.StopAndCopy, clients: everyReader, keeps: "A",

@@ -49,6 +49,9 @@ func Fit(items []string, width int) string {
 
 // Sentence capitalises a clause and ends it with one full stop.
 func Sentence(clause string) string {
+	if clause == "" {
+		return ""
+	}
 	return strings.ToUpper(clause[:1]) + strings.TrimSuffix(clause[1:], ".") + "."
 }
 
