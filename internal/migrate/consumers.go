@@ -1,6 +1,7 @@
 package migrate
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -223,14 +224,7 @@ func (m *migration) startConsumers(ctx context.Context) error {
 		names = append(names, c.Name)
 	}
 	err := each(consumers, func(frozen procedure.Frozen) error {
-		id := topology.ConsumerID(stream, frozen.Name)
-		seen, err := m.consumer(ctx, id)
-		if seen == nil || seen.Consumer().MaxExpires != procedure.ShortestPull {
-			return err
-		}
-		accepting := *seen.Consumer()
-		accepting.MaxExpires = frozen.Config.MaxExpires
-		return broker.UnlessAbsent(m.update(ctx, id, &accepting))
+		return m.acceptPulls(ctx, topology.ConsumerID(stream, frozen.Name), frozen)
 	})
 	if err != nil {
 		return err
@@ -244,15 +238,34 @@ func (m *migration) startConsumers(ctx context.Context) error {
 		if err := m.wake(ctx, id, frozen.Config); err != nil {
 			return broker.UnlessAbsent(err)
 		}
-		if err := m.insist(ctx, func(ctx context.Context, w *write.Migrator) error { return w.Pause(ctx, id, frozen.Config.PauseUntil) }); err != nil {
-			return broker.UnlessAbsent(err)
+		if err := m.liftPause(ctx, id, frozen); err != nil {
+			return err
 		}
 		// Taking the mark off sends the config that is read next, so that must be the one without the pause.
 		return m.await(ctx, errMoved, func() (uint64, bool, error) {
 			now, err := m.consumer(ctx, id)
+			if now != nil && now.Consumer().MaxExpires == procedure.ShortestPull {
+				// On a cluster a dead run's write can land late, and a pause can bring back the config from before an update.
+				err = cmp.Or(err, m.acceptPulls(ctx, id, frozen))
+				return 0, false, cmp.Or(err, m.liftPause(ctx, id, frozen))
+			}
 			return 0, now == nil || !now.Consumer().PauseUntil.Equal(procedure.Forever), err
 		})
 	})
+}
+
+func (m *migration) acceptPulls(ctx context.Context, id topology.ID, frozen procedure.Frozen) error {
+	seen, err := m.consumer(ctx, id)
+	if seen == nil || seen.Consumer().MaxExpires != procedure.ShortestPull {
+		return err
+	}
+	accepting := *seen.Consumer()
+	accepting.MaxExpires = frozen.Config.MaxExpires
+	return broker.UnlessAbsent(m.update(ctx, id, &accepting))
+}
+
+func (m *migration) liftPause(ctx context.Context, id topology.ID, frozen procedure.Frozen) error {
+	return broker.UnlessAbsent(m.insist(ctx, func(ctx context.Context, w *write.Migrator) error { return w.Pause(ctx, id, frozen.Config.PauseUntil) }))
 }
 
 // wake lets the pause of a push consumer run out. Before 2.14 one whose pause is lifted sleeps until the next publish.

@@ -6,8 +6,10 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go"
+	"github.com/tidwall/sjson"
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/dev/testbroker"
+	"github.com/natscontract/terraform-provider-natscontract/internal/migrate/procedure"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
 )
 
@@ -86,6 +88,20 @@ func TestWhatAnInterestStreamCouldLoseIsCounted(t *testing.T) {
 			s.awaitStored("A", 2)
 		})
 	}
+}
+
+func TestARefusalOfPullsThatLandsLateIsLifted(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	s.declare(denying + "}; c{}").converge()
+	s.send("a.1")
+	s.at(procedure.CheckReplicas, func() {
+		config, err := sjson.Set(s.broker.Must(s, "CONSUMER.INFO.A.c", nil).Get("config").Raw, "max_expires", int64(procedure.ShortestPull))
+		must(s, err)
+		s.broker.Must(s, "CONSUMER.CREATE.A.c", `{"stream_name":"A","config":`+config+`}`)
+	})
+	s.declare(allowing + "}; c{}").approve(0).converge()
+	s.wantNext("A", "c", 1)
 }
 
 func TestAConsumerWhoseFloorWasEvictedKeepsItsPosition(t *testing.T) {

@@ -108,8 +108,8 @@ func (p *Progress) Note(consumers []*live.Consumer) {
 	for _, c := range consumers {
 		config, i := Stored(c.Consumer()), p.frozen(c.ID.Name)
 		if i < 0 {
-			p.Consumers = append(p.Consumers, Frozen{Name: c.ID.Name, Config: config})
-			continue
+			// A dead run's write can land after it was undone. No client could use these values, so the defaults stand in.
+			i, p.Consumers = len(p.Consumers), append(p.Consumers, Frozen{Name: c.ID.Name, Config: &topology.Consumer{}})
 		}
 		if config.PauseUntil.Equal(Forever) {
 			config.PauseUntil = p.Consumers[i].Config.PauseUntil
