@@ -62,6 +62,7 @@ func TestAMessageDeletedDuringTheCopyDoesNotComeBack(t *testing.T) {
 func TestAcknowledgmentsAfterTheCountRepeatNoMoreThanWasApproved(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
+	s.need(topology.V2_12) // A stop and copy before that keeps the consumer's files as they were copied.
 	s.declare(denying + "}; c{ack_wait: 5m}").converge()
 	s.broker.Fill(s, "a.1", 5)
 	s.next(false)

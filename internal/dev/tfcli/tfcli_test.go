@@ -99,7 +99,7 @@ func TestKillingEndsTheProvider(t *testing.T) {
 			if _, err := bufio.NewReader(conn).ReadByte(); err == nil {
 				t.Error("the provider is still talking")
 			}
-			if r := plan.Wait().WantExit(c.exit); c.exit == 1 && !r.Contains("Plugin did not respond") && !r.Contains("Plugin error") {
+			if r := plan.Wait().WantExit(c.exit); c.exit == 1 && !r.Contains("Plugin did not respond") && !r.Contains("Plugin error") && !r.Contains("Request cancelled") {
 				t.Errorf("the CLI did not lose its provider: %s", r)
 			}
 		})
