@@ -125,6 +125,12 @@ func (p *planner) checkMigration(row *Row) {
 	if !row.ID.IsStream() {
 		checks = consumerMigrationChecks
 	}
+	// A consumer is made again in its stream, so that must have been seen.
+	if row.Old == nil || row.New == nil {
+		p.requireStream(row, row.ID.Stream())
+		row.Migration = nil
+		return
+	}
 	for _, check := range checks {
 		for _, why := range check(p, row) {
 			row.cannotMigrate(why)
