@@ -84,7 +84,9 @@ func (m *migration) pipe(ctx context.Context, config *topology.Stream, from *liv
 		return err
 	}
 	defer snapshot.Close()
-	return m.restoreAs(ctx, config, snapshot.State, func(chunks io.Writer) (err error) {
+	m.piped = nil
+	piped := &procedure.Piped{From: from.Stream().Name, Into: config.Name, Last: gjson.GetBytes(snapshot.State, "last_seq").Uint(), Digest: procedure.NewDigest()}
+	err = m.restoreAs(ctx, config, snapshot.State, func(chunks io.Writer) (err error) {
 		compressed := s2.NewWriter(chunks, s2.WriterBlockSize(256<<10), s2.WriterConcurrency(2))
 		defer func() { err = cmp.Or(err, compressed.Close()) }()
 		to := archive.NewWriter(compressed)
@@ -97,6 +99,7 @@ func (m *migration) pipe(ctx context.Context, config *topology.Stream, from *liv
 				if m.journal.advance(from, entry.Sequence); config.Name != m.Intent.CopyName() {
 					m.journal.Rewrite(entry)
 				}
+				piped.Add(entry)
 				err = writeEntry(to, entry)
 			}
 			if err != nil {
@@ -105,6 +108,10 @@ func (m *migration) pipe(ctx context.Context, config *topology.Stream, from *liv
 		}
 		return writeEntry(to, &live.Message{})
 	})
+	if err == nil && piped.Messages == gjson.GetBytes(snapshot.State, "messages").Uint() {
+		m.piped = piped
+	}
+	return err
 }
 
 // writeHead writes what comes before the messages.
@@ -158,9 +165,13 @@ func (m *migration) archivedPositions(ctx context.Context, stream string) (map[s
 // fewMessages is the share of a stream below which asking for each message is faster than a snapshot of all.
 const fewMessages = 50
 
+func areFew(stream *live.Stream, first, last uint64) bool {
+	return first > last || last-first < stream.Messages/fewMessages
+}
+
 // scanner returns the faster way to read so many of a stream's last sequences. Either can begin before the first asked for.
 func (m *migration) scanner(stream *live.Stream, first, last uint64) func(context.Context, *live.Stream, uint64, uint64) procedure.Messages {
-	if m.Intent.Means() != procedure.BySnapshot || first > last || last-first < stream.Messages/fewMessages {
+	if m.Intent.Means() != procedure.BySnapshot || areFew(stream, first, last) {
 		return m.session.reader().Scan
 	}
 	return m.scanSnapshot

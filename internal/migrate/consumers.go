@@ -7,8 +7,6 @@ import (
 	"slices"
 	"time"
 
-	parallel "github.com/sourcegraph/conc/iter"
-
 	"github.com/natscontract/terraform-provider-natscontract/internal/broker"
 	"github.com/natscontract/terraform-provider-natscontract/internal/broker/live"
 	"github.com/natscontract/terraform-provider-natscontract/internal/broker/write"
@@ -32,8 +30,8 @@ func (m *migration) carried(ctx context.Context) ([]*live.Consumer, error) {
 			return nil, err
 		}
 	}
-	consumers, err := parallel.Mapper[string, *live.Consumer]{MaxGoroutines: requestsAtOnce}.MapErr(names, func(name *string) (*live.Consumer, error) {
-		return m.consumer(ctx, topology.ConsumerID(m.Intent.From.Name, *name))
+	consumers, err := gather(names, func(name string) (*live.Consumer, error) {
+		return m.consumer(ctx, topology.ConsumerID(m.Intent.From.Name, name))
 	})
 	return slices.DeleteFunc(consumers, func(c *live.Consumer) bool { return c == nil || !single && !m.Intent.Carries(c.Consumer()) }), err
 }
@@ -65,8 +63,21 @@ func (m *migration) stopConsumers(ctx context.Context) error {
 }
 
 func (m *migration) bringToRest(ctx context.Context, consumers []*live.Consumer) error {
-	// Each phase is begun for all before any is waited for, so that the waits overlap.
-	for _, phase := range []func(context.Context, *live.Consumer) error{m.refusePulls, m.outlastPulls, m.pause, m.drain, m.returnPulls} {
+	turns, err := m.turns(ctx, consumers)
+	if err != nil {
+		return err
+	}
+	for _, turn := range turns {
+		if err := inPhases(ctx, turn, m.refusePulls, m.outlastPulls); err != nil {
+			return err
+		}
+	}
+	return inPhases(ctx, consumers, m.pause, m.drain, m.returnPulls)
+}
+
+// inPhases begins each phase for all consumers before any is waited for, so that the waits overlap.
+func inPhases(ctx context.Context, consumers []*live.Consumer, phases ...func(context.Context, *live.Consumer) error) error {
+	for _, phase := range phases {
 		if err := each(consumers, func(c *live.Consumer) error { return broker.UnlessAbsent(phase(ctx, c)) }); err != nil {
 			return err
 		}
@@ -74,11 +85,25 @@ func (m *migration) bringToRest(ctx context.Context, consumers []*live.Consumer)
 	return nil
 }
 
-func (m *migration) refusePulls(ctx context.Context, c *live.Consumer) error {
-	if c.Consumer().Push() {
-		return nil
+// turns watches the consumers' pace, where one could keep another waiting.
+func (m *migration) turns(ctx context.Context, consumers []*live.Consumer) ([][]*live.Consumer, error) {
+	if len(consumers) < 2 || !slices.ContainsFunc(consumers, procedure.OutlastsPulls) {
+		return [][]*live.Consumer{consumers}, nil
 	}
-	refusing := *c.Consumer()
+	if err := sleep(ctx, procedure.PaceSample); err != nil {
+		return nil, err
+	}
+	later, err := gather(consumers, func(c *live.Consumer) (*live.Consumer, error) { return m.consumer(ctx, c.ID) })
+	return procedure.Turns(consumers, later), err
+}
+
+// refusePulls reads the consumer again, since its application may have changed it while it waited for its turn.
+func (m *migration) refusePulls(ctx context.Context, c *live.Consumer) error {
+	now, err := m.consumer(ctx, c.ID)
+	if now == nil || now.Consumer().Push() {
+		return err
+	}
+	refusing := *now.Consumer()
 	refusing.MaxExpires = procedure.ShortestPull
 	return m.update(ctx, c.ID, &refusing)
 }

@@ -3,6 +3,7 @@ package migrate_test
 import (
 	"context"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"os"
 	"slices"
@@ -17,6 +18,7 @@ import (
 	"github.com/natscontract/terraform-provider-natscontract/internal/migrate/procedure"
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan"
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan/plantest"
+	"github.com/natscontract/terraform-provider-natscontract/internal/plan/reason"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
 )
 
@@ -175,7 +177,12 @@ func (p point) try(t *testing.T, cluster bool, random *rand.Rand) {
 		} else if runs = append(runs, failure(outcome)); len(runs) > 6 {
 			t.Fatalf("after %s it does not end:\n%s", first, strings.Join(runs, "\n"))
 		}
-		pace(t.Context(), 300*time.Millisecond)
+		wait := 300 * time.Millisecond
+		// A delivery that was swallowed is acknowledged only after it has come again.
+		if slices.ContainsFunc(slices.Collect(maps.Values(outcome.Failed)), func(why reason.Reason) bool { return why.Code == reason.WouldRepeat.Code }) {
+			wait += ackWait
+		}
+		pace(t.Context(), wait)
 	}
 	t.Logf("first run: %s; back: %v; then: %q", first, back, runs)
 	s.converge()

@@ -61,6 +61,8 @@ type migration struct {
 	pulls     *write.Pulls
 	// counted is how many messages of the original the comparison found up to Progress.Verified, unless that was in another run.
 	counted uint64
+	// piped is the last snapshot that this run restored, until a comparison has used it.
+	piped *procedure.Piped
 }
 
 // Run takes the lock and migrates. Where it fails before the original has been replaced, it leaves that as it was.

@@ -1,10 +1,13 @@
 package migrate
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
 	"time"
+
+	parallel "github.com/sourcegraph/conc/iter"
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/broker"
 	"github.com/natscontract/terraform-provider-natscontract/internal/broker/live"
@@ -88,6 +91,21 @@ func awaitWithin(ctx context.Context, patience time.Duration, late error, check 
 		}
 		return time.Since(moved) > patience, late
 	})
+}
+
+// requestsAtOnce bounds the requests about single objects and messages that are under way together.
+const requestsAtOnce = 32
+
+func each[T any](items []T, do func(item T) error) error {
+	_, err := gather(items, func(item T) (struct{}, error) { return struct{}{}, do(item) })
+	return err
+}
+
+// gather returns the results in the order of the items, and the first of the errors.
+func gather[T, R any](items []T, get func(item T) (R, error)) ([]R, error) {
+	results, errs := make([]R, len(items)), make([]error, len(items))
+	parallel.Iterator[T]{MaxGoroutines: requestsAtOnce}.ForEachIdx(items, func(i int, item *T) { results[i], errs[i] = get(*item) })
+	return results, cmp.Or(errs...)
 }
 
 func sleep(ctx context.Context, d time.Duration) error {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/nats-io/nats.go"
 	"github.com/sourcegraph/conc/iter"
+	"github.com/tidwall/sjson"
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/dev/testbroker"
 	"github.com/natscontract/terraform-provider-natscontract/internal/migrate/procedure"
@@ -203,6 +204,26 @@ func TestACopyThatDiffersIsNeverTrusted(t *testing.T) {
 	want := s.stored("A")
 	s.at(procedure.VerifyCopy, func() { s.deleteMessages(procedure.CopyPrefix+"A", 4) })
 	s.at(procedure.VerifySuccessor, func() { s.deleteMessages("A", 1) })
+	s.declare(allowing + "}").approve(0).converge()
+	s.wantStored("A", want, 11)
+}
+
+func TestACopyWithAsManyOtherMessagesIsNeverTrusted(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	s.need(topology.V2_15)
+	s.declare(denying + "}").converge()
+	s.fillWith(10, 1)
+	s.broker.Must(s, "STREAM.CREATE.B", `{"name":"B","subjects":["b"]}`)
+	s.broker.Fill(s, "b", 10)
+	want, copied := s.stored("A"), procedure.CopyPrefix+"A"
+	s.at(procedure.VerifyCopy, func() {
+		config, err := sjson.Set(s.info(copied).Get("config").Raw, "mirror.name", "B")
+		must(s, err)
+		s.broker.Must(s, "STREAM.DELETE."+copied, nil)
+		s.broker.Must(s, "STREAM.CREATE."+copied, config)
+		s.awaitStored(copied, 10)
+	})
 	s.declare(allowing + "}").approve(0).converge()
 	s.wantStored("A", want, 11)
 }

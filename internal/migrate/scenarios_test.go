@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/dev/testbroker"
 	"github.com/natscontract/terraform-provider-natscontract/internal/migrate/procedure"
@@ -32,9 +33,9 @@ type scenario struct {
 
 const (
 	// A delivery that a fault swallows comes again soon.
-	soon    = "ack_wait: 3s"
-	readers = "; c{" + soon + "}; d{" + soon + ", deliver_policy: new}; consumer/A/p: {" + soon + ", deliver_subject: out.p}"
-	copies  = "; stream/U: {subjects: [up.>], R!}; stream/M: {mirror: {name: A}, R!}; stream/S: {sources: [{name: A}], R!}"
+	soon, ackWait = "ack_wait: 3s", 3 * time.Second
+	readers       = "; c{" + soon + "}; d{" + soon + ", deliver_policy: new}; consumer/A/p: {" + soon + ", deliver_subject: out.p}"
+	copies        = "; stream/U: {subjects: [up.>], R!}; stream/M: {mirror: {name: A}, R!}; stream/S: {sources: [{name: A}], R!}"
 )
 
 // acknowledgedAtMost is the number for a stream that becomes a workqueue, and so drops what was acknowledged.

@@ -6,8 +6,6 @@ import (
 	"slices"
 	"time"
 
-	parallel "github.com/sourcegraph/conc/iter"
-
 	"github.com/natscontract/terraform-provider-natscontract/internal/broker"
 	"github.com/natscontract/terraform-provider-natscontract/internal/broker/live"
 	"github.com/natscontract/terraform-provider-natscontract/internal/migrate/procedure"
@@ -65,11 +63,11 @@ func (m *migration) detachSources(ctx context.Context) error {
 // its start, or from the end of as much as it has when they find it.
 func (m *migration) detachReaders(ctx context.Context) error {
 	if len(m.journal.DetachedReaders) == 0 && len(m.Intent.Readers) > 0 {
-		readers, err := parallel.MapErr(m.Intent.Readers, func(name *string) (*topology.Stream, error) {
-			if err := m.awaitCaughtUp(ctx, *name, []string{m.Intent.From.Name}); err != nil {
+		readers, err := gather(m.Intent.Readers, func(name string) (*topology.Stream, error) {
+			if err := m.awaitCaughtUp(ctx, name, []string{m.Intent.From.Name}); err != nil {
 				return nil, broker.UnlessAbsent(err)
 			}
-			reader, err := m.stream(ctx, *name)
+			reader, err := m.stream(ctx, name)
 			if err != nil {
 				return nil, err
 			}

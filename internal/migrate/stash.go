@@ -6,7 +6,6 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
-	"fmt"
 	"io"
 
 	"github.com/klauspost/compress/s2"
@@ -75,12 +74,13 @@ func (m *migration) verifyStash(ctx context.Context, original, copied *live.Stre
 		return err
 	}
 	stash := *m.journal.Stash
-	counted, digest, err := m.digest(ctx, original, stash.LastSeq)
-	switch m.counted = counted; {
-	case err != nil:
+	digest, err := m.digest(ctx, original, stash.LastSeq)
+	if err != nil {
 		return err
-	case counted == stash.Messages:
-		stash.MessagesDigest = digest
+	}
+	switch m.counted = digest.Messages; {
+	case digest.Messages == stash.Messages:
+		stash.MessagesDigest = digest.String()
 	case !procedure.Shrinks(m.Intent.From): // A message was acknowledged or deleted since the snapshot.
 		return procedure.Differs(stash.LastSeq)
 	}
@@ -102,21 +102,6 @@ func checkWhole(snapshot io.Reader) error {
 	}
 }
 
-func (m *migration) digest(ctx context.Context, stream *live.Stream, last uint64) (messages uint64, _ string, _ error) {
-	digest := sha256.New()
-	for message, err := range m.scan(ctx, stream, last) {
-		if err != nil {
-			return 0, "", err
-		}
-		messages++
-		m.journal.advance(stream, message.Sequence)
-		fmt.Fprintln(digest, message.Sequence, message.Time.UnixNano(), message.Subject, len(message.RawHeader), len(message.Data))
-		digest.Write(message.RawHeader)
-		digest.Write(message.Data)
-	}
-	return messages, hex.EncodeToString(digest.Sum(nil)), nil
-}
-
 func (m *migration) unstash(ctx context.Context, config *topology.Stream, copied *live.Stream) error {
 	err := m.restoreAs(ctx, config, m.journal.Stash.State, func(to io.Writer) error { return m.readStash(ctx, copied, to) })
 	if err != nil {
@@ -127,11 +112,11 @@ func (m *migration) unstash(ctx context.Context, config *topology.Stream, copied
 
 func (m *migration) verifyUnstashed(ctx context.Context, successor *live.Stream) error {
 	stash := m.journal.Stash
-	messages, digest, err := m.digest(ctx, successor, stash.LastSeq)
+	digest, err := m.digest(ctx, successor, stash.LastSeq)
 	if err != nil {
 		return err
 	}
-	if !stash.RestoredAs(successor, messages, digest) {
+	if !stash.RestoredAs(successor, digest.Messages, digest.String()) {
 		return procedure.Differs(stash.LastSeq)
 	}
 	return m.journal.save(ctx, func(p *procedure.Progress) { p.Verified = stash.LastSeq })

@@ -1,14 +1,11 @@
 package migrate
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"slices"
 	"strconv"
 	"time"
-
-	parallel "github.com/sourcegraph/conc/iter"
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/broker"
 	"github.com/natscontract/terraform-provider-natscontract/internal/broker/live"
@@ -18,19 +15,15 @@ import (
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
 )
 
-// requestsAtOnce bounds the requests about single consumers and messages that are under way together.
-const requestsAtOnce = 32
-
-func each[T any](items []T, do func(item T) error) error {
-	errs := parallel.Mapper[T, error]{MaxGoroutines: requestsAtOnce}.Map(items, func(item *T) error { return do(*item) })
-	return cmp.Or(errs...)
-}
-
 // compare fails unless a stream has each message of its origin, from one sequence to another, or has removed it as
 // its own config says.
 func (m *migration) compare(ctx context.Context, origin, copied *live.Stream, first, last uint64) (*procedure.Comparison, error) {
 	began, intoSuccessor := time.Now(), copied.Stream().Name != m.Intent.CopyName()
-	c := &procedure.Comparison{First: first, CopyFirst: copied.FirstSeq, Now: func() time.Time { return copied.At.Add(time.Since(began)) }}
+	first, counted, err := m.matchPiped(ctx, origin, copied, first, last)
+	if err != nil {
+		return nil, err
+	}
+	c := &procedure.Comparison{First: first, Counted: counted, CopyFirst: copied.FirstSeq, Now: func() time.Time { return copied.At.Add(time.Since(began)) }}
 	if c.Config = copied.Stream(); intoSuccessor {
 		c.Consumers = m.journal.Consumers
 	}
@@ -52,6 +45,34 @@ func (m *migration) compare(ctx context.Context, origin, copied *live.Stream, fi
 		return nil, err
 	}
 	return c, m.explain(ctx, copied.Stream().Name, &c.Gaps, last)
+}
+
+// matchPiped reads back what this run has piped, and returns where a comparison goes on and how many messages lie before that.
+// A digest that differs proves nothing, since a restore may strip headers: then the comparison begins at first.
+func (m *migration) matchPiped(ctx context.Context, origin, copied *live.Stream, first, last uint64) (next, counted uint64, _ error) {
+	piped := m.piped
+	m.piped = nil
+	// Many later messages are read from snapshots, which hold the piped ones anyway.
+	if piped == nil || first > 1 || piped.Last > last || !piped.Covers(origin, copied) || !areFew(origin, piped.Last+1, last) {
+		return first, 0, nil
+	}
+	digest, err := m.digest(ctx, copied, piped.Last)
+	if err != nil || digest.String() != piped.String() {
+		return first, 0, err
+	}
+	return piped.Last + 1, piped.Messages, nil
+}
+
+func (m *migration) digest(ctx context.Context, stream *live.Stream, last uint64) (*procedure.Digest, error) {
+	digest := procedure.NewDigest()
+	for message, err := range m.scan(ctx, stream, last) {
+		if err != nil {
+			return nil, err
+		}
+		m.journal.advance(stream, message.Sequence)
+		digest.Add(message)
+	}
+	return digest, nil
 }
 
 // explain fails unless the stream as it is now accounts for the messages that it lacks.

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan"
+	"github.com/natscontract/terraform-provider-natscontract/internal/plan/reason"
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan/verdict"
 	"github.com/natscontract/terraform-provider-natscontract/internal/report"
 )
@@ -191,8 +192,11 @@ func summarise(t *testing.T, p pace, results []result) {
 		"rows create": 5, "rows update": 25, "rows guard-required": 30, "harm: " + string(storedVanished): 4,
 		"deliveries of messages acknowledged during an apply": 500,
 	}
-	if p.migrating { // Server 2.11 has no procedure for most.
-		sample, least = 16, map[string]int{"changes": 150, "migrations finished": 30, "changes with readers served": 40}
+	if p.migrating {
+		sample, least = 16, map[string]int{"changes": 150, "migrations finished": 50, "changes with readers served": 40}
+		if totals["migrations not offered: "+reason.MigrationNeedsServer.Code] > 0 { // An old server has no procedure for many.
+			least["migrations finished"] = 30
+		}
 	}
 	for what, perHundredSequences := range least {
 		if len(results) >= sample && totals[what]*100 < perHundredSequences*len(results) {
