@@ -3,15 +3,12 @@
 package history
 
 import (
-	"encoding/json"
-	"errors"
 	"maps"
 	"reflect"
 	"slices"
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/broker/live"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
-	"github.com/natscontract/terraform-provider-natscontract/internal/topology/pack"
 )
 
 // Memory is what one topology remembers between runs. It holds no observed text and no stored value.
@@ -46,27 +43,6 @@ type Record struct {
 	// Revision is the key's revision that we wrote, and Written the fields that got their value from us.
 	Revision uint64   `json:"revision,omitempty"`
 	Written  []string `json:"written,omitempty"`
-}
-
-const memoryFormat = "natscontract.memory.1"
-
-// Encode returns the stored form of the memory.
-func (m Memory) Encode() (string, error) {
-	document, err := json.Marshal(m)
-	return pack.Encode(memoryFormat, document), err
-}
-
-// Decode is the reverse of Encode.
-func Decode(encoded string) (Memory, error) {
-	document, err := pack.Decode(memoryFormat, encoded)
-	if err != nil {
-		return Memory{}, err
-	}
-	var m Memory
-	if json.Unmarshal([]byte(document), &m) != nil || slices.Contains(slices.Collect(maps.Values(m.Objects)), nil) {
-		return Memory{}, errors.New("it was edited")
-	}
-	return m, nil
 }
 
 // Equal reports whether storing one memory in place of the other would change nothing.

@@ -1,8 +1,10 @@
 package history
 
 import (
+	"math/rand/v2"
 	"os"
 	"reflect"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -12,7 +14,7 @@ import (
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology/pack"
 )
 
-// The sample stands for what users have in their state. It is never regenerated.
+// The samples stand for what users have in their state. They are never regenerated.
 func TestStoredMemoryKeepsItsMeaningAndItsText(t *testing.T) {
 	t.Parallel()
 	consumer := topology.ConsumerID("ORDERS", "billing")
@@ -26,23 +28,55 @@ func TestStoredMemoryKeepsItsMeaningAndItsText(t *testing.T) {
 		},
 		Seen: map[topology.ID]string{consumer: "3fa9c1d27be0"},
 	}
-	file, err := os.ReadFile("testdata/memory.1.txt")
-	if err != nil {
-		t.Fatal(err)
-	}
-	sample := strings.TrimSpace(string(file))
-	if got, err := Decode(sample); err != nil || !reflect.DeepEqual(got, want) {
-		t.Errorf("the sample opens as %+v, %v", got, err)
+	var sample string
+	for _, name := range []string{"memory.1.txt", "memory.2.txt"} {
+		file, err := os.ReadFile("testdata/" + name)
+		if err != nil {
+			t.Fatal(err)
+		}
+		sample = strings.TrimSpace(string(file))
+		if got, err := Decode(sample); err != nil || !reflect.DeepEqual(got, want) {
+			t.Errorf("%s opens as %+v, %v", name, got, err)
+		}
 	}
 	if got, err := want.Encode(); err != nil || got != sample {
 		t.Errorf("the same memory now encodes as %s, %v", got, err)
 	}
 }
 
-func TestANullRecordIsAnError(t *testing.T) {
+func TestAnyMemoryOpensAsItWasStored(t *testing.T) {
 	t.Parallel()
-	if _, err := Decode(pack.Encode(memoryFormat, []byte(`{"objects":{"stream/A":null}}`))); err == nil {
-		t.Error("it was accepted")
+	random := rand.New(rand.NewPCG(1, 1))
+	for range 200 {
+		m := Memory{}.Next(live.Target{Account: "APP"})
+		for i := range random.IntN(20) {
+			id := topology.ConsumerID("A", strconv.Itoa(i))
+			if random.IntN(4) > 0 {
+				m.Objects[id] = &Record{Applied: random.IntN(2), Created: int64(random.Uint64()) * random.Int64N(2)}
+			}
+			if random.IntN(4) > 0 {
+				m.Seen[id] = Digest(id.Name)
+			}
+		}
+		stored, err := m.Encode()
+		if got, unread := Decode(stored); err != nil || unread != nil || !reflect.DeepEqual(got, m) {
+			t.Fatalf("%+v opens as %+v: %v, %v", m, got, err, unread)
+		}
+	}
+}
+
+func TestAnEditedMemoryIsAnError(t *testing.T) {
+	t.Parallel()
+	for document, format := range map[string]string{
+		`{"objects":{"stream/A":null}}`:                                              firstFormat,
+		`{"records":[{}],"ids":["stream/A"],"record":[1],"created":[0],"seen":[""]}`: columnsFormat,
+		`{"records":[{}],"ids":["stream/A"],"record":[0],"created":[0],"seen":[]}`:   columnsFormat,
+		`{"records":[7],"ids":["stream/A"],"record":[0],"created":[0],"seen":[""]}`:  columnsFormat,
+		`{}`: "natscontract.memory.3",
+	} {
+		if _, err := Decode(pack.Encode(format, []byte(document))); err == nil {
+			t.Errorf("%s was accepted", document)
+		}
 	}
 }
 

@@ -4,6 +4,7 @@ package plan
 
 import (
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
 	"sync"
@@ -50,6 +51,8 @@ type Plan struct {
 	// consumers holds the consumer rows of each stream.
 	consumers map[string][]*Row
 	server    topology.Version
+	// unfinished is what made a draft, if every read that it rests on gave an answer.
+	unfinished *planner
 }
 
 // planner holds what only the making of a plan needs.
@@ -72,25 +75,43 @@ type planner struct {
 
 // Draft judges each object on its own, which is enough to tell drift. It has no waves, so it cannot be applied.
 func Draft(request Request, observation *live.Observation) *Plan {
-	p := draft(request, observation, nil)
-	p.refuseUnseen()
+	p := draft(request, observation, map[topology.ID]reason.Reason{})
+	if p.refuseUnseen(); len(p.unseen) == 0 && p.Unread.Empty() {
+		p.unfinished = p
+	}
 	return p.Plan
 }
 
 // Build also judges the rows against each other and the rest of the account, and schedules the writes.
 func Build(request Request, observation *live.Observation) *Plan {
-	heldWith := map[topology.ID]reason.Reason{}
-	for {
-		p, held := draft(request, observation, heldWith), len(heldWith)
-		p.checkTogether()
-		// Other rows were judged as if a newly held one were written, so they are judged again.
-		if len(heldWith) == held {
-			p.addDigests()
-			p.resume()
-			p.findUnused()
-			return p.Plan
-		}
+	return draft(request, observation, map[topology.ID]reason.Reason{}).finish()
+}
+
+// Finish uses a draft up to give what Build would. It gives nil unless that is the draft of this very request.
+func (p *Plan) Finish(request Request) *Plan {
+	unfinished := p.unfinished
+	if p.unfinished = nil; unfinished == nil || !request.equal(p.Request) {
+		return nil
 	}
+	return unfinished.finish()
+}
+
+func (r Request) equal(other Request) bool {
+	same := r.Definitions == other.Definitions && r.Memory.Equal(other.Memory)
+	r.Memory, other.Memory = history.Memory{}, history.Memory{} // DeepEqual is slow on large maps.
+	return same && reflect.DeepEqual(r, other)
+}
+
+func (p *planner) finish() *Plan {
+	held := len(p.heldWith)
+	// Other rows were judged as if a newly held one were written, so they are judged again.
+	if p.checkTogether(); len(p.heldWith) > held {
+		return draft(p.Request, p.Observation, p.heldWith).finish()
+	}
+	p.addDigests()
+	p.resume()
+	p.findUnused()
+	return p.Plan
 }
 
 func draft(request Request, observation *live.Observation, heldWith map[topology.ID]reason.Reason) *planner {

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/broker/live"
+	"github.com/natscontract/terraform-provider-natscontract/internal/history"
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan"
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan/plantest"
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan/reason"
@@ -104,6 +105,25 @@ func TestEachCheckGivesItsReason(t *testing.T) {
 		}
 		if r.Verdict != "" && !slices.ContainsFunc(slices.Concat(checkCases, ruleCases, migrationCases), given) {
 			t.Errorf("no case gives %s", r.Code)
+		}
+	}
+}
+
+func TestADraftIsFinishedOnlyForItsOwnRequest(t *testing.T) {
+	p, id := plantest.Case{Old: "A{}", New: "A{max_msgs: 5}"}.Plan(t), topology.StreamID("A")
+	for name, edit := range map[string]func(*plan.Request){
+		"":            func(*plan.Request) {},
+		"definitions": func(r *plan.Request) { r.Definitions = plantest.Define(t, "A{}") },
+		"memory":      func(r *plan.Request) { r.Memory = history.Memory{} },
+		"approvals":   func(r *plan.Request) { r.Approvals.Tokens = map[string]int64{p.Row(id).Token(): 0} },
+		"hold":        func(r *plan.Request) { r.Hold = map[topology.ID]string{id: "an incident"} },
+		"retire":      func(r *plan.Request) { r.Retire = []topology.ID{id} },
+		"adopt_from":  func(r *plan.Request) { r.AdoptFrom = []string{"urn:other"} },
+	} {
+		request := p.Request
+		edit(&request)
+		if finished := plan.Draft(p.Request, p.Observation).Finish(request); (finished != nil) != (name == "") {
+			t.Errorf("with other %q the draft gives %v", name, finished)
 		}
 	}
 }

@@ -3,12 +3,14 @@ package provider
 import (
 	"context"
 	"maps"
+	"slices"
 
 	"github.com/hashicorp/terraform-plugin-framework/datasource"
 	"github.com/hashicorp/terraform-plugin-framework/datasource/schema"
 	"github.com/hashicorp/terraform-plugin-framework/path"
 	"github.com/hashicorp/terraform-plugin-framework/types"
-	"github.com/hashicorp/terraform-plugin-go/tftypes"
+	"github.com/sourcegraph/conc/iter"
+	"github.com/vmihailenco/msgpack/v5"
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/contract"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
@@ -49,23 +51,18 @@ func (d *bundleDataSource) Read(ctx context.Context, req datasource.ReadRequest,
 	if bundle == nil {
 		return
 	}
-	var values map[string]tftypes.Value
-	if err := req.Config.Raw.As(&values); err != nil {
-		resp.Diagnostics.AddError("Unreadable configuration", err.Error())
-		return
-	}
-	values = maps.Clone(values)
 	encoded := make(chan string)
 	go d.session.encodeAndPrepare(bundle.Definitions, encoded)
-	if values["digest"] = wireText(bundle.Digest); !brief {
-		maps.Copy(values, bundleDetails(bundle))
+	outputs := wireObject{}
+	if !brief {
+		outputs = bundleDetails(bundle)
 	}
-	values["definitions"] = wireText(<-encoded)
-	setLargeState(ctx, tftypes.NewValue(req.Config.Raw.Type(), values))
+	outputs["digest"], outputs["definitions"] = bundle.Digest, <-encoded
+	setLargeOutputs(ctx, outputs)
 }
 
-// bundleDetails returns the maps as wire values, since reflection would take longer than compiling.
-func bundleDetails(bundle *contract.Bundle) map[string]tftypes.Value {
+// bundleDetails returns the maps as wire values, since the framework's would take longer than compiling.
+func bundleDetails(bundle *contract.Bundle) wireObject {
 	objects := map[topology.Kind]map[string]*topology.Object{}
 	for _, o := range bundle.Deployment(bundle.Definitions.Binding).Objects {
 		key := o.ID.Name
@@ -81,7 +78,7 @@ func bundleDetails(bundle *contract.Bundle) map[string]tftypes.Value {
 	for _, c := range bundle.Contracts {
 		contracts[c.ID] = c
 	}
-	return map[string]tftypes.Value{
+	return wireObject{
 		"contracts": contractColumns.value(contracts), "channels": channelColumns.value(channelsByKey(bundle)),
 		"streams": streamColumns.value(objects[topology.KindStream]), "consumers": consumerColumns.value(objects[topology.KindConsumer]),
 		"buckets": storeColumns.value(objects[topology.KindBucket]), "object_stores": storeColumns.value(objects[topology.KindObjectStore]),
@@ -125,7 +122,7 @@ func parameterDomains(ch *contract.Channel) map[string]string {
 type column[T any] struct {
 	name   string
 	schema schema.Attribute
-	value  func(T) tftypes.Value
+	value  func(T) any
 }
 
 type columns[T any] []column[T]
@@ -138,38 +135,30 @@ func (cs columns[T]) attribute(doc string) schema.MapNestedAttribute {
 	return schema.MapNestedAttribute{Computed: true, MarkdownDescription: doc, NestedObject: schema.NestedAttributeObject{Attributes: attributes}}
 }
 
-func (cs columns[T]) value(entries map[string]T) tftypes.Value {
-	mapType := cs.attribute("").GetType().TerraformType(context.Background()).(tftypes.Map)
-	values := make(map[string]tftypes.Value, len(entries))
-	for key, entry := range entries {
-		attributes := make(map[string]tftypes.Value, len(cs))
+func (cs columns[T]) value(entries map[string]T) wireObject {
+	keys := slices.Collect(maps.Keys(entries))
+	encoded := iter.Map(keys, func(key *string) msgpack.RawMessage {
+		attributes := make(wireObject, len(cs))
 		for _, c := range cs {
-			attributes[c.name] = c.value(entry)
+			attributes[c.name] = c.value(entries[*key])
 		}
-		values[key] = tftypes.NewValue(mapType.ElementType, attributes)
+		entry, _ := msgpack.Marshal(attributes) // Text, lists and maps always encode.
+		return entry
+	})
+	values := make(wireObject, len(keys))
+	for i, key := range keys {
+		values[key] = encoded[i]
 	}
-	return tftypes.NewValue(mapType, values)
-}
-
-// wireText returns null for empty text.
-func wireText(text string) tftypes.Value {
-	if text == "" {
-		return tftypes.NewValue(tftypes.String, nil)
-	}
-	return tftypes.NewValue(tftypes.String, text)
+	return values
 }
 
 func textColumn[T any](name, doc string, get func(T) string) column[T] {
-	return column[T]{name, schema.StringAttribute{Computed: true, MarkdownDescription: doc}, func(entry T) tftypes.Value { return wireText(get(entry)) }}
+	return column[T]{name, schema.StringAttribute{Computed: true, MarkdownDescription: doc}, func(entry T) any { return wireText(get(entry)) }}
 }
 
 func listColumn[T any](name, doc string, get func(T) []string) column[T] {
-	return column[T]{name, schema.ListAttribute{Computed: true, ElementType: types.StringType, MarkdownDescription: doc}, func(entry T) tftypes.Value {
-		items := []tftypes.Value{}
-		for _, text := range get(entry) {
-			items = append(items, wireText(text))
-		}
-		return tftypes.NewValue(tftypes.List{ElementType: tftypes.String}, items)
+	return column[T]{name, schema.ListAttribute{Computed: true, ElementType: types.StringType, MarkdownDescription: doc}, func(entry T) any {
+		return append([]string{}, get(entry)...) // A nil list would be null.
 	}}
 }
 
@@ -213,12 +202,12 @@ var (
 			return ch.Family.Filter()
 		}),
 		{"parameters", schema.MapAttribute{Computed: true, ElementType: types.StringType, MarkdownDescription: "Domain of each parameter; `*` is any token."},
-			func(ch *contract.Channel) tftypes.Value {
-				domains := map[string]tftypes.Value{}
+			func(ch *contract.Channel) any {
+				domains := wireObject{}
 				for name, domain := range parameterDomains(ch) {
 					domains[name] = wireText(domain)
 				}
-				return tftypes.NewValue(tftypes.Map{ElementType: tftypes.String}, domains)
+				return domains
 			}},
 	}
 )

@@ -2,14 +2,13 @@ package provider
 
 import (
 	"context"
-	"errors"
 	"fmt"
+	"maps"
 
 	"github.com/hashicorp/terraform-plugin-framework/providerserver"
-	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-go/tfprotov6"
-	"github.com/hashicorp/terraform-plugin-go/tftypes"
 	"github.com/tidwall/gjson"
+	"github.com/vmihailenco/msgpack/v5"
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/report"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
@@ -54,44 +53,54 @@ func (s server) UpgradeResourceState(ctx context.Context, req *tfprotov6.Upgrade
 	req.RawState.JSON = rest
 	resp, err := s.ProviderServer.UpgradeResourceState(ctx, req)
 	if err == nil && resp.UpgradedState != nil {
-		*resp.UpgradedState, err = withTexts(ctx, resp.UpgradedState, map[string]string{"definitions": definitions, "declared": declared})
+		resp.UpgradedState, err = withAttributes(resp.UpgradedState, wireObject{"definitions": wireText(definitions), "declared": wireText(declared)})
 	}
 	return resp, err
 }
 
-// withTexts sets attributes of a topology's state.
-func withTexts(ctx context.Context, encoded *tfprotov6.DynamicValue, texts map[string]string) (tfprotov6.DynamicValue, error) {
-	var described resource.SchemaResponse
-	newTopologyResource().Schema(ctx, resource.SchemaRequest{}, &described)
-	typ := described.Schema.Type().TerraformType(ctx)
-	state, err := encoded.Unmarshal(typ)
-	var attributes map[string]tftypes.Value
-	if err = errors.Join(err, state.As(&attributes)); err != nil {
-		return *encoded, err
+// wireObject is an object or map on its way to MessagePack, in which Terraform takes values.
+type wireObject = map[string]any
+
+// wireText returns null for empty text.
+func wireText(text string) any {
+	if text == "" {
+		return nil
 	}
-	for name, text := range texts {
-		attributes[name] = wireText(text)
-	}
-	return tfprotov6.NewDynamicValue(typ, tftypes.NewValue(typ, attributes))
+	return text
 }
 
-// largeStateKey is the context's key of a *tftypes.Value, in which a data source may leave its state.
+// withAttributes sets some attributes of an encoded object.
+func withAttributes(object *tfprotov6.DynamicValue, attributes wireObject) (*tfprotov6.DynamicValue, error) {
+	var others map[string]msgpack.RawMessage
+	if err := msgpack.Unmarshal(object.MsgPack, &others); err != nil {
+		return nil, err
+	}
+	all := wireObject{}
+	for name, value := range others {
+		if all[name] = nil; len(value) > 0 { // A null is decoded as nothing.
+			all[name] = value
+		}
+	}
+	maps.Copy(all, attributes)
+	encoded, err := msgpack.Marshal(all)
+	return &tfprotov6.DynamicValue{MsgPack: encoded}, err
+}
+
+// largeStateKey is the context's key of a *wireObject, in which a data source may leave its outputs.
 type largeStateKey struct{}
 
-// ReadDataSource encodes a large state itself. The framework would copy, convert and compare it first, which
-// takes four times as long.
+// ReadDataSource encodes large outputs itself. The framework would copy, convert and compare them first, which
+// takes many times as long.
 func (s server) ReadDataSource(ctx context.Context, req *tfprotov6.ReadDataSourceRequest) (*tfprotov6.ReadDataSourceResponse, error) {
-	var state tftypes.Value
-	resp, err := s.ProviderServer.ReadDataSource(context.WithValue(ctx, largeStateKey{}, &state), req)
-	if err != nil || state.Type() == nil {
-		return resp, err
+	var outputs wireObject
+	resp, err := s.ProviderServer.ReadDataSource(context.WithValue(ctx, largeStateKey{}, &outputs), req)
+	if err == nil && outputs != nil {
+		resp.State, err = withAttributes(resp.State, outputs)
 	}
-	encoded, err := tfprotov6.NewDynamicValue(state.Type(), state)
-	resp.State = &encoded
 	return resp, err
 }
 
-// setLargeState sets a data source's state past the framework.
-func setLargeState(ctx context.Context, state tftypes.Value) {
-	*ctx.Value(largeStateKey{}).(*tftypes.Value) = state
+// setLargeOutputs sets a data source's outputs past the framework.
+func setLargeOutputs(ctx context.Context, outputs wireObject) {
+	*ctx.Value(largeStateKey{}).(*wireObject) = outputs
 }

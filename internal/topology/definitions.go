@@ -1,6 +1,7 @@
 package topology
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -8,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sourcegraph/conc/iter"
 	"github.com/tidwall/gjson"
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology/pack"
@@ -57,9 +59,8 @@ func (d *Definitions) Backing(stream string) *Object {
 const definitionsFormat = "natscontract.definitions.1"
 
 type storedDefinitions struct {
-	Binding       string         `json:"binding,omitempty"`
-	MinimumServer string         `json:"minimum_server"`
-	Objects       []storedObject `json:"objects"`
+	Binding       string `json:"binding,omitempty"`
+	MinimumServer string `json:"minimum_server"`
 }
 
 type storedObject struct {
@@ -80,17 +81,19 @@ type storedObject struct {
 
 // Encode returns the opaque string that carries the definitions through Terraform.
 func (d *Definitions) Encode() string {
-	stored := storedDefinitions{Binding: d.Binding, MinimumServer: d.MinimumServer.String(), Objects: make([]storedObject, len(d.Objects))}
-	for i, o := range d.Objects {
-		table := o.Config.Table()
-		stored.Objects[i] = storedObject{
-			ID: o.ID.String(), External: o.Authority == External, Contract: o.Contract, CreatedBy: o.CreatedBy, RenamedFrom: o.RenamedFrom, Config: o.spelled(Normal(o.Config)),
-			Declared: table.Join(o.Declared), Ignore: table.Join(o.Ignore),
-			Invariants: slices.Sorted(slices.Values(o.Invariants)), Schema: o.Schema, Remote: o.RemoteOrigins, Readers: o.RemoteReaders,
-			Seeds: slices.SortedFunc(slices.Values(o.Seeds), func(a, b Seed) int { return cmp.Compare(a.Key, b.Key) }),
-		}
+	objects := iter.Map(d.Objects, func(o **Object) []byte { return marshal((*o).stored()) })
+	head := bytes.TrimSuffix(marshal(storedDefinitions{Binding: d.Binding, MinimumServer: d.MinimumServer.String()}), []byte("}"))
+	return pack.Encode(definitionsFormat, slices.Concat(head, []byte(`,"objects":[`), bytes.Join(objects, []byte(",")), []byte("]}")))
+}
+
+func (o *Object) stored() storedObject {
+	table := o.Config.Table()
+	return storedObject{
+		ID: o.ID.String(), External: o.Authority == External, Contract: o.Contract, CreatedBy: o.CreatedBy, RenamedFrom: o.RenamedFrom, Config: o.spelled(Normal(o.Config)),
+		Declared: table.Join(o.Declared), Ignore: table.Join(o.Ignore),
+		Invariants: slices.Sorted(slices.Values(o.Invariants)), Schema: o.Schema, Remote: o.RemoteOrigins, Readers: o.RemoteReaders,
+		Seeds: slices.SortedFunc(slices.Values(o.Seeds), func(a, b Seed) int { return cmp.Compare(a.Key, b.Key) }),
 	}
-	return pack.Encode(definitionsFormat, marshal(stored))
 }
 
 // Join returns the stored form of a set: its names, with spaces between.

@@ -124,7 +124,7 @@ func conserve(t *testing.T, p pace, first, count int) {
 			t.Errorf("%s\n  %s\n%s", class, p.replay(r.sequence.seed), r.failures[class])
 			failed.WriteString(line)
 		} else {
-			passed.WriteString(line)
+			passed.WriteString(line + results[suspects[class][0]-first].failures[class])
 		}
 	}
 	summarise(t, p, results)

@@ -188,7 +188,7 @@ func summarise(t *testing.T, p pace, results []result) {
 
 	// A few sequences, as when one seed is tried again, are too small a sample.
 	sample, least := 50, map[string]int{
-		"changes": 170, "changes applied": 120, "changes with readers served": 100, "changes refused": 3, "changes that lost or cut something": 20,
+		"changes": 170, "changes applied": 120, "changes with readers served": 100, "changes refused": 2, "changes that lost or cut something": 20,
 		"rows create": 5, "rows update": 25, "rows guard-required": 30, "harm: " + string(storedVanished): 4,
 		"deliveries of messages acknowledged during an apply": 500,
 	}

@@ -75,8 +75,12 @@ func Rows(p *plan.Plan) string {
 func Check(t *testing.T, cases []Case) {
 	t.Helper()
 	for _, c := range cases {
-		if got := Rows(c.Plan(t)); got != c.Want {
+		p := c.Plan(t)
+		if got := Rows(p); got != c.Want {
 			t.Errorf("%s | %s to %s:\n got %s\nwant %s", c.Foreign, c.Old, c.New, got, c.Want)
+		}
+		if finished := plan.Draft(p.Request, p.Observation).Finish(p.Request); finished != nil && !reflect.DeepEqual(finished, p) {
+			t.Errorf("%s | %s to %s: from its draft the plan is %s", c.Foreign, c.Old, c.New, Rows(finished))
 		}
 	}
 }

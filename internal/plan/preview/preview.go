@@ -44,6 +44,8 @@ type Preview struct {
 	options  Options
 	budget   time.Duration
 	observer *observe.Observer
+	// draft is the last one made, from which a plan may go on.
+	draft *plan.Plan
 }
 
 // Begin starts a preview with the budget for a request. It sends nothing.
@@ -57,13 +59,20 @@ func (v *Preview) Suffices(request plan.Request) bool {
 	return v.options.Budget(request) <= v.budget+v.budget/4
 }
 
-// Draft returns a plan.Draft.
-func (v *Preview) Draft(ctx context.Context, request plan.Request) (*plan.Plan, error) {
-	return v.build(ctx, request, plan.Draft)
+// Draft returns a plan.Draft, which is valid until the next plan.
+func (v *Preview) Draft(ctx context.Context, request plan.Request) (_ *plan.Plan, err error) {
+	v.draft, err = v.build(ctx, request, plan.Draft)
+	return v.draft, err
 }
 
 // Plan returns the whole plan.
 func (v *Preview) Plan(ctx context.Context, request plan.Request) (*plan.Plan, error) {
+	if draft := v.draft; draft != nil {
+		v.draft = nil
+		if p := draft.Finish(request); p != nil && p.Unread.Empty() {
+			return p, nil
+		}
+	}
 	return v.build(ctx, request, plan.Build)
 }
 
