@@ -127,7 +127,9 @@ func meetsOlderMessages(c Change, estate Estate) []Link {
 }
 
 func refusesRollups(origin, copied *topology.Stream, server topology.Version) bool {
-	return server.Before(topology.V2_14) && origin.AllowRollup && !copied.AllowRollup
+	// From 2.12 a mirror with replicas stores a rollup whatever its config says.
+	holdsRollups := origin.AllowRollup || origin.Mirror != nil && origin.Replicas > 1 && !server.Before(topology.V2_12)
+	return server.Before(topology.V2_14) && holdsRollups && !copied.AllowRollup
 }
 
 func remembersIDsLonger(origin, copied *topology.Stream, _ topology.Version) bool {

@@ -50,6 +50,11 @@ var Table = []*Guard{
 	{Code: "replicas-fill-account", Kind: ReplicaChange, Fields: on(stream.Replicas), Precondition: accountHasRoom,
 		When:   func(c Change) bool { return c.Capped && c.New.Replicas > c.Old.Replicas },
 		Effect: "each replica counts against the account's storage, and a full account refuses every publish"},
+	{Code: "replication-begins", Kind: ReplicaChange, Fields: on(stream.Replicas), Stops: Publishes,
+		When: func(c Change) bool {
+			return c.Server.Before(topology.V2_15) && c.Old.Replicas == 1 && c.New.Replicas > 1 && c.New.Mirror == nil
+		},
+		Effect: "before server 2.15, publishes time out unstored while the new replicas elect a leader, usually for a tenth of a second"},
 	{Code: "api-level-raised", Kind: ReplicaChange, When: outrunsCluster,
 		Effect: "a server of the cluster that is too old for this takes the stream offline; minimumServerVersion vouches that none is"},
 	{Code: "stream-moved", Kind: ReplicaChange, Fields: on(stream.Placement), When: Change.Moves,

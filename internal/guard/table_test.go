@@ -53,6 +53,7 @@ var cases = []plantest.Case{
 	{Old: interest + "c{}", New: interest + "c{max_waiting: 5}", Want: "consumer/A/c migration-required field-fixed"},
 	{Old: "A{allow_msg_ttl: true}", New: "A{}", Want: migrating + "cannot-turn-off publish-feature-off"},
 	{Old: "A{num_replicas: 3}", New: "A{}", Want: onStream + "replicas-lowered"},
+	{Old: "A{}", New: "A{num_replicas: 3}", Edit: plantest.OldServer, Want: onStream + "replication-begins"},
 	{Old: "A{}", New: "A{num_replicas: 3}", Edit: capped, Want: onStream + "replicas-fill-account"},
 	{Old: "A{}", New: "A{allow_atomic: true}", Want: onStream + "api-level-raised"},
 	{Old: "A{}", New: "A{allow_atomic: true}", Edit: plantest.Vouched, Want: "stream/A update"},
@@ -116,6 +117,8 @@ var cases = []plantest.Case{
 			plantest.OldServer(r, seen)
 		}},
 	{Old: "A{}", Foreign: "stream/S: {sources: [{name: A}]}", New: "A{allow_rollup_hdrs: true}", Edit: plantest.OldServer, Want: onStream + "copy-refuses-rollups"},
+	{Foreign: "stream/M: {mirror: {name: X}, num_replicas: 3}", New: "stream/A: {mirror: {name: M}}", Want: onStream + "copy-refuses-rollups",
+		Edit: func(_ *plan.Request, seen *live.Observation) { seen.Target.ServerVersion = "2.12.5" }},
 	{Old: "A{max_msgs: 5, discard: new}", New: "A{max_msgs: 5, discard: new, sources: [{name: X}]}", Want: onStream + "source-fills"},
 	{Old: "A{}", Foreign: "stream/X: {}; stream/M: {mirror: {name: A}}; stream/N: {mirror: {name: M}, max_msgs: 5}", New: "A{sources: [{name: X}]}",
 		Want: onStream + "history-deduplicated history-floods-copy"},

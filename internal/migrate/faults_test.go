@@ -145,6 +145,9 @@ func (p point) try(t *testing.T, cluster bool, random *rand.Rand) {
 		options = append(options, testbroker.Config(fmt.Sprintf("accounts {APP {jetstream: {max_file: %d}, users: [{user: app}]}}\nno_auth_user: app", diskBytes*servers)))
 	}
 	s := newSite(t, options...)
+	if cluster { // Its readers take longer over each acknowledgment.
+		s.options.Migration.Drain = ackWait
+	}
 	if p.fault.name == "full" {
 		s.broker.Must(t, "STREAM.CREATE.FILLER", fmt.Sprintf(`{"name":"FILLER","subjects":["filler"],"num_replicas":%d}`, servers))
 	}
@@ -178,8 +181,10 @@ func (p point) try(t *testing.T, cluster bool, random *rand.Rand) {
 			t.Fatalf("after %s it does not end:\n%s", first, strings.Join(runs, "\n"))
 		}
 		wait := 300 * time.Millisecond
-		// A delivery that was swallowed is acknowledged only after it has come again.
-		if slices.ContainsFunc(slices.Collect(maps.Values(outcome.Failed)), func(why reason.Reason) bool { return why.Code == reason.WouldRepeat.Code }) {
+		// A swallowed delivery is acknowledged only after it has come again, and a cluster's servers hear late of freed room.
+		if slices.ContainsFunc(slices.Collect(maps.Values(outcome.Failed)), func(why reason.Reason) bool {
+			return why.Code == reason.WouldRepeat.Code || why.Code == reason.NoRoomToMigrate.Code
+		}) {
 			wait += ackWait
 		}
 		pace(t.Context(), wait)

@@ -85,7 +85,7 @@ func (m *migration) createJournal(ctx context.Context) error {
 	if err != nil && !errors.Is(err, broker.ErrMayHaveHappened) {
 		_ = m.unmark(context.WithoutCancel(ctx), in.Former) // Failing that, the next apply takes the mark off.
 	}
-	return refusalOfRoom(err)
+	return err
 }
 
 // awaitSilence reads the progress once its holder has stopped, or been silent for its lease by the server's clock.

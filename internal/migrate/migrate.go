@@ -77,7 +77,7 @@ func Run(ctx context.Context, writer *write.Migrator, job Job, options Options) 
 		if isReason(err, reason.MigrationLocked) {
 			result.Ending = procedure.Locked
 		}
-		return result, err
+		return result, refusalOfRoom(err)
 	}
 	m.session.guard(m.journal.checkLease)
 	ctx, stop := m.journal.hold(context.WithoutCancel(ctx), m.report)

@@ -52,7 +52,7 @@ var StreamTable = NewTable[Stream](
 		Doc: "When messages are removed.", Change: "`limits` to `interest` needs `retention-change`; to or from `workqueue` is a migration. Blocked during a move."},
 	&Field{Name: "storage", Type: oneOf(StorageFile, StorageMemory), Default: "`file`", Effect: Fixed, Doc: "Where messages are kept."},
 	&Field{Name: "num_replicas", Type: Type{Form: Count, Max: 5}, Default: "1", Effect: Judged,
-		Doc: "Number of copies.", Change: "Lowering needs `replica-change`, as does raising in an account with a storage limit; blocked during a move, and above 1 without a cluster."},
+		Doc: "Number of copies.", Change: "Lowering needs `replica-change`, as does raising in an account with a storage limit, or from 1 before server 2.15; blocked during a move, and above 1 without a cluster."},
 	&Field{Name: "max_consumers", Type: countLimit, Default: "unlimited", Effect: Judged,
 		Doc: "Most consumers.", Change: "Lowering needs `limit-reduction`; any change is a migration before server 2.12.5."},
 	&Field{Name: "max_msgs", Type: countLimit, Default: "unlimited", Effect: Judged,

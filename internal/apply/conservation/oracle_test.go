@@ -19,7 +19,7 @@ type symptom string
 const (
 	publishRefused    symptom = "publishes are refused"
 	publishUnanswered symptom = "publishes go unanswered"
-	publishPaused     symptom = "publishes fail during a migration"
+	publishPaused     symptom = "publishes fail during the apply"
 	republishMissed   symptom = "a Core subscriber misses republished messages"
 	storedVanished    symptom = "stored messages vanish"
 	storedErased      symptom = "stored messages are erased by later traffic"
@@ -145,7 +145,7 @@ func (c *comparison) outran(id topology.ID, t tag) bool {
 
 func (c *comparison) storedMessages(id topology.ID) {
 	before, after, probed := c.changed.before[id], c.changed.after[id], c.changed.probed[id]
-	c.add(id, storedVanished, where(before.tags, func(t tag) bool { return after.tags[t] == 0 && !c.alreadyCopied(id, t) }))
+	c.add(id, storedVanished, where(before.tags, func(t tag) bool { return after.tags[t] == 0 && !c.alreadyCopied(id, t) && !c.lingered(id, t) }))
 	c.add(id, storedTwice, where(after.tags, func(t tag) bool { return after.tags[t] > max(1, before.tags[t]) }))
 	if !probed.keepsAll() {
 		return
@@ -171,6 +171,15 @@ func (c *comparison) alreadyCopied(origin topology.ID, t tag) bool {
 	return slices.ContainsFunc(slices.Collect(maps.Values(c.changed.before)), func(h holding) bool {
 		copies := slices.ContainsFunc(origins(h.config), func(entry gjson.Result) bool { return entry.Get("name").Str == origin.Stream() })
 		return copies && (h.tags[t] > 0 || !h.keepsAll() || c.twin.probed[origin].tags[t] == 0)
+	})
+}
+
+// lingered reports whether an interest stream still held a message that a consumer without acknowledgments has had. It
+// keeps those from before its retention was set, until the server next looks. Any other reader's miss is a harm of its own.
+func (c *comparison) lingered(stream topology.ID, t tag) bool {
+	return c.changed.before[stream].config.Get("retention").Str == "interest" && slices.ContainsFunc(sortedIDs(c.changed.processed), func(id topology.ID) bool {
+		policy := cmp.Or(c.changed.estate.declared[id]["ack_policy"], c.changed.estate.undeclared[id]["ack_policy"])
+		return id.Parent == stream.Stream() && policy == "none" && c.changed.processed[id][t] > 0
 	})
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan/reason"
 	"github.com/natscontract/terraform-provider-natscontract/internal/plan/verdict"
 	"github.com/natscontract/terraform-provider-natscontract/internal/report"
+	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
 )
 
 // result is the judgment of one sequence.
@@ -125,8 +126,10 @@ func (r result) judgeHarms(c change, changed step, earlier []change, harms []har
 	})
 	for _, h := range harms {
 		if r.totals["harm: "+string(h.symptom)]++; !named(h, changed) {
+			held := changed.probed[topology.IDOfStream(h.party.Stream())].tags
+			stored := slices.DeleteFunc(slices.Clone(h.tags), func(t tag) bool { return held[t] == 0 })
 			r.fail(c, changed, earlier, string(h.symptom),
-				fmt.Sprintf("%s, %d: %v %s", h.party, len(h.tags), h.tags[:min(len(h.tags), 6)], changed.answers[h.tags[0]].refusal))
+				fmt.Sprintf("%s, %d (%d still stored): %v %s", h.party, len(h.tags), len(stored), h.tags[:min(len(h.tags), 6)], changed.answers[h.tags[0]].refusal))
 		}
 	}
 	return harms

@@ -106,7 +106,7 @@ func harmsInFlight(busy, twin step) (harms []harm, judged int) {
 		}
 	}
 	for _, id := range sortedIDs(busy.probed) {
-		if len(busy.outcome.Migrated) > 0 && !busy.mayEvict(id) {
+		if !busy.mayEvict(id) {
 			c.add(id, publishPaused, where(busy.inFlight, func(t tag) bool {
 				probe, taken := tag("probe0:"+t.subject()), answer{stream: id.Stream()}
 				return !busy.inFlight[t].acknowledged() && twin.answers[probe] == taken && busy.answers[probe] == taken
