@@ -81,6 +81,24 @@ func TestEachProcedureRunsInAFirstApplyFromASavedPlan(t *testing.T) {
 	s.WantEmptyPlan().WantText("approves nothing in this plan").WantNoText("made again")
 }
 
+func TestEachProcedureRunsOnACluster(t *testing.T) {
+	s := newSite(t, strings.ReplaceAll(migratingShop, ".>]", ".>], num_replicas: 3"), testbroker.Cluster())
+	s.broker.NeedLevel(t, everyProcedure)
+	s.Apply()
+	for _, subject := range []string{"orders.new", "jobs.new", "events.new"} {
+		s.broker.Fill(t, subject, 10)
+	}
+	s.edit("[orders.>]", "[orders.>], storage: memory")
+	s.edit("retention: workqueue", "retention: limits")
+	s.edit("stream: events", "stream: events, config: {ack_policy: all}")
+	s.inputs(migrateIn(t, s.Plan()))
+	s.Apply()
+	s.want("ORDERS", "[config.storage,state.messages,cluster.replicas.#]", `["memory",10,2]`)
+	s.want("JOBS", "[config.retention,state.messages,cluster.replicas.#]", `["limits",10,2]`)
+	s.wantStreams(`["EVENTS","JOBS","KV_settings","ORDERS"]`)
+	s.WantEmptyPlan().WantNoText("made again")
+}
+
 func TestRenamedObjectsStayOurs(t *testing.T) {
 	s := filledShop(t)
 	s.edit("config: {name: ORDERS", "renamedFrom: ORDERS, config: {name: SALES")
