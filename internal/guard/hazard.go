@@ -132,6 +132,10 @@ func refusesRollups(origin, copied *topology.Stream, server topology.Version) bo
 	return server.Before(topology.V2_14) && holdsRollups && !copied.AllowRollup
 }
 
+func mayBeginToHoldRollups(c Change) bool {
+	return bornOrAlters(stream.AllowRollup)(c) || c.New.Mirror != nil && c.Alters(stream.Replicas)
+}
+
 func remembersIDsLonger(origin, copied *topology.Stream, _ topology.Version) bool {
 	return copied.Mirror == nil && copied.DuplicateWindow > origin.DuplicateWindow && !isStore(copied)
 }

@@ -33,7 +33,8 @@ func mayMissRemote(c Change, estate Estate) []Link {
 		if !keepsWhatIsCopied(declared) {
 			return false
 		}
-		origin := &topology.Stream{Retention: declared.Retention, AllowRollup: declared.AllowRollup}
+		// A copy can hold rollups whatever its config says, by a rule of its own server.
+		origin := &topology.Stream{Retention: declared.Retention, AllowRollup: declared.AllowRollup || declared.IsCopy}
 		startPassed := c.Old != nil && s.OptStartSeq == 0 && !s.OptStartTime.IsZero()
 		rewinds := s.Consumer != nil && !slices.Contains(declared.Consumers, s.Consumer.Name)
 		return c.New.MaxMsgSize > 0 || dropsWhenFull(origin, c.New, c.Server) || refusesRollups(origin, c.New, c.Server) ||

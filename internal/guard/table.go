@@ -52,7 +52,7 @@ var Table = []*Guard{
 		Effect: "each replica counts against the account's storage, and a full account refuses every publish"},
 	{Code: "replication-begins", Kind: ReplicaChange, Fields: on(stream.Replicas), Stops: Publishes,
 		When: func(c Change) bool {
-			return c.Server.Before(topology.V2_15) && c.Old.Replicas == 1 && c.New.Replicas > 1 && c.New.Mirror == nil
+			return !c.Migrates && c.Server.Before(topology.V2_15) && c.Old.Replicas == 1 && c.New.Replicas > 1 && c.New.Mirror == nil
 		},
 		Effect: "before server 2.15, publishes time out unstored while the new replicas elect a leader, usually for a tenth of a second"},
 	{Code: "api-level-raised", Kind: ReplicaChange, When: outrunsCluster,
@@ -158,7 +158,7 @@ var Table = []*Guard{
 			return links
 		}},
 	{Code: "copy-refuses-rollups", Kind: SourceChange, Risk: UncopiedMessages, Stops: Deliveries,
-		Links: copyHazard(refusesRollups, bornOrAlters(stream.AllowRollup), true), Starves: true,
+		Links: copyHazard(refusesRollups, mayBeginToHoldRollups, true), Starves: true,
 		Effect: "before server 2.14, {reader} stalls at a rollup in {stream}, unless it has allow_rollup_hdrs too"},
 	{Code: "source-fills", Kind: SourceChange, Fields: on(stream.Sources), Stops: Publishes,
 		When:   func(c Change) bool { return len(c.AddedOrigins()) > 0 && RefusesWhenFull(c.New) },

@@ -117,8 +117,9 @@ var cases = []plantest.Case{
 			plantest.OldServer(r, seen)
 		}},
 	{Old: "A{}", Foreign: "stream/S: {sources: [{name: A}]}", New: "A{allow_rollup_hdrs: true}", Edit: plantest.OldServer, Want: onStream + "copy-refuses-rollups"},
-	{Foreign: "stream/M: {mirror: {name: X}, num_replicas: 3}", New: "stream/A: {mirror: {name: M}}", Want: onStream + "copy-refuses-rollups",
-		Edit: func(_ *plan.Request, seen *live.Observation) { seen.Target.ServerVersion = "2.12.5" }},
+	{Foreign: "stream/M: {mirror: {name: X}, num_replicas: 3}", New: "stream/A: {mirror: {name: M}}", Edit: server212, Want: onStream + "copy-refuses-rollups"},
+	{Old: "stream/A: {mirror: {name: X}}", Foreign: "stream/N: {mirror: {name: A}}", New: "stream/A: {mirror: {name: X}, num_replicas: 3}", Edit: server212,
+		Want: onStream + "copy-refuses-rollups"},
 	{Old: "A{max_msgs: 5, discard: new}", New: "A{max_msgs: 5, discard: new, sources: [{name: X}]}", Want: onStream + "source-fills"},
 	{Old: "A{}", Foreign: "stream/X: {}; stream/M: {mirror: {name: A}}; stream/N: {mirror: {name: M}, max_msgs: 5}", New: "A{sources: [{name: X}]}",
 		Want: onStream + "history-deduplicated history-floods-copy"},
@@ -153,6 +154,7 @@ var cases = []plantest.Case{
 	{New: "A{sources: [" + far + "], duplicate_window: 1m, " + declared("limits") + "}", Want: onStream + "remote-history-deduplicated"},
 	{New: "stream/A: {mirror: " + far + ", " + declared("limits, allow_rollup_hdrs: true") + "}", Edit: plantest.OldServer,
 		Want: onStream + "remote-copy-misses remote-history-deduplicated"},
+	{New: "stream/A: {mirror: " + far + ", " + declared("limits, is_copy: true") + "}", Edit: server212, Want: onStream + "remote-copy-misses"},
 	{Old: "A{sources: [{name: L}]}; stream/L: {}", New: "A{sources: [{name: L}, " + far + "], " + declared("limits") + "}; stream/L: {}", Want: "stream/A update"},
 	{Old: "A{sources: [{name: L}]}; stream/L: {}", New: "A{sources: [{name: L}, " + far + "], " + declared("limits, is_copy: true") + "}; stream/L: {}",
 		Want: onStream + "remote-copy-misses"},
@@ -227,3 +229,5 @@ func TestEveryGuardIsWhole(t *testing.T) {
 		}
 	}
 }
+
+func server212(_ *plan.Request, seen *live.Observation) { seen.Target.ServerVersion = "2.12.5" }

@@ -1,14 +1,17 @@
 package migrate_test
 
 import (
+	"errors"
 	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
+	"github.com/sourcegraph/conc"
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/dev/testbroker"
+	"github.com/natscontract/terraform-provider-natscontract/internal/guard"
 	"github.com/natscontract/terraform-provider-natscontract/internal/migrate/procedure"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
 )
@@ -68,5 +71,75 @@ func TestARelayReadsEachOriginOnce(t *testing.T) {
 	got := strings.ReplaceAll(strings.Join(tap.Subjects(testbroker.Subject("STREAM.SNAPSHOT")), " "), "$JS.API.STREAM.SNAPSHOT.", "")
 	if copied := procedure.CopyPrefix + "A"; got != "A "+copied+" "+copied+" A" {
 		t.Errorf("want a snapshot of each stream to copy it and one to check it, got %s", got)
+	}
+}
+
+// holdUp has an idle consumer hold a pull as the migration begins to stop consumers, and then runs a hook beside it.
+func (s *site) holdUp(wait time.Duration, meanwhile func()) {
+	idle, err := s.broker.JS.CreateConsumer(s.Context(), "A", jetstream.ConsumerConfig{Durable: "idle", FilterSubject: "a.idle"})
+	must(s, err)
+	var hooks conc.WaitGroup
+	s.Cleanup(hooks.Wait)
+	s.at(procedure.StopConsumers, func() {
+		_, err := idle.Fetch(1, jetstream.FetchMaxWait(wait))
+		must(s, err)
+		s.awaitConsumer("idle", "num_waiting")
+		hooks.Go(meanwhile)
+	})
+}
+
+func (s *site) awaitConsumer(name, field string) {
+	testbroker.Eventually(s, name+" to have "+field, func() error {
+		info, err := s.broker.Request("CONSUMER.INFO.A."+name, nil)
+		if err == nil && info.Get(field).Int() == 0 {
+			return errors.New("it has none")
+		}
+		return err
+	})
+}
+
+func TestAStoppedConsumerOutlivesItsInactiveThreshold(t *testing.T) {
+	const brief = "}; c{inactive_threshold: 1s"
+	for name, c := range map[string]struct {
+		new  string
+		step procedure.Step
+	}{
+		"on the original":      {allowing + brief + "}", procedure.CountLoss},
+		"on the successor":     {allowing + brief + "}", procedure.StartConsumers},
+		"in its own migration": {denying + brief + ", max_waiting: 5}", procedure.StartConsumers},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			s := newSite(t)
+			// The threshold is set only once the application is pulling.
+			s.declare(denying + "}; c{}").converge()
+			tr := s.startTraffic()
+			oneReader(tr)
+			s.declare(denying + brief + "}").approve(guard.AnyCost).converge()
+			s.at(c.step, func() { pace(t.Context(), 3*time.Second) })
+			s.declare(c.new).approve(0).converge()
+			tr.finish("A")
+		})
+	}
+}
+
+func TestAnUpdateOfAConsumerThatAwaitsItsTurnIsKept(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	s.need(topology.V2_14)
+	s.declare(denying + "}").converge()
+	config := jetstream.ConsumerConfig{Durable: "c", MaxRequestExpires: 2 * time.Second}
+	_, err := s.broker.JS.CreateConsumer(t.Context(), "A", config)
+	must(t, err)
+	s.holdUp(3*time.Second, func() {
+		s.awaitConsumer("idle", "config.max_expires")
+		config.MaxRequestExpires = time.Minute
+		if _, err := s.broker.JS.UpdateConsumer(t.Context(), "A", config); err != nil {
+			t.Error(err)
+		}
+	})
+	s.declare(allowing + "}").approve(0).converge()
+	if got := time.Duration(s.broker.Must(t, "CONSUMER.INFO.A.c", nil).Get("config.max_expires").Int()); got != time.Minute {
+		t.Errorf("max_expires is %s, want the application's minute", got)
 	}
 }

@@ -187,7 +187,8 @@ func (s *site) wantNothingLeft() {
 		configs := append(s.broker.Must(s, "CONSUMER.LIST."+name, nil).Get("consumers.#.config").Array(), stream.Get("config"))
 		if i := slices.IndexFunc(configs, func(config gjson.Result) bool {
 			return strings.Contains(config.Raw, "NATSCONTRACT_") || strings.Contains(config.Raw, topology.MigrationKey) ||
-				config.Get("max_expires").Int() == int64(procedure.ShortestPull) || config.Get("pause_until").Time().Equal(procedure.Forever)
+				config.Get("max_expires").Int() == int64(procedure.ShortestPull) || config.Get("inactive_threshold").Int() == int64(procedure.NeverInactive) ||
+				config.Get("pause_until").Time().Equal(procedure.Forever)
 		}); i >= 0 {
 			s.Fatalf("left over: %s", configs[i].Raw)
 		}

@@ -114,8 +114,8 @@ func (r *Row) cannotMigrate(why reason.Reason) {
 
 // The checks are asked in turn, and the first that has anything to say ends the row's migration.
 var (
-	streamMigrationChecks   = []migrationCheck{(*planner).checkGivenUp, (*planner).checkAlone, (*planner).checkOwnOrigins, (*planner).checkReaders, (*planner).checkCarried}
-	consumerMigrationChecks = []migrationCheck{(*planner).checkAlone, (*planner).checkWorkqueueUncopied, (*planner).checkConsumerMigration}
+	streamMigrationChecks   = []migrationCheck{(*planner).checkGivenUp, (*planner).checkAlone, (*planner).checkOwnOrigins, (*planner).checkReaders, (*planner).checkInactivity, (*planner).checkCarried}
+	consumerMigrationChecks = []migrationCheck{(*planner).checkAlone, (*planner).checkWorkqueueUncopied, (*planner).checkInactivity, (*planner).checkConsumerMigration}
 )
 
 type migrationCheck func(*planner, *Row) []reason.Reason
@@ -249,6 +249,15 @@ func (p *planner) checkReaders(row *Row) (refusals []reason.Reason) {
 		}
 	}
 	return refusals
+}
+
+// checkInactivity requires that a durable consumer can be kept from expiring for as long as it is stopped.
+func (p *planner) checkInactivity(row *Row) []reason.Reason {
+	durable := func(c *live.Consumer) bool { return c.Consumer().Durable() }
+	if (procedure.CapsInactivity(row.Old) || procedure.CapsInactivity(row.New)) && slices.ContainsFunc(p.requireConsumersOf(row, row.Migration.Former.Stream()), durable) {
+		return []reason.Reason{reason.ConsumersWouldExpire}
+	}
+	return nil
 }
 
 // checkCarried requires that each durable consumer, anyone's, can be made again on the successor as it is.

@@ -15,6 +15,7 @@ const (
 	inMemory, onDisk = "A{storage: memory}; ", "A{storage: file}; "
 	movesToDisk      = "stream/A migration-required field-fixed"
 	renamedA         = "stream/B: {subjects: [a.>], renamedFrom: A}; "
+	expiring         = "consumer_limits: {inactive_threshold: 1h}"
 	releasedA        = "stream/A release renamed-to; "
 	sourcingS        = "stream/S: {sources: [{name: A}]}"
 )
@@ -57,6 +58,9 @@ func both(edits ...plantest.Edit) plantest.Edit {
 }
 
 var migrationCases = []plantest.Case{
+	{Old: "A{storage: memory, " + expiring + "}", New: "A{storage: file, " + expiring + "}", Want: movesToDisk},
+	{Old: "A{storage: memory, " + expiring + "}", Foreign: "consumer/A/c: {}", New: "A{storage: file, " + expiring + "}", Want: movesToDisk + " consumers-would-expire"},
+	{Old: "A{" + expiring + "}; c{}", New: "A{" + expiring + "}; c{max_waiting: 5}", Want: "consumer/A/c migration-required field-fixed consumers-would-expire expires-sooner"},
 	{Old: inMemory + "c{}", New: onDisk + "c{}; d{}", Want: "consumer/A/d create; " + movesToDisk},
 	{Old: "A{allow_msg_schedules: true}", New: "A{allow_msg_schedules: true, storage: memory}", Want: movesToDisk + " no-procedure kept-in-memory"},
 	{Old: inMemory, New: onDisk, Edit: plantest.OldServer, Want: movesToDisk + " migration-needs-server"},

@@ -83,13 +83,27 @@ const ShortestPull = time.Millisecond
 // Forever is the end of the pause of a stopped consumer. It must outlast any wait for the next run.
 var Forever = time.Date(2200, time.January, 1, 0, 0, 0, 0, time.UTC)
 
+// NeverInactive stands in for the inactive_threshold of a consumer that refuses pulls. A refused pull is no activity,
+// and a pause does not stop that clock.
+const NeverInactive = 100 * 365 * 24 * time.Hour
+
+// RefusingPulls returns a consumer that takes no new pull, and does not expire for want of one.
+func RefusingPulls(c *topology.Consumer) *topology.Consumer {
+	refusing := *c
+	if c.Push() {
+		return &refusing
+	}
+	if refusing.MaxExpires = ShortestPull; c.InactiveThreshold > 0 {
+		refusing.InactiveThreshold = NeverInactive
+	}
+	return &refusing
+}
+
 // Stopped returns a consumer that delivers nothing and holds no pull.
 func Stopped(c *topology.Consumer) *topology.Consumer {
-	stopped := *c
-	if stopped.PauseUntil = Forever; !c.Push() {
-		stopped.MaxExpires = ShortestPull
-	}
-	return &stopped
+	stopped := RefusingPulls(c)
+	stopped.PauseUntil = Forever
+	return stopped
 }
 
 // AtRest reports whether a consumer is stopped, and can be deleted without a client's noticing.
@@ -116,6 +130,9 @@ func (p *Progress) Note(consumers []*live.Consumer) {
 		}
 		if config.MaxExpires == ShortestPull {
 			config.MaxExpires = p.Consumers[i].Config.MaxExpires
+		}
+		if config.InactiveThreshold == NeverInactive {
+			config.InactiveThreshold = p.Consumers[i].Config.InactiveThreshold
 		}
 		p.Consumers[i].Config = config
 	}
@@ -192,8 +209,11 @@ func (in *Intent) Carries(c *topology.Consumer) bool {
 		return true
 	}
 	return in.Means() == BySnapshot && in.From.Name == in.To.Name && !ordered && !in.To.Retains(topology.RetentionWorkQueue) && c.Replicas <= in.To.Replicas &&
-		in.To.ConsumerLimits == in.From.ConsumerLimits
+		in.To.ConsumerLimits == in.From.ConsumerLimits && (c.Push() || !CapsInactivity(in.From))
 }
+
+// CapsInactivity reports whether a stream refuses NeverInactive.
+func CapsInactivity(s *topology.Stream) bool { return s.ConsumerLimits.InactiveThreshold > 0 }
 
 // NeedsPin reports whether only opt_start_seq can put a consumer where an earlier one stood. That stays in its config.
 func NeedsPin(from, to *topology.Consumer, stream *topology.Stream, server topology.Version) bool {
@@ -233,7 +253,6 @@ func (in *Intent) ConsumerAs(c *topology.Consumer, role Role) *topology.Consumer
 func PlaceholderFor(c *live.Consumer) *topology.Consumer {
 	return &topology.Consumer{
 		DurableName: Placeholder, AckPolicy: topology.AckExplicit, DeliverPolicy: topology.DeliverByStartSequence, OptStartSeq: c.AckFloor + 1,
-		// A paused consumer outlives the inactive_threshold that it may inherit.
 		PauseUntil: Forever, FilterSubject: c.Consumer().FilterSubject, FilterSubjects: c.Consumer().FilterSubjects,
 	}
 }

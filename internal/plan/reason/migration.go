@@ -17,6 +17,7 @@ var (
 	FormerNameInUse      = define(verdict.MigrationRequired, "former-name-in-use")
 	StartNotOurs         = define(verdict.MigrationRequired, "start-not-ours")
 	OriginCannotWait     = define(verdict.MigrationRequired, "origin-cannot-wait")
+	ConsumersWouldExpire = define(verdict.MigrationRequired, "consumers-would-expire")
 	ConsumerCannotMove   = define(verdict.MigrationRequired, "consumer-cannot-move")
 	ConsumerDoesNotFit   = define(verdict.MigrationRequired, "consumer-does-not-fit")
 
