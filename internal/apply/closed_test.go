@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/nats-io/nats.go/jetstream"
 	"github.com/tidwall/gjson"
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/dev/testbroker"
@@ -43,6 +44,14 @@ var hazardChanges = []change{
 		new: "A{retention: workqueue}; c{headers_only: true}", want: lines("consumer/A/c delivery-change <=100")},
 	{name: "interest retention under a consumer that expires", old: "A{}; c{inactive_threshold: 1h}",
 		new: "A{retention: interest}; c{inactive_threshold: 1h}", want: lines("stream/A retention-change delivery-change <=100")},
+	{name: "a source added to a stream that remembers an id which it no longer stores", old: "stream/I: {retention: interest}; stream/B: {}",
+		prepare: func(s *site) {
+			for _, subject := range []string{"I", "B"} {
+				_, err := s.broker.JS.Publish(s.Context(), subject, nil, jetstream.WithMsgID("once"))
+				must(s, err)
+			}
+		},
+		new: "stream/I: {retention: interest, sources: [{name: B}], subjects: [I]}; stream/B: {}", want: lines("stream/I source-change <=1")},
 	{name: "a remote source dropped", old: "stream/M: {subjects: [m], sources: [{name: A, external: {api: $JS.hub.API}}]}",
 		new: "stream/M: {subjects: [m]}", want: lines("stream/M source-change ?")},
 }

@@ -119,6 +119,14 @@ func (c Change) KeptOrigins() []topology.Source {
 	return without(c.New.Origins(), c.AddedOrigins())
 }
 
+// Backlogged returns the entries that can bring much at once: new ones, and those that a lower max_msg_size may have stalled.
+func (c Change) Backlogged() []topology.Source {
+	if c.Action == topology.Update && c.Alters(stream.MaxMsgSize) && topology.Tighter(c.New.MaxMsgSize, c.Old.MaxMsgSize) {
+		return c.New.Origins()
+	}
+	return c.AddedOrigins()
+}
+
 func (c Change) originsOnlyIn(s, other *topology.Stream) []topology.Source {
 	switch {
 	case s == nil || !c.ID.IsStream():

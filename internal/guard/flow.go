@@ -105,13 +105,13 @@ func overlap(filters, others []string) bool {
 	return slices.ContainsFunc(filters, func(filter string) bool { return subject.OverlapsAny(others, filter) })
 }
 
-// flooded returns the copies with limits, into which a stream passes on the history of a source that it gains.
+// flooded returns the copies with limits, into which a stream passes on the backlog of a source.
 func flooded(c Change, estate Estate) (links []Link) {
 	hasHistory := func(s topology.Source) bool { return isRemote(s) || estate.Stream(s.Name).Old != nil }
-	if !slices.ContainsFunc(c.AddedOrigins(), hasHistory) {
+	if !slices.ContainsFunc(c.Backlogged(), hasHistory) {
 		return nil
 	}
-	for _, copied := range copiesDownstream(c.New.Name, c.New.Store(brought(c.AddedOrigins())), estate) {
+	for _, copied := range copiesDownstream(c.New.Name, c.New.Store(brought(c.Backlogged())), estate) {
 		if Evicts(copied.New) || RefusesWhenFull(copied.New) {
 			links = append(links, Link{Stream: copied.New.Name, Reader: copied.ID})
 		}

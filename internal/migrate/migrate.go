@@ -229,6 +229,7 @@ func (m *migration) report() {
 
 var effects = map[procedure.Step]func(*migration, context.Context) error{
 	procedure.CheckReplicas:   (*migration).checkReplicas,
+	procedure.CheckReaders:    (*migration).checkReaders,
 	procedure.ProbeRoom:       (*migration).probeRoom,
 	procedure.CheckFit:        (*migration).checkFit,
 	procedure.DetachSources:   (*migration).detachSources,

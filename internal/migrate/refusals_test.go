@@ -135,6 +135,16 @@ func TestAMessageThatDoesNotFitIsRefusedBeforeAnythingIsFenced(t *testing.T) {
 	}
 }
 
+func TestAStalledSourceDownstreamIsRefusedBeforeAnythingIsFenced(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	s.options.Migration.Patience = time.Second
+	const stalled = "}; stream/S: {sources: [{name: A}], max_msg_size: 999}"
+	s.declare(denying + stalled).approve(0).converge()
+	s.fillWith(5, 2000)
+	s.declare(allowing + stalled).approve(0).wantUnfenced("did not catch up")
+}
+
 func TestAPullThatNeverEndsUndoesTheMigration(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)

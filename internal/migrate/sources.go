@@ -36,6 +36,13 @@ func (m *migration) awaitCaughtUp(ctx context.Context, name string, origins []st
 	})
 }
 
+// checkReaders finds a source downstream that is stalled while the migration can still be undone. Later, consumers would wait for it.
+func (m *migration) checkReaders(ctx context.Context) error {
+	return each(m.Intent.Readers, func(name string) error {
+		return broker.UnlessAbsent(m.awaitCaughtUp(ctx, name, []string{m.Intent.From.Name}))
+	})
+}
+
 // detachSources stops the original's own sources, which no fence does. They resume after the last message that they
 // brought, or where the stream keeps none, at the pin.
 func (m *migration) detachSources(ctx context.Context) error {

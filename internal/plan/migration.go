@@ -231,7 +231,7 @@ func (p *planner) checkReaders(row *Row) (refusals []reason.Reason) {
 		isMirror := copied.Old.Mirror != nil
 		throughConsumer := slices.ContainsFunc(copied.Old.Origins(), func(s topology.Source) bool { return s.Name == name && s.Consumer != nil })
 		switch {
-		case m.Former != row.ID, !keepsByLimits(row.Change), throughConsumer, !isMirror && (row.Old.Mirror != nil || guard.RefusesWhenFull(copied.Old)):
+		case m.Former != row.ID, !keepsByLimits(row.Change), throughConsumer, !isMirror && (row.Old.Mirror != nil || copied.Old.Sealed || guard.RefusesWhenFull(copied.Old)):
 			refusals = append(refusals, reason.CopyCannotFollow.About(copied.ID))
 		case isMirror:
 			m.Mirrors = append(m.Mirrors, copied.Old.Name)

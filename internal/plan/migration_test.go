@@ -58,6 +58,7 @@ func both(edits ...plantest.Edit) plantest.Edit {
 }
 
 var migrationCases = []plantest.Case{
+	{Old: inMemory + "stream/S: {sources: [{name: A}], sealed: true}", New: onDisk + "stream/S: {sources: [{name: A}], sealed: true}", Want: movesToDisk + " copy-cannot-follow"},
 	{Old: "A{storage: memory, " + expiring + "}", New: "A{storage: file, " + expiring + "}", Want: movesToDisk},
 	{Old: "A{storage: memory, " + expiring + "}", Foreign: "consumer/A/c: {}", New: "A{storage: file, " + expiring + "}", Want: movesToDisk + " consumers-would-expire"},
 	{Old: "A{" + expiring + "}; c{}", New: "A{" + expiring + "}; c{max_waiting: 5}", Want: "consumer/A/c migration-required field-fixed consumers-would-expire expires-sooner"},

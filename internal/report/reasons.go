@@ -55,7 +55,7 @@ var wordings = map[string]wording{
 	reason.CopyNotOurs.Code: {"{object} sources it and would have to be told where to go on, but is not in sync in this topology",
 		"To migrate it, declare that stream here too, or have its owner take the source off until the migration is done."},
 	reason.CopyCannotFollow.Code: {"{object} copies it, and could repeat or skip messages",
-		"A copy follows only a stream that keeps its name and has limits retention; a source also needs an origin that is no mirror, and no limit at which it refuses messages. Take the copy off first."},
+		"A copy follows only a stream that keeps its name and has limits retention; a source also needs an origin that is no mirror, no seal, and no limit at which it refuses messages. Take the copy off first."},
 	reason.CopyElsewhere.Code: {"{object} of binding {quoted} copies it from another account or domain, and could repeat or skip messages",
 		"Have its owner take the copy off, and put it back afterwards with an opt_start_seq."},
 	reason.CopyHoldsMessages.Code: {"its workqueue keeps acknowledged messages for {object}, and it would get those again", "Take that copy off first."},

@@ -64,7 +64,7 @@ var StreamTable = NewTable[Stream](
 	&Field{Name: "max_msgs_per_subject", Type: countLimit, Default: "unlimited", Effect: Judged,
 		Doc: "Most messages stored on one subject.", Change: "Lowering needs `limit-reduction`; becoming write-once needs `contract-hardening`."},
 	&Field{Name: "max_msg_size", Type: Type{Form: Size, Limit: true, Max: math.MaxInt32}, Default: "unlimited", Effect: Judged,
-		Doc: "Largest message accepted.", Change: "Lowering needs `limit-reduction`; larger stored messages stay. An origin's above its copy's needs `source-change`, as does a new copy with a limit, of a stream that exists."},
+		Doc: "Largest message accepted.", Change: "Lowering needs `limit-reduction`; larger stored messages stay. An origin's above its copy's needs `source-change`, as does a new copy with a limit, of a stream that exists, and raising it on a copy with other limits."},
 	&Field{Name: "discard", Type: oneOf(DiscardOld, DiscardNew), Default: "`old`", Effect: Judged,
 		Doc: "Whether a full stream removes old messages or refuses new ones.", Change: "Needs `limit-reduction`, except from `old` to `new` without a limit."},
 	&Field{Name: "discard_new_per_subject", Type: flag, Effect: Judged,

@@ -1,6 +1,7 @@
 package count
 
 import (
+	"cmp"
 	"context"
 	"strings"
 	"sync/atomic"
@@ -188,13 +189,30 @@ func (m *meter) Deduplicated(origin, copied *live.Stream) guard.Cost {
 	if delete(ids, ""); len(ids) == 0 {
 		return guard.AtMost(dropped)
 	}
-	unseen := copied.Messages
+	unseen := copied.Messages + recentlyRemoved(copied)
 	for message := range m.oldest(copied, copied.Bytes) {
 		if !ids[strings.Join(message.Header[header], "")] {
 			unseen -= min(unseen, 1)
 		}
 	}
 	return guard.AtMost(min(dropped+min(unseen, uint64(len(ids))), origin.Messages))
+}
+
+// recentlyRemoved bounds the messages that a stream no longer holds, and whose ids it may still remember.
+func recentlyRemoved(s *live.Stream) uint64 {
+	if s.LastSeq == 0 {
+		return 0
+	}
+	recent := func(t time.Time) bool {
+		return s.At.Sub(t) <= cmp.Or(s.Stream().DuplicateWindow, topology.DefaultDuplicateWindow(0))
+	}
+	switch {
+	case !recent(s.LastTime):
+		return 0
+	case s.Messages > 0 && !recent(s.FirstTime):
+		return s.LastSeq - min(s.LastSeq, s.FirstSeq-1+s.Messages)
+	}
+	return s.LastSeq - s.Messages
 }
 
 // storedSize is what a message counts for against max_bytes.

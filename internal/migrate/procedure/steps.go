@@ -12,6 +12,7 @@ type Step string
 // The steps.
 const (
 	CheckReplicas   Step = "check-replicas"
+	CheckReaders    Step = "check-readers"
 	ProbeRoom       Step = "probe-room"
 	CheckFit        Step = "check-fit"
 	DetachSources   Step = "detach-sources"
@@ -46,11 +47,11 @@ const (
 var (
 	forward = map[Kind][]Step{
 		Relay: {
-			CheckReplicas, ProbeRoom, CheckFit, DetachSources, HoldMessages, Copy, VerifyCopy, StopConsumers, CountLoss, HandOver, Reconcile, DetachReaders, DeleteOriginal,
+			CheckReplicas, CheckReaders, ProbeRoom, CheckFit, DetachSources, HoldMessages, Copy, VerifyCopy, StopConsumers, CountLoss, HandOver, Reconcile, DetachReaders, DeleteOriginal,
 			Restore, VerifySuccessor, HandBack, VerifyTail, Settle, StartConsumers, AttachReaders, DeleteCopy, Unlock,
 		},
 		StopAndCopy: {
-			CheckReplicas, ProbeRoom, CheckFit, DetachSources, HoldMessages, StopConsumers, CountLoss, Fence, Copy, VerifyCopy, DetachReaders, DeleteOriginal,
+			CheckReplicas, CheckReaders, ProbeRoom, CheckFit, DetachSources, HoldMessages, StopConsumers, CountLoss, Fence, Copy, VerifyCopy, DetachReaders, DeleteOriginal,
 			Restore, VerifySuccessor, Open, Settle, StartConsumers, AttachReaders, DeleteCopy, Unlock,
 		},
 		Consumer: {CheckReplicas, HoldMessages, StopConsumers, CountLoss, DeleteOriginal, PlaceConsumer, ReleaseMessages, StartConsumers, Unlock},
