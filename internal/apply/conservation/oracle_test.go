@@ -242,7 +242,10 @@ func (c *comparison) consumer(id topology.ID) {
 	stream, got, expected := topology.IDOfStream(id.Parent), c.changed.processed[id], c.twin.processed[id]
 	probed := c.changed.probed[stream]
 	c.add(id, processedTwice, where(got, func(t tag) bool { return got[t] > max(1, expected[t]) && !c.racesWindow(t) }))
-	c.add(id, backlogMissed, where(expected, func(t tag) bool { return got[t] == 0 && c.changed.before[stream].tags[t] > 0 }))
+	// What the twin had before this change is no backlog. If this reader lacks it, an earlier change was judged for that.
+	c.add(id, backlogMissed, where(expected, func(t tag) bool {
+		return got[t] == 0 && c.changed.before[stream].tags[t] > 0 && c.twin.processedBefore[id][t] == 0
+	}))
 	missed := func(t tag) bool { return got[t] == 0 && c.owed(t) && !c.outran(stream, t) }
 	c.add(id, consumerMissed, where(expected, func(t tag) bool { return missed(t) && (probed.tags[t] > 0 || c.keptUp(stream) && !probed.evicts()) }))
 	c.add(id, consumerStarved, where(expected, func(t tag) bool { return missed(t) && probed.tags[t] == 0 && !c.keptUp(stream) }))

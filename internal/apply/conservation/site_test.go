@@ -69,9 +69,9 @@ type step struct {
 	before, after, probed map[topology.ID]holding
 	// answers are to the probe round, and inFlight to what was published during the apply.
 	answers, inFlight map[tag]answer
-	// processed counts what each consumer's reader has finished since the estate was built.
-	processed   map[topology.ID]map[tag]int
-	republished map[topology.ID]map[tag]int
+	// processed counts what each consumer's reader has finished since the estate was built, and processedBefore until the change.
+	processed, processedBefore map[topology.ID]map[tag]int
+	republished                map[topology.ID]map[tag]int
 }
 
 // abort carries an error out of a site's goroutine, where a test may not call Fatal.
@@ -197,7 +197,10 @@ func (s *site) step(ctx context.Context, number int, c change, applies bool) ste
 	if s.retryWait > 0 {
 		s.settleCopies()
 	}
-	st.before = s.holdings()
+	st.before, st.processedBefore = s.holdings(), map[topology.ID]map[tag]int{}
+	for id, r := range s.readers {
+		st.processedBefore[id] = maps.Clone(r.processed)
+	}
 	st.after = st.before
 	if applies {
 		s.change(ctx, c, &st)
