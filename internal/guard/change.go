@@ -119,9 +119,9 @@ func (c Change) KeptOrigins() []topology.Source {
 	return without(c.New.Origins(), c.AddedOrigins())
 }
 
-// Backlogged returns the entries that can bring much at once: new ones, and those that a lower max_msg_size may have stalled.
+// Backlogged returns the entries that can bring much at once: new ones, and those that a looser limit may set going again.
 func (c Change) Backlogged() []topology.Source {
-	if c.Action == topology.Update && c.Alters(stream.MaxMsgSize) && topology.Tighter(c.New.MaxMsgSize, c.Old.MaxMsgSize) {
+	if c.Action == topology.Update && c.ID.IsStream() && (topology.Tighter(c.New.MaxMsgSize, c.Old.MaxMsgSize) || tighterLimits(refusalLimits(c.New), refusalLimits(c.Old))) {
 		return c.New.Origins()
 	}
 	return c.AddedOrigins()

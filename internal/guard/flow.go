@@ -163,6 +163,10 @@ func refusesSooner(c Change) bool {
 	if c.Alters(stream.Retention) && c.New.Retains(topology.RetentionLimits) {
 		before = [3]int64{}
 	}
+	return tighterLimits(before, after)
+}
+
+func tighterLimits(before, after [3]int64) bool {
 	return topology.Tighter(before[0], after[0]) || topology.Tighter(before[1], after[1]) || topology.Tighter(before[2], after[2])
 }
 

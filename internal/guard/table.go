@@ -108,8 +108,10 @@ var Table = []*Guard{
 
 	{Code: "source-dropped", Kind: SourceChange, Fields: on(stream.Sources), When: func(c Change) bool { return len(c.DroppedOrigins()) > 0 }, Stops: Deliveries,
 		Effect: "a source stops being copied as it was; what it brought stays"},
-	{Code: "source-evicts", Kind: SourceChange, Fields: on(stream.Sources, stream.MaxMsgSize), When: func(c Change) bool { return len(c.Backlogged()) > 0 && Evicts(c.New) },
-		Risk: EvictableMessages, Effect: "copies from a new source, or one that max_msg_size had stalled, can push stored messages past the limits"},
+	{Code: "source-evicts", Kind: SourceChange,
+		Fields: on(stream.Sources, stream.MaxMsgSize, stream.MaxMsgs, stream.MaxBytes, stream.Discard, stream.DiscardNewPerSubject),
+		When:   func(c Change) bool { return len(c.Backlogged()) > 0 && Evicts(c.New) },
+		Risk:   EvictableMessages, Effect: "copies from a new source, or one that a limit had stalled, can push stored messages past the limits"},
 	{Code: "foreign-rollups", Kind: SourceChange, Links: foreignRollups,
 		Risk: EvictableMessages, Effect: "a rollup copied from {stream} erases the messages stored here"},
 	{Code: "workqueue-copied", Kind: SourceChange, Links: copyHazard(drains, func(c Change) bool { return c.gains(isWorkQueue) }, true),

@@ -122,6 +122,8 @@ var cases = []plantest.Case{
 		Want: onStream + "copy-refuses-rollups"},
 	{Old: "A{sources: [{name: X}], max_msgs: 5, max_msg_size: 99}", New: "A{sources: [{name: X}], max_msgs: 5}", Want: onStream + "source-evicts"},
 	{Old: "A{sources: [{name: X}], max_msg_size: 99}", New: "A{sources: [{name: X}]}", Want: "stream/A update"},
+	{Old: "A{sources: [{name: X}], max_msgs: 5, discard: new}", New: "A{sources: [{name: X}], max_msgs: 5}", Want: onStream + "discards-old source-evicts"},
+	{Old: "A{sources: [{name: X}], max_msgs: 5, discard: new}", New: "A{sources: [{name: X}], max_msgs: 9, discard: new}", Want: "stream/A update"},
 	{Old: "A{max_msgs: 5, max_msg_size: 99}", New: "A{max_msgs: 5}", Want: "stream/A update"},
 	{Old: "A{max_msgs: 5, discard: new}", New: "A{max_msgs: 5, discard: new, sources: [{name: X}]}", Want: onStream + "source-fills"},
 	{Old: "A{}", Foreign: "stream/X: {}; stream/M: {mirror: {name: A}}; stream/N: {mirror: {name: M}, max_msgs: 5}", New: "A{sources: [{name: X}]}",

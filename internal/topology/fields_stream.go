@@ -56,9 +56,9 @@ var StreamTable = NewTable[Stream](
 	&Field{Name: "max_consumers", Type: countLimit, Default: "unlimited", Effect: Judged,
 		Doc: "Most consumers.", Change: "Lowering needs `limit-reduction`; any change is a migration before server 2.12.5."},
 	&Field{Name: "max_msgs", Type: countLimit, Default: "unlimited", Effect: Judged,
-		Doc: "Most messages stored.", Change: "Lowering needs `limit-reduction`."},
+		Doc: "Most messages stored.", Change: "Lowering needs `limit-reduction`." + releasesCopy},
 	&Field{Name: "max_bytes", Type: Type{Form: Size, Limit: true}, Default: "unlimited", Effect: Judged,
-		Doc: "Most bytes stored.", Change: "Lowering needs `limit-reduction`; any change on an object store needs `artifact-cap`."},
+		Doc: "Most bytes stored.", Change: "Lowering needs `limit-reduction`; any change on an object store needs `artifact-cap`." + releasesCopy},
 	&Field{Name: "max_age", Type: duration, Default: "unlimited", Effect: Judged,
 		Doc: "Age at which a message is removed.", Change: "Lowering needs `limit-reduction`; any change on a bucket needs `ttl-enforcement`."},
 	&Field{Name: "max_msgs_per_subject", Type: countLimit, Default: "unlimited", Effect: Judged,
@@ -66,9 +66,9 @@ var StreamTable = NewTable[Stream](
 	&Field{Name: "max_msg_size", Type: Type{Form: Size, Limit: true, Max: math.MaxInt32}, Default: "unlimited", Effect: Judged,
 		Doc: "Largest message accepted.", Change: "Lowering needs `limit-reduction`; larger stored messages stay. An origin's above its copy's needs `source-change`, as does a new copy with a limit, of a stream that exists, and raising it on a copy with other limits."},
 	&Field{Name: "discard", Type: oneOf(DiscardOld, DiscardNew), Default: "`old`", Effect: Judged,
-		Doc: "Whether a full stream removes old messages or refuses new ones.", Change: "Needs `limit-reduction`, except from `old` to `new` without a limit."},
+		Doc: "Whether a full stream removes old messages or refuses new ones.", Change: "Needs `limit-reduction`, except from `old` to `new` without a limit." + releasesCopy},
 	&Field{Name: "discard_new_per_subject", Type: flag, Effect: Judged,
-		Doc: "Refuse new messages on a full subject too.", Change: "Needs `limit-reduction` under a per-subject limit; becoming write-once needs `contract-hardening`."},
+		Doc: "Refuse new messages on a full subject too.", Change: "Needs `limit-reduction` under a per-subject limit; becoming write-once needs `contract-hardening`." + releasesCopy},
 	&Field{Name: "duplicate_window", Type: duration, Default: "the smallest of 2m, `max_age` and the server's limit", Effect: InPlace,
 		Doc: "How long message ids are remembered.", Change: "A copy's above its origin's needs `source-change`. Not compared on a mirror, where the server drops it."},
 	&Field{Name: "first_seq", Type: count, Effect: Judged,
@@ -126,3 +126,5 @@ var StreamTable = NewTable[Stream](
 	&Field{Name: "metadata", Type: textMap, Effect: InPlace,
 		Doc: "Free keys and values.", Change: metadataChange},
 )
+
+const releasesCopy = " Letting a full copy take more can need `source-change`."

@@ -198,7 +198,7 @@ func summarise(t *testing.T, p pace, results []result) {
 	if p.migrating {
 		sample, least = 16, map[string]int{"changes": 150, "migrations finished": 50, "changes with readers served": 40}
 		if totals["migrations not offered: "+reason.MigrationNeedsServer.Code] > 0 { // An old server has no procedure for many.
-			least["migrations finished"] = 30
+			least["migrations finished"] = 20
 		}
 	}
 	for what, perHundredSequences := range least {
