@@ -160,6 +160,8 @@ func (info *objectInfo) fill(o *live.Object, config topology.Config) *Error {
 			}
 			if replica == nil || replica.Offline {
 				o.Cluster.Offline++
+			} else {
+				o.Cluster.Lag += replica.Lag
 			}
 		}
 	}

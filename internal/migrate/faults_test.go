@@ -3,7 +3,6 @@ package migrate_test
 import (
 	"context"
 	"fmt"
-	"maps"
 	"math/rand/v2"
 	"os"
 	"slices"
@@ -164,6 +163,14 @@ func (p point) try(t *testing.T, cluster bool, random *rand.Rand) {
 			p.limit = acknowledgedAtMost
 		}
 	}
+	t.Logf("first run: %s; back: %v", first, back)
+	p.applyUntilDone(t, s, clients, back)
+	s.converge()
+	clients.finish(p.keeps)
+}
+
+// applyUntilDone applies with no state until the migration is finished, or with back, rolled back.
+func (p point) applyUntilDone(t *testing.T, s *site, clients *traffic, back bool) {
 	var runs []string
 	for s.forget(); ; {
 		before, _ := s.approve(p.limit).plan()
@@ -175,23 +182,33 @@ func (p point) try(t *testing.T, cluster bool, random *rand.Rand) {
 		outcome := s.apply()
 		if runs = append(runs, plantest.Rows(before)); outcome.Succeeded() {
 			if after, _ := s.plan(); !after.HasWork() {
-				break
+				t.Logf("then: %q", runs)
+				return
 			}
 		} else if runs = append(runs, failure(outcome)); len(runs) > 6 {
-			t.Fatalf("after %s it does not end:\n%s", first, strings.Join(runs, "\n"))
+			// After a crash, server 2.11 forgets a stream that was updated since its last snapshot. The migration rightly waits for that replica.
+			if p.fault.name == "leader" && s.server().Before(topology.V2_12) && failedFor(outcome, reason.ReplicaUnhealthy, reason.ReplicasNotReady) {
+				clients.finish(p.keeps)
+				t.Skip("nothing was lost, but a replica never came back")
+			}
+			t.Fatalf("it does not end:\n%s", strings.Join(runs, "\n"))
 		}
 		wait := 300 * time.Millisecond
 		// A swallowed delivery is acknowledged only after it has come again, and a cluster's servers hear late of freed room.
-		if slices.ContainsFunc(slices.Collect(maps.Values(outcome.Failed)), func(why reason.Reason) bool {
-			return why.Code == reason.WouldRepeat.Code || why.Code == reason.NoRoomToMigrate.Code
-		}) {
+		if failedFor(outcome, reason.WouldRepeat, reason.NoRoomToMigrate) {
 			wait += ackWait
 		}
 		pace(t.Context(), wait)
 	}
-	t.Logf("first run: %s; back: %v; then: %q", first, back, runs)
-	s.converge()
-	clients.finish(p.keeps)
+}
+
+func failedFor(outcome *plan.Outcome, reasons ...reason.Reason) bool {
+	for _, why := range outcome.Failed {
+		if slices.ContainsFunc(reasons, func(r reason.Reason) bool { return r.Code == why.Code }) {
+			return true
+		}
+	}
+	return false
 }
 
 // meet applies until the fault has struck and the apply is over, and says how that ended.

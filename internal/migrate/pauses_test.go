@@ -2,6 +2,7 @@ package migrate_test
 
 import (
 	"errors"
+	"fmt"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 	"github.com/sourcegraph/conc"
+	"github.com/tidwall/sjson"
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/dev/testbroker"
 	"github.com/natscontract/terraform-provider-natscontract/internal/guard"
@@ -141,5 +143,30 @@ func TestAnUpdateOfAConsumerThatAwaitsItsTurnIsKept(t *testing.T) {
 	s.declare(allowing + "}").approve(0).converge()
 	if got := time.Duration(s.broker.Must(t, "CONSUMER.INFO.A.c", nil).Get("config.max_expires").Int()); got != time.Minute {
 		t.Errorf("max_expires is %s, want the application's minute", got)
+	}
+}
+
+// A real catch-up of that length takes gigabytes, so the replies are edited to show one.
+func TestAReplicaThatIsCatchingUpIsWaitedFor(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, testbroker.Cluster())
+	s.need(topology.V2_15)
+	s.options.Migration.Patience = 4 * time.Second
+	s.declare(denying + "}").converge()
+	s.fillWith(10, 1)
+	tap := s.broker.Tap(s)
+	s.settings.Servers = []string{tap.URL()}
+	var lag atomic.Int64
+	lag.Store(30)
+	s.at(procedure.Copy, func() {
+		for range lag.Load() {
+			tap.EditReply(testbroker.Subject("STREAM.INFO."+procedure.CopyPrefix), func(reply []byte) []byte {
+				edited, _ := sjson.SetRawBytes(reply, "cluster.replicas.0", fmt.Appendf(nil, `{"current":false,"lag":%d}`, lag.Add(-1)))
+				return edited
+			})
+		}
+	})
+	if s.declare(allowing + "}").approve(0).converge(); lag.Load() != 0 {
+		t.Errorf("the migration went on at a lag of %d", lag.Load())
 	}
 }

@@ -53,6 +53,8 @@ type Cluster struct {
 	Name, Leader string
 	// Followers counts the replicas besides the leader, and Lagging those that are Offline or not current.
 	Followers, Lagging, Offline int
+	// Lag adds up how far the followers are behind.
+	Lag uint64
 	// Moving is set while the server works toward another set of replicas.
 	Moving bool
 }
