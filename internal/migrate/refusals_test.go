@@ -138,6 +138,7 @@ func TestAMessageThatDoesNotFitIsRefusedBeforeAnythingIsFenced(t *testing.T) {
 func TestAStalledSourceDownstreamIsRefusedBeforeAnythingIsFenced(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
+	s.need(topology.V2_12) // An older server passes over a message that is too large.
 	s.options.Migration.Patience = time.Second
 	const stalled = "}; stream/S: {sources: [{name: A}], max_msg_size: 999}"
 	s.declare(denying + stalled).approve(0).converge()
