@@ -87,7 +87,9 @@ func (m *migration) pipe(ctx context.Context, config *topology.Stream, from *liv
 	m.piped = nil
 	piped := &procedure.Piped{From: from.Stream().Name, Into: config.Name, Last: gjson.GetBytes(snapshot.State, "last_seq").Uint(), Digest: procedure.NewDigest()}
 	err = m.restoreAs(ctx, config, snapshot.State, func(chunks io.Writer) (err error) {
-		compressed := s2.NewWriter(chunks, s2.WriterBlockSize(256<<10), s2.WriterConcurrency(2))
+		// A block that fits one chunk lets the server ask for the next before it stores this one.
+		const framing, smallestBlock = 8, 4 << 10
+		compressed := s2.NewWriter(chunks, s2.WriterBlockSize(max(m.session.writer().ChunkBytes()-framing, smallestBlock)), s2.WriterConcurrency(2))
 		defer func() { err = cmp.Or(err, compressed.Close()) }()
 		to := archive.NewWriter(compressed)
 		for entry, err := range entries(snapshot) {

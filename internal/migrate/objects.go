@@ -81,7 +81,7 @@ func (m *migration) await(ctx context.Context, late error, check func() (figure 
 func awaitWithin(ctx context.Context, patience time.Duration, late error, check func() (figure uint64, done bool, err error)) error {
 	var last uint64
 	moved := time.Now()
-	return broker.Poll(ctx, func() (bool, error) {
+	return broker.PollClosely(ctx, func() (bool, error) {
 		figure, done, err := check()
 		if err != nil || done {
 			return true, err

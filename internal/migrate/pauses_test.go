@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 	"github.com/sourcegraph/conc"
 	"github.com/tidwall/sjson"
@@ -59,6 +60,42 @@ func TestABusyReaderIsServedWhileAnIdleOnesPullRunsOut(t *testing.T) {
 	if <-ended != 0 {
 		t.Error("the busy consumer refused pulls while the idle one still had one waiting")
 	}
+}
+
+// Followers forget all pulls with a reply subject once one is filled. Here the first is, and a second still waits.
+func TestNoPullOfABusyReaderIsDroppedInSilenceOnACluster(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, testbroker.Cluster())
+	s.declare(denying + "}; c{ack_policy: none}").converge()
+	const batch = 300
+	var ended atomic.Int64
+	inbox := nats.NewInbox()
+	_, err := s.broker.Conn.Subscribe(inbox, func(msg *nats.Msg) {
+		if ended.Add(1); msg.Header.Get("Status") != "" {
+			ended.Add(batch)
+		}
+	})
+	must(t, err)
+	var publishing conc.WaitGroup
+	defer publishing.Wait()
+	s.at(procedure.StopConsumers, func() {
+		for _, size := range []int{1, batch} {
+			must(t, s.broker.Conn.PublishRequest("$JS.API.CONSUMER.MSG.NEXT.A.c", inbox, fmt.Appendf(nil, `{"batch":%d,"expires":%d}`, size, time.Hour)))
+		}
+		s.awaitConsumer("c", "num_waiting")
+		publishing.Go(func() {
+			for i := 0; i <= batch && pace(t.Context(), time.Millisecond); i++ {
+				_ = s.broker.Conn.Publish("a.1", nil)
+			}
+		})
+	})
+	s.declare(denying + "}; c{ack_policy: none, max_waiting: 5}").approve(acknowledgedAtMost).converge()
+	testbroker.Eventually(s, "the pulls to be filled or sent back", func() error {
+		if ended.Load() <= batch {
+			return fmt.Errorf("%d messages came, and no status", ended.Load())
+		}
+		return nil
+	})
 }
 
 func TestARelayReadsEachOriginOnce(t *testing.T) {

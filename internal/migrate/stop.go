@@ -72,12 +72,9 @@ func (m *migration) refusePulls(ctx context.Context, c *live.Consumer) error {
 	return m.update(ctx, c.ID, procedure.RefusingPulls(c.Consumer()))
 }
 
-// outlastPulls lets the waiting pulls of a consumer without replicas run out. It still delivers meanwhile, which ends them sooner.
+// outlastPulls lets a consumer's waiting pulls run out. It still delivers meanwhile, which ends them sooner.
 func (m *migration) outlastPulls(ctx context.Context, c *live.Consumer) error {
-	if c.Cluster.Followers > 0 {
-		return nil
-	}
-	return m.awaitPulls(ctx, c)
+	return m.awaitPulls(ctx, c, func(now *live.Consumer) bool { return procedure.DoneWithPulls(c, now) })
 }
 
 // returnPulls has a new leader send the waiting pulls back. That loses acknowledgments on their way, so it comes after the drain.
@@ -91,13 +88,13 @@ func (m *migration) returnPulls(ctx context.Context, c *live.Consumer) error {
 			return err
 		}
 	}
-	return m.awaitPulls(ctx, c)
+	return m.awaitPulls(ctx, c, func(now *live.Consumer) bool { return now.Waiting == 0 })
 }
 
-func (m *migration) awaitPulls(ctx context.Context, c *live.Consumer) error {
+func (m *migration) awaitPulls(ctx context.Context, c *live.Consumer, done func(now *live.Consumer) bool) error {
 	return awaitWithin(ctx, m.options.PullWait, reason.PullsOutstanding.About(c.ID), func() (uint64, bool, error) {
 		now, err := m.consumer(ctx, c.ID)
-		return 0, now == nil || now.Waiting == 0, err
+		return 0, now == nil || done(now), err
 	})
 }
 

@@ -19,10 +19,11 @@ import (
 // its own config says.
 func (m *migration) compare(ctx context.Context, origin, copied *live.Stream, first, last uint64) (*procedure.Comparison, error) {
 	began, intoSuccessor := time.Now(), copied.Stream().Name != m.Intent.CopyName()
-	first, counted, err := m.matchPiped(ctx, origin, copied, first, last)
-	if err != nil {
-		return nil, err
+	var counted uint64
+	if piped := m.piped; piped != nil && piped.ReadBack && first <= 1 && piped.Last <= last && piped.Covers(origin, copied) {
+		first, counted = piped.Last+1, piped.Messages
 	}
+	m.piped = nil
 	c := &procedure.Comparison{First: first, Counted: counted, CopyFirst: copied.FirstSeq, Now: func() time.Time { return copied.At.Add(time.Since(began)) }}
 	if c.Config = copied.Stream(); intoSuccessor {
 		c.Consumers = m.journal.Consumers
@@ -47,20 +48,17 @@ func (m *migration) compare(ctx context.Context, origin, copied *live.Stream, fi
 	return c, m.explain(ctx, copied.Stream().Name, &c.Gaps, last)
 }
 
-// matchPiped reads back what this run has piped, and returns where a comparison goes on and how many messages lie before that.
-// A digest that differs proves nothing, since a restore may strip headers: then the comparison begins at first.
-func (m *migration) matchPiped(ctx context.Context, origin, copied *live.Stream, first, last uint64) (next, counted uint64, _ error) {
+// readBack takes the digest of what this run has piped. One that differs proves nothing, since a restore may strip
+// headers: then the comparison reads both streams.
+func (m *migration) readBack(ctx context.Context, origin, copied *live.Stream) error {
 	piped := m.piped
-	m.piped = nil
 	// Many later messages are read from snapshots, which hold the piped ones anyway.
-	if piped == nil || first > 1 || piped.Last > last || !piped.Covers(origin, copied) || !areFew(origin, piped.Last+1, last) {
-		return first, 0, nil
+	if piped == nil || !piped.Covers(origin, copied) || !areFew(origin, piped.Last+1, origin.LastSeq) {
+		return nil
 	}
 	digest, err := m.digest(ctx, copied, piped.Last)
-	if err != nil || digest.String() != piped.String() {
-		return first, 0, err
-	}
-	return piped.Last + 1, piped.Messages, nil
+	piped.ReadBack = err == nil && digest.String() == piped.String()
+	return err
 }
 
 func (m *migration) digest(ctx context.Context, stream *live.Stream, last uint64) (*procedure.Digest, error) {
@@ -108,10 +106,12 @@ func (m *migration) caughtUp(ctx context.Context, originName, copyName string) (
 	if origin, err = m.stream(ctx, originName); err != nil {
 		return nil, nil, err
 	}
-	if m.Intent.Kind == procedure.Relay {
+	// A mirror takes a moment to start, which this spends well.
+	if copied, err = m.stream(ctx, copyName); err == nil {
+		err = m.readBack(ctx, origin, copied)
+	}
+	if err == nil && m.Intent.Kind == procedure.Relay {
 		copied, err = m.awaitMirror(ctx, copyName, origin)
-	} else {
-		copied, err = m.stream(ctx, copyName)
 	}
 	return origin, copied, err
 }

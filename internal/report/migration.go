@@ -94,8 +94,12 @@ func howMigrated(row *plan.Row, detail Detail) string {
 func migrationFigures(row *plan.Row, seen *live.Observation) string {
 	m := row.Migration
 	pulls := ""
-	if row.Cluster.Followers == 0 && (row.OldConsumer == nil || !row.OldConsumer.Push()) {
+	switch {
+	case row.OldConsumer != nil && row.OldConsumer.Push():
+	case row.Cluster.Followers == 0:
 		pulls = ", plus up to 30 seconds for waiting pulls to end"
+	default:
+		pulls = ", and a client whose pull the server forgets for up to 30 seconds"
 	}
 	if m.Kind == procedure.Consumer {
 		return "Publishers do not pause. The consumer pauses for about a second" + pulls + "."

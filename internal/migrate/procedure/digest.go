@@ -2,10 +2,11 @@ package procedure
 
 import (
 	"bufio"
-	"crypto/sha256"
 	"encoding/binary"
 	"encoding/hex"
 	"hash"
+
+	"github.com/minio/highwayhash"
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/broker/live"
 )
@@ -19,7 +20,8 @@ type Digest struct {
 
 // NewDigest returns the digest of no messages.
 func NewDigest() *Digest {
-	sum := sha256.New()
+	// The server checks its own files with this hash, which is many times faster than SHA-256. Any key of this size is valid.
+	sum, _ := highwayhash.New(make([]byte, highwayhash.Size))
 	return &Digest{sum: sum, buffer: bufio.NewWriterSize(sum, 64<<10)}
 }
 
@@ -46,6 +48,8 @@ type Piped struct {
 	// Last is the origin's last sequence as the snapshot began.
 	Last uint64
 	*Digest
+	// ReadBack is set once the restored stream has given the same digest.
+	ReadBack bool
 }
 
 // Covers reports whether the counts of two streams show that neither has lost any of the piped messages since.
