@@ -9,6 +9,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/natscontract/terraform-provider-natscontract/internal/broker"
 	"github.com/natscontract/terraform-provider-natscontract/internal/dev/testbroker"
 	"github.com/natscontract/terraform-provider-natscontract/internal/dev/tfcli"
 	"github.com/natscontract/terraform-provider-natscontract/internal/migrate/procedure"
@@ -63,6 +66,8 @@ type relayRun struct {
 	memory int64
 	// backup and restore are the nats CLI's, or zero. The second includes the deletion.
 	backup, restore float64
+	// unserved is how much longer its stream took to acknowledge a publish.
+	unserved float64
 }
 
 func (o options) relayCases() (cases []relayCase) {
@@ -138,7 +143,9 @@ func (b *bench) relay(ctx context.Context, c relayCase) (run relayRun, err error
 	case len(run.handovers) < 2:
 		err = fmt.Errorf("the publisher saw %d handovers, and a relay has two", len(run.handovers))
 	case b.nats != "":
-		run.backup, run.restore, err = s.backUpAndRestore(ctx, b.nats)
+		if run.backup, run.restore, err = s.backUpAndRestore(ctx, b.nats); err == nil {
+			run.unserved, err = s.awaitPublish(ctx)
+		}
 	}
 	return run, err
 }
@@ -242,4 +249,19 @@ func (s *site) backUpAndRestore(ctx context.Context, cli string) (backup, restor
 		err = fmt.Errorf("the nats CLI restored %d messages of %d", has, had)
 	}
 	return took[0], took[1] + took[2], err
+}
+
+// awaitPublish times the first acknowledgment. A restore replies before the replicas have its messages, and until one
+// of them has, the stream takes no more.
+func (s *site) awaitPublish(ctx context.Context) (seconds float64, err error) {
+	ctx, cancel := context.WithTimeout(ctx, 10*time.Minute)
+	defer cancel()
+	began := time.Now()
+	err = broker.PollClosely(ctx, func() (bool, error) {
+		attempt, cancel := context.WithTimeout(ctx, 100*time.Millisecond)
+		defer cancel()
+		_, err := s.broker.JS.Publish(attempt, subjectPrefix+busyReader, nil, jetstream.WithRetryAttempts(0))
+		return err == nil, err
+	})
+	return time.Since(began).Seconds(), err
 }

@@ -48,7 +48,7 @@ func (r relayResult) peakMemory() float64 {
 	return slices.Max(r.each(func(run relayRun) float64 { return peak(run.memory) }))
 }
 
-func (r relayRun) outage() float64 { return r.backup + r.restore }
+func (r relayRun) outage() float64 { return r.backup + r.restore + r.unserved }
 
 func (b *bench) judgeRelay(r relayResult) {
 	name := r.String() + ": "
@@ -70,7 +70,7 @@ func writeRelays(w io.Writer, results []relayResult) {
 		"Busy reader's pause (s)", "Idle reader's pause (s)", "Provider peak (MiB)", "Whole (s)"}
 	compared := results[0].runs[0].outage() > 0
 	if compared {
-		columns = append(columns, "nats CLI's outage (s)", "Its delete and restore (s)")
+		columns = append(columns, "nats CLI's outage (s)", "Its delete and restore (s)", "Its wait for a first publish (s)")
 	}
 	writeHeader(w, columns...)
 	for _, r := range results {
@@ -81,7 +81,7 @@ func writeRelays(w io.Writer, results []relayResult) {
 			strconv.Itoa(r.failures()),
 			seconds(func(run relayRun) float64 { return run.busy }), seconds(func(run relayRun) float64 { return run.idle }),
 			figure("%.0f", r.peakMemory()), seconds(func(run relayRun) float64 { return run.wall }),
-			seconds(relayRun.outage), seconds(func(run relayRun) float64 { return run.restore }),
+			seconds(relayRun.outage), seconds(func(run relayRun) float64 { return run.restore }), seconds(func(run relayRun) float64 { return run.unserved }),
 		}
 		writeRow(w, cells[:len(columns)]...)
 	}
