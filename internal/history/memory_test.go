@@ -55,7 +55,7 @@ func TestAnyMemoryOpensAsItWasStored(t *testing.T) {
 				m.Objects[id] = &Record{Applied: random.IntN(2), Created: int64(random.Uint64()) * random.Int64N(2)}
 			}
 			if random.IntN(4) > 0 {
-				m.Seen[id] = Digest(id.Name)
+				m.Seen[id] = []string{Digest(id.Name), "7", "123456789012", string(live.NotFound)}[random.IntN(4)]
 			}
 		}
 		stored, err := m.Encode()
@@ -68,10 +68,11 @@ func TestAnyMemoryOpensAsItWasStored(t *testing.T) {
 func TestAnEditedMemoryIsAnError(t *testing.T) {
 	t.Parallel()
 	for document, format := range map[string]string{
-		`{"objects":{"stream/A":null}}`:                                              firstFormat,
-		`{"records":[{}],"ids":["stream/A"],"record":[1],"created":[0],"seen":[""]}`: columnsFormat,
-		`{"records":[{}],"ids":["stream/A"],"record":[0],"created":[0],"seen":[]}`:   columnsFormat,
-		`{"records":[7],"ids":["stream/A"],"record":[0],"created":[0],"seen":[""]}`:  columnsFormat,
+		`{"objects":{"stream/A":null}}`:                                               firstFormat,
+		`{"records":[{}],"ids":["stream/A"],"record":[1],"created":[0],"seen":[""]}`:  columnsFormat,
+		`{"records":[{}],"ids":["stream/A"],"record":[0],"created":[0],"seen":[]}`:    columnsFormat,
+		`{"records":[7],"ids":["stream/A"],"record":[0],"created":[0],"seen":[""]}`:   columnsFormat,
+		`{"records":[{}],"ids":["stream/A"],"record":[0],"created":[0],"seen":["#"]}`: columnsFormat,
 		`{}`: "natscontract.memory.3",
 	} {
 		if _, err := Decode(pack.Encode(format, []byte(document))); err == nil {

@@ -1,6 +1,7 @@
 package history
 
 import (
+	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"maps"
@@ -23,11 +24,32 @@ type columns struct {
 	// Record is a position in Records, or noRecord.
 	Record []int `json:"record"`
 	// Created is the difference from the creation time of the id before.
-	Created []int64  `json:"created"`
+	Created []int64 `json:"created"`
+	// Seen has nextDigest in place of each digest. Those are in Digests, where they take less room than as text.
 	Seen    []string `json:"seen"`
+	Digests []byte   `json:"digests"`
 }
 
-const noRecord = -1
+const noRecord, nextDigest = -1, "#"
+
+func (c *columns) addSeen(seen string) {
+	if digest, err := hex.DecodeString(seen); err == nil && len(digest) == digestBytes {
+		seen, c.Digests = nextDigest, append(c.Digests, digest...)
+	}
+	c.Seen = append(c.Seen, seen)
+}
+
+// unpackSeen undoes addSeen, and reports whether each digest had its place.
+func (c *columns) unpackSeen() bool {
+	for i, seen := range c.Seen {
+		if seen == nextDigest && len(c.Digests) < digestBytes {
+			return false
+		} else if seen == nextDigest {
+			c.Seen[i], c.Digests = hex.EncodeToString(c.Digests[:digestBytes]), c.Digests[digestBytes:]
+		}
+	}
+	return len(c.Digests) == 0
+}
 
 var errEdited = errors.New("it was edited")
 
@@ -38,7 +60,8 @@ func (m Memory) Encode() (string, error) {
 	stored, positions, before := columns{Target: m.Target, IDs: slices.Compact(ids)}, map[string]int{}, int64(0)
 	for _, id := range stored.IDs {
 		record, position := m.Of(id), noRecord
-		stored.Created, stored.Seen = append(stored.Created, record.Created-before), append(stored.Seen, m.Seen[id])
+		stored.Created = append(stored.Created, record.Created-before)
+		stored.addSeen(m.Seen[id])
 		if before, record.Created = record.Created, 0; m.Objects[id] != nil {
 			text, err := json.Marshal(record)
 			if err != nil {
@@ -79,7 +102,7 @@ func decodeColumns(document []byte) (Memory, error) {
 	var stored columns
 	err := json.Unmarshal(document, &stored)
 	count := len(stored.IDs)
-	if err != nil || len(stored.Record) != count || len(stored.Created) != count || len(stored.Seen) != count {
+	if err != nil || len(stored.Record) != count || len(stored.Created) != count || len(stored.Seen) != count || !stored.unpackSeen() {
 		return Memory{}, errEdited
 	}
 	distinct := make([]Record, len(stored.Records))

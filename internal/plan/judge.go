@@ -1,8 +1,11 @@
 package plan
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
+
+	"github.com/sourcegraph/conc/iter"
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/broker/live"
 	"github.com/natscontract/terraform-provider-natscontract/internal/guard"
@@ -11,10 +14,15 @@ import (
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
 )
 
-func (p *planner) judge(o *topology.Object) *Row {
-	if row := p.judgeRenamed(o); row != nil {
-		return row
+// addJudged adds the rows of some objects, of which none depends on another.
+func (p *planner) addJudged(objects []*topology.Object) {
+	for i, row := range iter.Map(objects, func(o **topology.Object) *Row { return p.judge(*o) }) {
+		p.add(cmp.Or(p.judgeRenamed(objects[i]), row))
 	}
+}
+
+// judge runs for many objects at once, so it only reads the plan.
+func (p *Plan) judge(o *topology.Object) *Row {
 	row := p.newRow(o.ID)
 	row.Object, row.Invariants = o, o.Invariants
 	if row.Verdict != verdict.InSync {
@@ -43,7 +51,7 @@ func (p *planner) judge(o *topology.Object) *Row {
 }
 
 // newRow returns the row of an object that is left as it is, unless it cannot even be seen.
-func (p *planner) newRow(id topology.ID) *Row {
+func (p *Plan) newRow(id topology.ID) *Row {
 	memory := p.Request.Memory
 	row := &Row{Change: guard.Change{ID: id, Server: p.server, MinimumServer: p.Request.Definitions.MinimumServer, Managed: memory.Manages(id)}, Verdict: verdict.InSync}
 	switch id.Kind {
@@ -83,7 +91,7 @@ func (r *Row) takeConfigs() {
 }
 
 // context returns what a row's object is resolved in, from what is remembered under an id.
-func (p *planner) context(row *Row, remembered topology.ID) (in topology.Context, past topology.Past) {
+func (p *Plan) context(row *Row, remembered topology.ID) (in topology.Context, past topology.Past) {
 	in.Server = p.server
 	if record := p.Request.Memory.Of(remembered); row.Managed {
 		past.Declared, past.Inherited, past.Chosen = row.Object.Config.Table().Split(record.Declared), record.Inherited, record.Chosen
@@ -108,7 +116,7 @@ func judgeExternal(row *Row) {
 	row.refuse(brokenInvariant(row, row.Old, reason.ExternalInvariant)...)
 }
 
-func (p *planner) judgeAbsent(row *Row) {
+func (p *Plan) judgeAbsent(row *Row) {
 	// What went with its stream comes back under the stream's approval.
 	wentWithStream := !row.ID.IsStream() && p.Observation.Stream(row.ID.Stream()).State == live.NotFound
 	row.Vanished = row.Managed && p.Request.Memory.Of(row.ID).Durable && !wentWithStream
@@ -118,7 +126,7 @@ func (p *planner) judgeAbsent(row *Row) {
 	row.write(topology.Create)
 }
 
-func (p *planner) judgePresent(row *Row) {
+func (p *Plan) judgePresent(row *Row) {
 	owner, declared := topology.Owner(row.Live.Config), row.Object
 	if owner != "" && owner != declared.Contract {
 		if row.NewOwner = slices.Contains(p.Request.AdoptFrom, owner); !row.NewOwner {

@@ -90,16 +90,10 @@ func Build(request Request, observation *live.Observation) *Plan {
 // Finish uses a draft up to give what Build would. It gives nil unless that is the draft of this very request.
 func (p *Plan) Finish(request Request) *Plan {
 	unfinished := p.unfinished
-	if p.unfinished = nil; unfinished == nil || !request.equal(p.Request) {
+	if p.unfinished = nil; unfinished == nil || request.Definitions != p.Request.Definitions || !reflect.DeepEqual(request, p.Request) {
 		return nil
 	}
 	return unfinished.finish()
-}
-
-func (r Request) equal(other Request) bool {
-	same := r.Definitions == other.Definitions && r.Memory.Equal(other.Memory)
-	r.Memory, other.Memory = history.Memory{}, history.Memory{} // DeepEqual is slow on large maps.
-	return same && reflect.DeepEqual(r, other)
 }
 
 func (p *planner) finish() *Plan {
@@ -123,19 +117,21 @@ func draft(request Request, observation *live.Observation, heldWith map[topology
 	p.unseen, p.listings, p.everyStream = map[*Row][]reason.Reason{}, map[string]listing{}, sync.OnceValue(observation.AllStreams)
 	p.order = order{needed: map[*Row][]*Row{}, given: map[*Row][]string{}}
 	// A consumer's defaults and a key's fate depend on what becomes of their stream.
+	var streams, consumers []*topology.Object
 	for _, o := range objects {
 		if o.ID.IsStream() {
-			p.add(p.judge(o))
+			streams = append(streams, o)
+		} else {
+			consumers = append(consumers, o)
 		}
 	}
-	for _, o := range objects {
-		if !o.ID.IsStream() {
-			p.add(p.judge(o))
-		}
+	p.addJudged(streams)
+	p.addJudged(consumers)
+	for _, o := range streams {
 		p.addKeys(o)
 	}
 	p.addRemovals()
-	slices.SortFunc(p.Rows, func(a, b *Row) int { return a.ID.Compare(b.ID) })
+	slices.SortStableFunc(p.Rows, func(a, b *Row) int { return a.ID.Compare(b.ID) })
 	p.judgeUnderWay()
 	p.carryAlong()
 	return p

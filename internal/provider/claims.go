@@ -3,7 +3,6 @@ package provider
 import (
 	"bytes"
 	"crypto/rand"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -14,6 +13,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/vmihailenco/msgpack/v5"
 
 	"github.com/natscontract/terraform-provider-natscontract/internal/history"
 	"github.com/natscontract/terraform-provider-natscontract/internal/topology"
@@ -132,7 +133,7 @@ func (c claims) write(kind, name string, note claim) error {
 	if info, err := os.Lstat(c.dir); err != nil || !info.IsDir() {
 		return fmt.Errorf("%s cannot be made a folder", c.dir)
 	}
-	encoded, err := json.Marshal(note)
+	encoded, err := msgpack.Marshal(note)
 	return errors.Join(err, os.MkdirAll(filepath.Join(c.dir, kind), 0o700), os.WriteFile(filepath.Join(c.dir, kind, name), encoded, 0o600))
 }
 
@@ -151,7 +152,7 @@ func (c claims) read(kind string, outdated []string) (notes []claim, _ error) {
 			return nil, err
 		}
 		// The writer of a note that is still incomplete has yet to read ours.
-		if note := (claim{}); json.Unmarshal(encoded, &note) == nil {
+		if note := (claim{}); msgpack.Unmarshal(encoded, &note) == nil {
 			notes = append(notes, note)
 		}
 	}

@@ -83,7 +83,9 @@ func (r *topologyResource) Read(ctx context.Context, req resource.ReadRequest, r
 	addWarnings(diags, report.Remade(draft)...)
 	memory := draft.Refreshed()
 	draft.NoteCaughtUp(memory)
-	if !memory.Equal(remembered) {
+	if memory.Equal(remembered) {
+		memory = remembered // The plan that follows sees at a glance that its draft still holds.
+	} else {
 		stored = writeMemory(ctx, resp.Private, memory, diags)
 	}
 	r.session.refreshes.Store(stored, &refresh{preview: view, memory: memory})
@@ -136,7 +138,9 @@ func (r *topologyResource) ModifyPlan(ctx context.Context, req resource.ModifyPl
 		}
 		if p := r.planRows(ctx, &prior, &planned, stored, diags); p != nil {
 			r.keepDefinitions(&prior, &planned, p.Request.Definitions)
-			r.session.reviews.Store(reviewKey(&prior, &planned), p.Review())
+			if !r.session.refreshing.Load() { // A walk that has refreshed is no apply.
+				r.session.reviews.Store(reviewKey(&prior, &planned), p.Review())
+			}
 		}
 	}
 	if !diags.HasError() {

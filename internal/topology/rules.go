@@ -3,6 +3,8 @@ package topology
 import (
 	"slices"
 	"strconv"
+
+	"github.com/sourcegraph/conc/iter"
 )
 
 // StoringFields names the fields that decide which subjects a stream stores.
@@ -18,19 +20,15 @@ type ObjectProblem struct {
 // Check runs every rule that needs no broker, on each object and between them, and returns the problems
 // that are not excused, in the option names of stores. The objects must be sorted.
 func (d *Definitions) Check() []ObjectProblem {
-	var c topologyCheck
+	c := topologyCheck{found: slices.Concat(iter.Map(d.Objects, func(o **Object) []ObjectProblem { return d.checkObject(*o) })...)}
 	var streams []*Object
 	consumers := map[string][]*Object{}
 	for _, o := range d.Objects {
-		c.report(o, CheckVersion(o.Config, d.MinimumServer))
-		if s := o.Stream(); s != nil {
+		if o.Stream() != nil {
 			streams = append(streams, o)
-			c.report(o, CheckStream(s))
-			c.report(o, o.invariantProblems())
-			continue
+		} else {
+			consumers[o.ID.Parent] = append(consumers[o.ID.Parent], o)
 		}
-		consumers[o.ID.Parent] = append(consumers[o.ID.Parent], o)
-		c.checkConsumer(o, d.Backing(o.ID.Parent))
 	}
 	c.checkStreams(streams)
 	for _, o := range streams {
@@ -42,6 +40,18 @@ func (d *Definitions) Check() []ObjectProblem {
 				strconv.FormatInt(limit, 10), "Raise it.")
 			c.report(o, ps)
 		}
+	}
+	return c.found
+}
+
+func (d *Definitions) checkObject(o *Object) []ObjectProblem {
+	var c topologyCheck
+	c.report(o, CheckVersion(o.Config, d.MinimumServer))
+	if s := o.Stream(); s != nil {
+		c.report(o, CheckStream(s))
+		c.report(o, o.invariantProblems())
+	} else {
+		c.checkConsumer(o, d.Backing(o.ID.Parent))
 	}
 	return c.found
 }
