@@ -57,7 +57,8 @@ func (d *bundleDataSource) Read(ctx context.Context, req datasource.ReadRequest,
 	if !brief {
 		outputs = bundleDetails(bundle)
 	}
-	outputs["digest"], outputs["definitions"] = bundle.Digest, <-encoded
+	outputs["digest"] = bundle.Digest // From here on the bundle, which is most of the memory, can be freed.
+	outputs["definitions"] = <-encoded
 	setLargeOutputs(ctx, outputs)
 }
 

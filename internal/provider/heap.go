@@ -11,10 +11,10 @@ import (
 // collects a small heap too often for that, and lets a large one double.
 const (
 	smallHeapPercent = 400
-	usualMemoryLimit = 160 << 20
+	usualMemoryLimit = 170 << 20
 )
 
-// TuneCollector lets the heap grow fivefold up to a limit, and past that by two fifths. GOGC or GOMEMLIMIT turns it off.
+// TuneCollector lets the heap grow fivefold up to a limit, and past that by three tenths. GOGC or GOMEMLIMIT turns it off.
 func TuneCollector() {
 	if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
 		debug.SetGCPercent(smallHeapPercent)
@@ -26,7 +26,7 @@ func TuneCollector() {
 func followLiveHeap() {
 	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 	metrics.Read(live)
-	debug.SetMemoryLimit(max(usualMemoryLimit, int64(live[0].Value.Uint64())*7/5))
+	debug.SetMemoryLimit(max(usualMemoryLimit, int64(live[0].Value.Uint64())*13/10))
 	// The next collection frees the new pointer. A smaller object could share its block with one that stays.
 	runtime.AddCleanup(new(*byte), func(struct{}) { followLiveHeap() }, struct{}{})
 }
