@@ -75,7 +75,7 @@ func (m Memory) Encode() (string, error) {
 		stored.Record = append(stored.Record, position)
 	}
 	document, err := json.Marshal(stored)
-	return pack.Encode(columnsFormat, document), err
+	return pack.EncodeSmall(columnsFormat, document), err
 }
 
 // Decode is the reverse of Encode, and also opens the first format.

@@ -19,6 +19,13 @@ func (b *bench) briefPlan(ctx context.Context, shape estate.Shape) (plan, baseli
 	if err != nil {
 		return nil, nil, err
 	}
+	if _, err := b.measure(ctx, s.plan(s.sized("plan after the first apply"))); err != nil {
+		return nil, nil, err
+	}
+	// Terraform keeps an apply's rows in state until the next, and only the first has a row for every object.
+	if _, err := s.oneFieldApply().run(ctx, false); err != nil {
+		return nil, nil, err
+	}
 	reference, err := b.standardBaseline()
 	if err != nil {
 		return nil, nil, err

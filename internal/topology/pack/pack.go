@@ -19,14 +19,25 @@ import (
 // MaxSize is the largest document that Decode unpacks.
 const MaxSize = 256 << 20
 
-// writers are reused, since each takes far more memory than a small document does.
-var writers = sync.Pool{New: func() any {
-	w, _ := gzip.NewWriterLevel(nil, gzip.BestSpeed) // The level is valid.
-	return w
-}}
+// Writers are reused, since each takes far more memory than a small document does.
+var quickWriters, thoroughWriters = writersAt(gzip.BestSpeed), writersAt(6)
+
+func writersAt(level int) *sync.Pool {
+	return &sync.Pool{New: func() any {
+		w, _ := gzip.NewWriterLevel(nil, level) // The level is valid.
+		return w
+	}}
+}
 
 // Encode returns "<format>:<packed document>". A format ends in a dot and its version.
-func Encode(format string, document []byte) string {
+func Encode(format string, document []byte) string { return encode(quickWriters, format, document) }
+
+// EncodeSmall is Encode for a value that is read far more often than it is written.
+func EncodeSmall(format string, document []byte) string {
+	return encode(thoroughWriters, format, document)
+}
+
+func encode(writers *sync.Pool, format string, document []byte) string {
 	var packed bytes.Buffer
 	w := writers.Get().(*gzip.Writer)
 	defer writers.Put(w)
