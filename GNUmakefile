@@ -2,7 +2,7 @@
 # TF_ACC_TERRAFORM_PATH chooses between Terraform and OpenTofu.
 
 # The version that install and dist give the provider: the latest tag, if there is one.
-VERSION := $(or $(patsubst v%,%,$(shell git describe --tags --abbrev=0 --match 'v*' 2>/dev/null)),0.1.0)
+VERSION := $(or $(patsubst v%,%,$(shell git describe --tags --abbrev=0 --match 'v*' 2>/dev/null)),0.2.0)
 # What test runs, and with which extra flags, such as -run TestDrift.
 PACKAGES := ./...
 TESTFLAGS ?=

@@ -27,6 +27,8 @@ type Options struct {
 	Drain time.Duration
 	// PullWait is how long a waiting pull may take to end.
 	PullWait time.Duration
+	// BusyWait is how long the pulls of a busy consumer with replicas get to run out, before a new leader sends them back.
+	BusyWait time.Duration
 	// Observe, if set, is told when a step begins, and of its progress about once a second.
 	Observe func(id topology.ID, step procedure.Step, percent int)
 }
@@ -36,6 +38,7 @@ func (o Options) WithDefaults() Options {
 	o.Lease, o.Patience = cmp.Or(o.Lease, 10*time.Second), cmp.Or(o.Patience, 15*time.Second)
 	// Clients' pulls last 30 seconds by default.
 	o.Drain, o.PullWait = cmp.Or(o.Drain, 10*time.Second), cmp.Or(o.PullWait, 65*time.Second)
+	o.BusyWait = cmp.Or(o.BusyWait, 2*time.Second)
 	return o
 }
 

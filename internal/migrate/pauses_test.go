@@ -63,10 +63,14 @@ func TestABusyReaderIsServedWhileAnIdleOnesPullRunsOut(t *testing.T) {
 }
 
 // Followers forget all pulls with a reply subject once one is filled. Here the first is, and a second still waits.
+// The first refusal is lost, as in an election, so that stopping has taken long before the wait begins.
 func TestNoPullOfABusyReaderIsDroppedInSilenceOnACluster(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, testbroker.Cluster())
 	s.declare(denying + "}; c{ack_policy: none}").converge()
+	tap := s.broker.Tap(s)
+	s.settings.Servers = []string{tap.URL()}
+	s.options.Migration.BusyWait = 18 * time.Second // A tenth of it is less than a lost write costs.
 	const batch = 300
 	var ended atomic.Int64
 	inbox := nats.NewInbox()
@@ -83,7 +87,9 @@ func TestNoPullOfABusyReaderIsDroppedInSilenceOnACluster(t *testing.T) {
 			must(t, s.broker.Conn.PublishRequest("$JS.API.CONSUMER.MSG.NEXT.A.c", inbox, fmt.Appendf(nil, `{"batch":%d,"expires":%d}`, size, time.Hour)))
 		}
 		s.awaitConsumer("c", "num_waiting")
+		tap.Drop(testbroker.Subject("CONSUMER.CREATE.A.c"))
 		publishing.Go(func() {
+			s.awaitConsumer("c", "config.max_expires")
 			for i := 0; i <= batch && pace(t.Context(), time.Millisecond); i++ {
 				_ = s.broker.Conn.Publish("a.1", nil)
 			}

@@ -38,14 +38,27 @@ func inPhases(ctx context.Context, consumers []*live.Consumer, phases ...func(co
 
 func (m *migration) endPulls(ctx context.Context, turn []*live.Consumer) error {
 	// Applications may have changed their consumers while those waited for their turn.
-	turn, err := m.readAgain(ctx, turn)
-	if turn = slices.DeleteFunc(turn, func(c *live.Consumer) bool { return c == nil }); err != nil || len(turn) == 0 {
+	turn, err := m.remaining(ctx, turn)
+	if err != nil || len(turn) == 0 {
 		return err
 	}
 	if err := m.journal.save(ctx, func(p *procedure.Progress) { p.Note(turn) }); err != nil {
 		return err
 	}
-	return inPhases(ctx, turn, m.refusePulls, m.outlastPulls)
+	if err := inPhases(ctx, turn, m.refusePulls); err != nil {
+		return err
+	}
+	// The wait for pulls counts from this read, however long the refusals took.
+	if turn, err = m.remaining(ctx, turn); err != nil {
+		return err
+	}
+	return inPhases(ctx, turn, m.outlastPulls)
+}
+
+// remaining is readAgain without the consumers that are gone.
+func (m *migration) remaining(ctx context.Context, consumers []*live.Consumer) ([]*live.Consumer, error) {
+	now, err := m.readAgain(ctx, consumers)
+	return slices.DeleteFunc(now, func(c *live.Consumer) bool { return c == nil }), err
 }
 
 // readAgain gives nil for a consumer that is gone.
@@ -74,7 +87,7 @@ func (m *migration) refusePulls(ctx context.Context, c *live.Consumer) error {
 
 // outlastPulls lets a consumer's waiting pulls run out. It still delivers meanwhile, which ends them sooner.
 func (m *migration) outlastPulls(ctx context.Context, c *live.Consumer) error {
-	return m.awaitPulls(ctx, c, func(now *live.Consumer) bool { return procedure.DoneWithPulls(c, now) })
+	return m.awaitPulls(ctx, c, func(now *live.Consumer) bool { return procedure.DoneWithPulls(c, now, m.options.BusyWait) })
 }
 
 // returnPulls has a new leader send the waiting pulls back. That loses acknowledgments on their way, so it comes after the drain.

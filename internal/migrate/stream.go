@@ -178,13 +178,12 @@ func (m *migration) awaitMirror(ctx context.Context, name string, origin *live.S
 
 // awaitReplicas waits for as long as followers gain on their leader, which takes minutes after a large restore.
 func (m *migration) awaitReplicas(ctx context.Context, config *topology.Stream) (seen *live.Stream, err error) {
-	var lag, gained uint64
+	var followers procedure.CatchUp
 	err = m.await(ctx, reason.ReplicasNotReady, func() (uint64, bool, error) {
 		if seen, err = m.stream(ctx, config.Name); err != nil {
 			return 0, false, err
 		}
-		gained, lag = gained+lag-min(lag, seen.Cluster.Lag), seen.Cluster.Lag
-		return gained + uint64(seen.Cluster.Lagging), seen.Cluster.Healthy(config.Replicas), nil
+		return followers.Progress(seen.Cluster), seen.Cluster.Healthy(config.Replicas), nil
 	})
 	return seen, err
 }

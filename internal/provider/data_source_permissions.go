@@ -96,7 +96,7 @@ func (*permissionsDataSource) Schema(_ context.Context, _ datasource.SchemaReque
 				"`apply` may carry them out, and so read and delete their messages.",
 		},
 		"force_destroy": flag("For `plan` and `apply`: the topology's `force_destroy`. `apply` may then delete every object that it owns."),
-		"read_messages": flag("For `plan` and `apply`: allow reading stored messages, so that the loss under a lower `max_age` or `max_bytes` is exact and not an upper bound."),
+		"read_messages": flag("For `plan` and `apply`: allow reading stored messages, so that the loss under a lower `max_age` or `max_bytes` is exact, or a bound with an estimate."),
 
 		"publish":         list("Subjects to allow publishing to. Never empty, since an empty allow list allows everything: `" + permissions.Nothing + "` stands for none."),
 		"subscribe":       list("Subjects to allow subscribing to, never empty either. A space and a queue group follow a subject that is allowed only in that group."),

@@ -114,7 +114,7 @@ func (s *Set) Open(base, relative string, at *Node) (*File, *finding.Finding) {
 				WithFix("%s", finding.Suggest(name, slices.Sorted(maps.Keys(s.given)), "add it to them"))
 		} else if s.missing(name) {
 			return nil, finding.New(finding.ReferenceNotFound, at.Position(), "There is no file %s.", f.Path).
-				WithFix("Correct the path; it is taken from the folder %s.", filepath.Join(s.Dir, base))
+				WithFix("Correct the path; it is taken from the folder %q.", filepath.Join(s.Dir, base))
 		}
 		f.load()
 		s.keep(f)

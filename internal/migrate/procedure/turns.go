@@ -31,14 +31,11 @@ func Turns(consumers, later []*live.Consumer) [][]*live.Consumer {
 	return turns
 }
 
-// briefWait is how long the pulls of a busy consumer with replicas get to run out.
-const briefWait = 2 * time.Second
-
 // DoneWithPulls reports whether to stop waiting for the pulls of a consumer that has refused new ones since it was
 // read before. A new leader sends back none of a client's pulls once one of them has been filled, and the client then
 // waits for 30 seconds. So replicas spare only a quiet consumer the wait.
-func DoneWithPulls(before, now *live.Consumer) bool {
+func DoneWithPulls(before, now *live.Consumer, busyWait time.Duration) bool {
 	waited := now.At.Sub(before.At)
-	quiet := waited > PaceSample && now.Deliveries < before.Deliveries+turnsFrom[0]
-	return !OutlastsPulls(now) && (now.Waiting == 0 || quiet || waited > briefWait)
+	quiet := waited > busyWait/10 && now.Deliveries < before.Deliveries+turnsFrom[0]
+	return !OutlastsPulls(now) && (now.Waiting == 0 || quiet || waited > busyWait)
 }
