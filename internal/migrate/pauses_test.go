@@ -89,6 +89,9 @@ func TestNoPullOfABusyReaderIsDroppedInSilenceOnACluster(t *testing.T) {
 		s.awaitConsumer("c", "num_waiting")
 		tap.Drop(testbroker.Subject("CONSUMER.CREATE.A.c"))
 		publishing.Go(func() {
+			for range 3 {
+				_ = s.broker.Conn.Publish("a.1", nil)
+			}
 			s.awaitConsumer("c", "config.max_expires")
 			for i := 0; i <= batch && pace(t.Context(), time.Millisecond); i++ {
 				_ = s.broker.Conn.Publish("a.1", nil)
