@@ -9,6 +9,8 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/sourcegraph/conc/iter"
+
 	"github.com/natscontract/terraform-provider-natscontract/internal/broker/live"
 	"github.com/natscontract/terraform-provider-natscontract/internal/guard"
 	"github.com/natscontract/terraform-provider-natscontract/internal/history"
@@ -139,10 +141,11 @@ func draft(request Request, observation *live.Observation, heldWith map[topology
 
 func (p *planner) checkTogether() {
 	writing := p.Writing()
-	for _, row := range writing {
+	proposals := iter.Map(writing, func(row **Row) proposal { return p.propose(*row) })
+	for i, row := range writing {
 		row.raise(guard.OnEstate(row.Change, estate{planner: p, asker: row}))
 		p.requireCounted(row)
-		p.checkServer(row)
+		p.checkServer(row, proposals[i])
 		p.checkRemoval(row)
 	}
 	for _, row := range p.Where(func(r *Row) bool { return r.Migration != nil }) {

@@ -10,8 +10,31 @@ import (
 // envelope allows for what surrounds a config or value in its request, and for the defaults that may be noted in it.
 const envelope = 128
 
+// proposal is what a row would send, judged on its own.
+type proposal struct {
+	bodyBytes int
+	unsent    error
+	problems  []topology.Problem
+}
+
+// propose runs for many rows at once, so it only reads the plan.
+func (p *Plan) propose(row *Row) (proposed proposal) {
+	body, err := wholeStep(row).Body(row.Live)
+	if proposed.bodyBytes, proposed.unsent = len(body), err; row.Action == topology.Delete || row.Key != nil {
+		return proposed
+	}
+	proposed.problems = topology.CheckVersion(row.Resolution.Want, p.server)
+	// Ignored fields take their live values, so the result can break rules that the contract alone keeps.
+	if row.ID.IsStream() {
+		proposed.problems = append(proposed.problems, topology.CheckStream(row.New)...)
+	} else if row.New != nil {
+		proposed.problems = append(proposed.problems, topology.CheckConsumer(row.NewConsumer, row.New)...)
+	}
+	return proposed
+}
+
 // checkServer refuses a write that this server would refuse, or accept and not honour.
-func (p *planner) checkServer(row *Row) {
+func (p *planner) checkServer(row *Row, proposed proposal) {
 	// The account's reply gives its limits, and the server's version.
 	p.require(row, p.Observation.Account.Status, reason.AccountUnread)
 	if row.Key != nil {
@@ -26,28 +49,18 @@ func (p *planner) checkServer(row *Row) {
 			return
 		}
 	}
-	if body, err := wholeStep(row).Body(row.Live); err != nil {
-		row.refuse(reason.InvalidConfig.With(err.Error()))
-	} else if limit := p.Observation.Target.MaxPayload; limit > 0 && int64(len(body)+len(row.ID.Parent)+envelope) > limit {
+	if proposed.unsent != nil {
+		row.refuse(reason.InvalidConfig.With(proposed.unsent.Error()))
+	} else if limit := p.Observation.Target.MaxPayload; limit > 0 && int64(proposed.bodyBytes+len(row.ID.Parent)+envelope) > limit {
 		row.refuse(reason.RequestTooLarge)
 	}
-	if row.Key != nil {
-		return
-	}
-	if p.server != (topology.Version{}) {
-		row.refuseInvalid(topology.CheckVersion(row.Resolution.Want, p.server)...)
-	}
-	// Ignored fields take their live values, so the result can break rules that the contract alone keeps.
-	if row.ID.IsStream() {
-		row.refuseInvalid(topology.CheckStream(row.New)...)
+	if row.refuseInvalid(proposed.problems...); row.ID.IsStream() {
 		p.checkStream(row)
-	} else if row.New != nil {
-		problems := topology.CheckConsumer(row.NewConsumer, row.New)
-		row.refuseInvalid(problems...)
-		// A filter that its stream no longer feeds may be draining a backlog. A new one is a slip.
-		if row.PlacesInterest() && !row.Vanished && slices.ContainsFunc(problems, func(p topology.Problem) bool { return p.Code == topology.CodeFilterStream }) {
-			row.refuse(reason.FilterUnfed)
-		}
+	}
+	// A filter that its stream no longer feeds may be draining a backlog. A new one is a slip.
+	unfed := slices.ContainsFunc(proposed.problems, func(p topology.Problem) bool { return p.Code == topology.CodeFilterStream })
+	if unfed && row.PlacesInterest() && !row.Vanished {
+		row.refuse(reason.FilterUnfed)
 	}
 }
 

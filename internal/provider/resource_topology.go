@@ -162,6 +162,7 @@ func (r *topologyResource) planRows(ctx context.Context, prior, planned *topolog
 	if diags.HasError() {
 		return nil
 	}
+	go r.session.declared(request.Definitions) // It is needed last, and can be made meanwhile.
 	view := last.preview
 	if view == nil || !view.Suffices(request) {
 		if view = r.beginPreview(ctx, request, diags); view == nil {

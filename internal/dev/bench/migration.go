@@ -252,7 +252,7 @@ func (s *site) backUpAndRestore(ctx context.Context, cli string) (backup, restor
 }
 
 // awaitPublish times the first acknowledgment. A restore replies before the replicas have its messages, and until one
-// of them has, the stream takes no more.
+// of them has, the stream may take no more.
 func (s *site) awaitPublish(ctx context.Context) (seconds float64, err error) {
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Minute)
 	defer cancel()
